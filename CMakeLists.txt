@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.24)
+project(tensorpress LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# A fused multiply-add rounds differently, and a .tpz must be the same bytes everywhere.
+add_compile_options(-ffp-contract=off)
+if(EMSCRIPTEN)
+  add_compile_options(-msimd128 -fno-exceptions -fno-rtti -flto)
+else()
+  set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-O1 -g1 ${SANITIZERS})
+  add_link_options(${SANITIZERS})
+endif()
+
+include(cmake/libraries.cmake)
+
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/codec/*.cpp)
+add_library(core STATIC ${CORE_SOURCES})
+target_include_directories(core PUBLIC src)
+target_compile_options(core PUBLIC -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)
+target_link_libraries(core PUBLIC simd PRIVATE zstd xxhash)
+
+if(EMSCRIPTEN)
+  add_subdirectory(bindings)
+else()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,48 @@
+// npm run bench -- [suite…] [--json] [--write]. --write puts the tables into docs/benchmarks.md.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { fail, say } from '../scripts/shell.js';
+
+const SUITES = ['lossless'];
+const PAGE = new URL('../docs/benchmarks.md', import.meta.url);
+
+function markdown({ title, rows }) {
+  const columns = [...new Set(rows.flatMap(Object.keys))];
+  const cell = (value = '') =>
+    typeof value === 'number'
+      ? value.toLocaleString('en', { maximumSignificantDigits: 4 })
+      : String(value);
+  const lines = [columns, ...rows.map((row) => columns.map((column) => cell(row[column])))];
+  const widths = columns.map((_, i) => Math.max(3, ...lines.map((line) => line[i].length)));
+  lines.splice(
+    1,
+    0,
+    widths.map((width) => '-'.repeat(width)),
+  );
+  const table = lines.map(
+    (line) => `| ${line.map((text, i) => text.padEnd(widths[i])).join(' | ')} |`,
+  );
+  return `**${title}**\n\n${table.join('\n')}\n`;
+}
+
+const { values, positionals } = parseArgs({
+  options: { json: { type: 'boolean' }, write: { type: 'boolean' } },
+  allowPositionals: true,
+});
+const results = { machine: `${cpus()[0].model}, ${cpus().length} cores, Node ${process.version}` };
+for (const suite of positionals.length > 0 ? positionals : SUITES) {
+  if (!SUITES.includes(suite)) fail(`there is no suite ${suite}; there are ${SUITES.join(', ')}`);
+  say(`measuring: ${suite}`);
+  results[suite] = await (await import(`./${suite}.js`)).default(values);
+  const text = results[suite].map(markdown).join('\n');
+  if (!values.json) console.log(text);
+  if (values.write) {
+    const between = new RegExp(`(?<=<!-- ${suite} -->\n)[^]*?(?=<!-- end -->)`);
+    writeFileSync(
+      PAGE,
+      readFileSync(PAGE, 'utf8').replace(between, () => text),
+    );
+  }
+}
+console.log(values.json ? JSON.stringify(results, null, 2) : results.machine);

@@ -1,0 +1,17 @@
+function(add_wasm_module name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE core embind)
+  target_compile_definitions(${name} PRIVATE EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
+  # js/init.ts compiles the module, so the glue needs no loader and knows no platform.
+  target_link_options(${name} PRIVATE
+    -flto -msimd128 -fno-exceptions -fno-rtti --no-entry -Wno-version-check
+    -sMODULARIZE -sINCOMING_MODULE_JS_API=instantiateWasm -sENVIRONMENT=web -sFILESYSTEM=0
+    -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT -sSUPPORT_LONGJMP=0
+    -sALLOW_MEMORY_GROWTH -sINITIAL_HEAP=8MB -sSTACK_SIZE=1MB -sMALLOC=emmalloc
+    -sEXPORTED_RUNTIME_METHODS=wasmMemory $<$<BOOL:${PROFILE}>:--profiling-funcs>)
+endfunction()
+
+option(PROFILE "Keep function names, for a profiler" OFF)
+
+add_wasm_module(decode decoder.cpp)
+add_wasm_module(tensorpress decoder.cpp encoder.cpp)

@@ -1,0 +1,25 @@
+// What both modules have: memory, checksums and the frame decoder.
+#include <cstdlib>
+
+#include "base/checksum.h"
+#include "codec/frame.h"
+#include "convert.h"
+
+namespace tensorpress {
+
+EMSCRIPTEN_BINDINGS(decoder) {
+  using emscripten::function;
+  function("allocate", +[](size_t size) { return addressOf(std::malloc(size)); });
+  function("release", +[](Address address) { std::free(pointerAt(address)); });
+  function("lastMessage", +[] { return addressOf(lastMessage); });
+  function(
+      "checksum", +[](Address bytes, size_t size, uint64_t seed) {
+        return checksum(spanAt(bytes, size), seed);
+      });
+  function(
+      "decodeFrame", +[](Address frame, size_t size, Address out, size_t outSize) {
+        return report(decodeFrame(spanAt(frame, size), spanAt(out, outSize)));
+      });
+}
+
+}  // namespace tensorpress

@@ -1,0 +1,46 @@
+#include <vector>
+
+#include "codec/frame.h"
+#include "convert.h"
+
+namespace tensorpress {
+namespace {
+
+// A row of the table that js/container/encode-frame.ts fills and reads back.
+struct PieceRow {
+  double size, element, columns, fields;
+  double storedBytes;
+};
+
+int encodeFrameAt(Address data, size_t size, Address table, size_t count) {
+  const auto rows = spanAt<PieceRow>(table, count);
+  std::vector<Piece> pieces;
+  pieces.reserve(count);
+  for (const PieceRow& row : rows) {
+    pieces.push_back({static_cast<size_t>(row.size),
+                      {static_cast<Element>(row.element), static_cast<size_t>(row.columns),
+                       static_cast<uint64_t>(row.fields)}});
+  }
+  const int result =
+      reportOutput([&](Writer& out) { return encodeFrame(spanAt(data, size), pieces, out); });
+  for (size_t i = 0; i < count; ++i) rows[i].storedBytes = pieces[i].storedBytes;
+  return result;
+}
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(encoder) {
+  using emscripten::function;
+  function("outputAddress", +[] { return addressOf(output().bytes().data()); });
+  function("encodeFrame", &encodeFrameAt);
+  function(
+      "huffmanEncodeBlock", +[](Address data, size_t size) {
+        return reportOutput([&](Writer& out) {
+          out.varint(0);  // A frame of one segment, which decodeFrame reads.
+          encodeOrderZero(spanAt(data, size), out);
+          return Status{};
+        });
+      });
+}
+
+}  // namespace tensorpress

@@ -1,0 +1,43 @@
+import { withoutTpz } from '../model/open-files.js';
+import { restoreInto, restoreListing } from '../node/decompress-file.js';
+import { type Command, UsageError, WRITING_FLAGS } from './command.js';
+import { checkPipeable, listOperand, PIPE, writeStdout } from './pipes.js';
+import { formatBytes, formatPace, printable } from './text.js';
+
+function defaultOutput(input: string): string {
+  if (input === PIPE) return PIPE;
+  const name = input.replace(/[\\/]+$/, '');
+  if (withoutTpz(name) === name)
+    throw new UsageError(`${input} does not end in .tpz: name the output with -o`);
+  return withoutTpz(name);
+}
+
+export const decompress: Command = {
+  summary: 'Restore a .tpz, or a folder of them',
+  operands: ['IN'],
+  flags: WRITING_FLAGS,
+
+  async run([input], values, options) {
+    const overwrite = values.force === true;
+    const listing = await listOperand(input, options);
+    const output = String(values.output ?? defaultOutput(input));
+    const usedStdout = output === PIPE;
+    if (usedStdout) await checkPipeable(input, overwrite);
+    const startedAt = performance.now();
+    const result = usedStdout
+      ? await restoreInto(
+          { write: (_, bytes) => writeStdout(bytes, options.signal) },
+          listing.inputs,
+          options,
+        )
+      : await restoreListing(listing, output, { ...options, overwrite });
+    const verdict = result.lossless
+      ? 'the original, byte for byte'
+      : 'lossy: not the original, its weights were quantized';
+    return {
+      usedStdout,
+      json: { input, output, ...result },
+      text: `${printable(output)}: ${formatBytes(result.originalBytes)}, ${verdict} (${formatPace(result.originalBytes, startedAt)})`,
+    };
+  },
+};

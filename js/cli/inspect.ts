@@ -1,0 +1,54 @@
+import { inspect as inspectModel } from '../inspect.js';
+import type { ModelInfo, TensorInfo } from '../model/describe.js';
+import type { Command } from './command.js';
+import { withModel } from './pipes.js';
+import { formatBytes, formatChange, formatShare, formatTable, plural } from './text.js';
+
+const countOf = ({ shape }: TensorInfo) => shape.reduce((product, size) => product * size, 1);
+
+const COLUMNS: [title: string, cell: (tensor: TensorInfo) => string][] = [
+  ['tensor', ({ name }) => name],
+  ['type', ({ dtype }) => dtype],
+  ['shape', ({ shape }) => shape.join('×') || 'scalar'],
+  ['size', ({ originalBytes }) => formatBytes(originalBytes)],
+  ['stored', ({ storedBytes }) => formatBytes(storedBytes)],
+  ['share', ({ storedBytes, originalBytes }) => formatShare(storedBytes, originalBytes)],
+  [
+    'bits',
+    (tensor) =>
+      countOf(tensor) > 0 ? ((8 * tensor.storedBytes) / countOf(tensor)).toFixed(2) : '-',
+  ],
+  ['SNR', ({ snrDb }) => (snrDb === undefined ? 'exact' : `${snrDb.toFixed(1)} dB`)],
+];
+
+const isPacked = ({ storedBytes, originalBytes, lossless }: ModelInfo) =>
+  storedBytes !== originalBytes || !lossless;
+
+export function tensorTable(info: ModelInfo, tensors = info.tensors): string {
+  const columns = COLUMNS.slice(0, info.lossless ? (isPacked(info) ? -1 : 4) : undefined);
+  return formatTable(
+    [
+      columns.map(([title]) => title),
+      ...tensors.map((tensor) => columns.map(([, cell]) => cell(tensor))),
+    ],
+    3,
+  );
+}
+
+export const inspect: Command = {
+  summary: 'List the tensors of a model file or a .tpz',
+  operands: ['IN'],
+  flags: {},
+
+  async run([input], _, options) {
+    const info = await withModel(input, options, (model) => inspectModel(model, options));
+    const size = isPacked(info)
+      ? `${formatChange(info.originalBytes, info.storedBytes)}, ${info.lossless ? 'lossless' : 'lossy'}`
+      : formatBytes(info.originalBytes);
+    const summary = `${info.format}, ${plural(info.tensors.length, 'tensor')}, ${size}`;
+    return {
+      json: info,
+      text: info.tensors.length > 0 ? `${tensorTable(info)}\n\n${summary}` : summary,
+    };
+  },
+};

@@ -1,0 +1,123 @@
+// The index: a table of frames, then optionally the catalog as JSON.
+import { corrupt } from '../errors.js';
+import { countElements, FORMAT_NAMES, isCount, type Storage } from '../formats/format.js';
+import { isObject, parseObject } from '../formats/json.js';
+import { concat, utf8, viewOf } from '../io/bytes.js';
+import type { Catalog, Region } from '../model/model-file.js';
+import { HEADER_BYTES } from './layout.js';
+
+export interface FrameEntry {
+  /** Of its record, in all parts joined end to end. */
+  position: number;
+  /** Up to the next record. */
+  span: number;
+  offset: number;
+  size: number;
+}
+
+const damaged = () => corrupt('the index is damaged');
+
+/** One array for each field, because like values compress better side by side. */
+function catalogJson({ format, regions, refersTo }: Catalog): string {
+  const column = (pick: (region: Region, i: number) => unknown) => {
+    const values = regions.map(pick);
+    return values.some((value) => value !== undefined) ? values : undefined;
+  };
+  return JSON.stringify({
+    format,
+    refersTo: refersTo.length > 0 ? refersTo : undefined,
+    name: column(({ tensor }) => tensor.name),
+    dtype: column(({ tensor }) => tensor.dtype),
+    shape: column(({ tensor }) => tensor.shape),
+    storage: column(({ tensor }) => tensor.storage),
+    gap: column(
+      ({ offset }, i) => offset - (i === 0 ? 0 : regions[i - 1].offset + regions[i - 1].length),
+    ),
+    length: column(({ length }) => length),
+    start: column(({ start }) => start),
+    stored: column(({ storedBytes }) => storedBytes),
+    snrDb: column(({ snrDb }) => snrDb),
+    step: column(({ step }) => step),
+  });
+}
+
+function parseCatalog(bytes: Uint8Array, originalBytes: number): Catalog {
+  const json = parseObject(bytes, 'the index');
+  const list = (key: string): unknown[] => (Array.isArray(json[key]) ? json[key] : []);
+  const strings = (key: string) => list(key).map(String);
+  let end = 0;
+  const regions = strings('name').map((name, i): Region => {
+    const [dtype, shape, storage] = [list('dtype')[i], list('shape')[i], list('storage')[i]];
+    const [gap, length, start, storedBytes, snrDb, step] = [
+      'gap',
+      'length',
+      'start',
+      'stored',
+      'snrDb',
+      'step',
+    ].map((key) => {
+      const value = list(key)[i];
+      return typeof value === 'number' ? value : undefined;
+    });
+    const offset = end + (gap ?? Number.NaN);
+    if (
+      typeof dtype !== 'string' ||
+      !isCount(offset) ||
+      !isCount(length) ||
+      offset + length > originalBytes
+    )
+      throw damaged();
+    countElements(name, shape);
+    end = offset + length;
+    const tensor = {
+      name,
+      dtype,
+      shape: shape as number[],
+      storage: isObject(storage) ? (storage as Storage) : undefined,
+    };
+    return { tensor, offset, length, start, storedBytes, snrDb, step };
+  });
+  return {
+    format: FORMAT_NAMES.find((name) => name === json.format) ?? 'unknown',
+    regions,
+    refersTo: strings('refersTo'),
+  };
+}
+
+export function writeIndex(
+  frames: Pick<FrameEntry, 'span' | 'size'>[],
+  catalog?: Catalog,
+): Uint8Array {
+  const table = Uint32Array.from([
+    frames.length,
+    ...frames.flatMap(({ span, size }) => [span, size]),
+  ]);
+  return concat([new Uint8Array(table.buffer), utf8(catalog ? catalogJson(catalog) : '')]);
+}
+
+export function parseIndex(bytes: Uint8Array): {
+  frames: FrameEntry[];
+  size: number;
+  catalog?: Catalog;
+} {
+  const view = viewOf(bytes);
+  const tableEnd = bytes.length < 4 ? Infinity : 4 + 8 * view.getUint32(0, true);
+  if (tableEnd > bytes.length) throw damaged();
+  const frames: FrameEntry[] = [];
+  let position = HEADER_BYTES;
+  let offset = 0;
+  for (let at = 4; at < tableEnd; at += 8) {
+    const frame = {
+      position,
+      offset,
+      span: view.getUint32(at, true),
+      size: view.getUint32(at + 4, true),
+    };
+    frames.push(frame);
+    position += frame.span;
+    offset += frame.size;
+  }
+  const catalog =
+    tableEnd < bytes.length ? parseCatalog(bytes.subarray(tableEnd), offset) : undefined;
+  return { frames, size: offset, catalog };
+}

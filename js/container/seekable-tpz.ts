@@ -1,0 +1,189 @@
+import { corrupt, overLimit, truncated } from '../errors.js';
+import { concat, countLeading, sum, viewOf } from '../io/bytes.js';
+import type { Input } from '../io/input.js';
+import { breathe } from '../io/platform.js';
+import { type ByteSource, readAcross, sizeOf } from '../io/reader.js';
+import type { Catalog } from '../model/model-file.js';
+import type { JobOptions } from '../options.js';
+import { decodeFrame } from './decode-frame.js';
+import { type FrameEntry, parseIndex } from './index-content.js';
+import {
+  END,
+  FRAME,
+  HEAD_BYTES,
+  HEADER_BYTES,
+  type Header,
+  INDEX,
+  LARGEST_INDEX,
+  MORE,
+  parseHead,
+  parseHeader,
+} from './layout.js';
+import { nextPartOf } from './stream-reader.js';
+
+// Frames are fetched together, up to this many: one request each would be slow over a network.
+const FRAMES_PER_READ = 16;
+
+interface Part {
+  position: number;
+  size: number;
+  source: ByteSource;
+}
+
+const readParts = (parts: Part[], position: number, length: number) =>
+  readAcross(parts, position, length, ({ source }, from, count) => source.read(from, count));
+
+/** Adds to `parts`, so that the caller can close them whatever happens. */
+async function openParts(
+  parts: Part[],
+  first: ByteSource,
+  open: (part: number) => Promise<ByteSource>,
+): Promise<{ header: Header; indexBytes: number }> {
+  for (let source = first, chain = 0n; ; source = await open(parts.length)) {
+    const part = { position: sum(parts, ({ size }) => size), size: 0, source };
+    parts.push(part);
+    part.size = await sizeOf(source);
+    const [header] = parseHeader(await source.read(0, 512), parts.length - 1, chain);
+    const tail = await source.read(Math.max(HEADER_BYTES, part.size - HEAD_BYTES), HEAD_BYTES);
+    if (
+      tail.length < HEAD_BYTES ||
+      (tail[0] !== MORE && tail[0] !== END) ||
+      viewOf(tail).getUint32(5) !== 0
+    ) {
+      throw truncated(`the file is cut off after ${part.size} bytes, or its end is damaged`);
+    }
+    const { kind, stored, checksum } = parseHead(tail);
+    if (kind === END) return { header, indexBytes: stored };
+    chain = checksum;
+  }
+}
+
+/** Decodes the record at the start of `bytes`, which must be of this kind. */
+function decodeRecord(
+  bytes: Uint8Array,
+  kind: number,
+  offset: number,
+): { bytes: Uint8Array; used: number } {
+  const head = bytes.length >= HEAD_BYTES ? parseHead(bytes) : undefined;
+  if (head?.kind !== kind) throw corrupt('the index does not match the frames');
+  const used = HEAD_BYTES + head.stored;
+  return { ...decodeFrame.run(bytes.subarray(HEAD_BYTES, used), { ...head, offset }), used };
+}
+
+function decodeIndex(records: Uint8Array): Uint8Array {
+  const chunks: Uint8Array[] = [];
+  for (let at = 0, offset = 0; at < records.length; ) {
+    if (records[at] === MORE) at += HEAD_BYTES + HEADER_BYTES;
+    const { bytes, used } = decodeRecord(records.subarray(at), INDEX, offset);
+    chunks.push(bytes);
+    at += used;
+    offset += bytes.length;
+    if (offset > LARGEST_INDEX) throw overLimit('the index is over the limit of 256 MiB');
+  }
+  return concat(chunks);
+}
+
+/** The original of a .tpz, by position. It reads and decodes only the frames that are asked for. */
+export class SeekableTpz implements ByteSource {
+  #latest: { frame: FrameEntry; bytes: Uint8Array } | undefined;
+
+  private constructor(
+    private readonly parts: Part[],
+    private readonly frames: FrameEntry[],
+    private readonly signal: AbortSignal | undefined,
+    readonly size: number,
+    readonly packed: { storedBytes: number; lossless: boolean },
+    readonly catalog: Catalog | undefined,
+  ) {}
+
+  /** Takes over `first`, which is `input` opened. */
+  static async open(
+    input: Input,
+    first: ByteSource,
+    open: (input: Input) => Promise<ByteSource>,
+    { signal }: JobOptions,
+  ): Promise<SeekableTpz> {
+    const parts: Part[] = [];
+    try {
+      const { header, indexBytes } = await openParts(parts, first, (part) =>
+        open(nextPartOf(input, part)),
+      );
+      const storedBytes = sum(parts, ({ size }) => size);
+      const indexStart = storedBytes - HEAD_BYTES - indexBytes;
+      if (indexStart < HEADER_BYTES || indexBytes > 2 * LARGEST_INDEX)
+        throw corrupt('the end of the file is damaged');
+      const { frames, size, catalog } = parseIndex(
+        decodeIndex(await readParts(parts, indexStart, indexBytes)),
+      );
+      if (
+        size !== (header.length ?? size) ||
+        HEADER_BYTES + sum(frames, ({ span }) => span) !== indexStart
+      ) {
+        throw corrupt('the index does not match the frames');
+      }
+      return new SeekableTpz(
+        parts,
+        frames,
+        signal,
+        size,
+        { storedBytes, lossless: header.lossless },
+        catalog,
+      );
+    } catch (error) {
+      for (const { source } of parts) await source.close?.();
+      throw error;
+    }
+  }
+
+  async read(offset: number, length: number): Promise<Uint8Array> {
+    const frames = this.#framesOf(offset, length);
+    const end = Math.min(this.size, offset + length);
+    const chunks: Uint8Array[] = [];
+    let batch: { position: number; bytes: Uint8Array } = { position: 0, bytes: new Uint8Array() };
+    for (const [i, frame] of frames.entries()) {
+      let latest = this.#latest;
+      if (latest?.frame !== frame) {
+        if (frame.position >= batch.position + batch.bytes.length) {
+          const span = sum(frames.slice(i, i + FRAMES_PER_READ), ({ span }) => span);
+          batch = {
+            position: frame.position,
+            bytes: await readParts(this.parts, frame.position, span),
+          };
+        }
+        await breathe(this.signal);
+        const { bytes } = decodeRecord(
+          batch.bytes.subarray(frame.position - batch.position),
+          FRAME,
+          frame.offset,
+        );
+        if (bytes.length !== frame.size) throw corrupt('the index does not match the frames');
+        latest = { frame, bytes };
+        this.#latest = latest;
+      }
+      chunks.push(latest.bytes.subarray(Math.max(0, offset - frame.offset), end - frame.offset));
+    }
+    return chunks.length === 1 ? chunks[0] : concat(chunks);
+  }
+
+  /** A range's share of the frames that it lies in. */
+  estimateStored(offset: number, length: number): number {
+    const overlap = (frame: FrameEntry) =>
+      Math.min(offset + length, frame.offset + frame.size) - Math.max(offset, frame.offset);
+    return Math.round(
+      sum(this.#framesOf(offset, length), (frame) => (overlap(frame) * frame.span) / frame.size),
+    );
+  }
+
+  async close(): Promise<void> {
+    for (const { source } of this.parts) await source.close?.();
+  }
+
+  #framesOf(offset: number, length: number): FrameEntry[] {
+    if (length === 0) return [];
+    const first = countLeading(this.frames, (frame) => frame.offset + frame.size <= offset);
+    return this.frames.slice(
+      first,
+      countLeading(this.frames, (frame) => frame.offset < offset + length),
+    );
+  }
+}

@@ -1,0 +1,155 @@
+import { init } from '../engine/init.js';
+import { checksumOf } from '../engine/wasm.js';
+import { corrupt, located, truncated } from '../errors.js';
+import type { Input } from '../io/input.js';
+import { checkJobOptions, type JobOptions } from '../options.js';
+import { runInOrder } from '../threads/run-in-order.js';
+import type { Job } from '../threads/task.js';
+import { decodeFrame, type FrameArgs } from './decode-frame.js';
+import {
+  checkSeal,
+  END,
+  FRAME,
+  HEAD_BYTES,
+  HEADER_BYTES,
+  type Header,
+  INDEX,
+  isTpz,
+  MORE,
+  parseHead,
+  parseHeader,
+} from './layout.js';
+import { PartReader } from './part-reader.js';
+
+export interface RestoreOptions {
+  /** Frames outside this range of the original are not decoded, and reading stops at its end. */
+  range?: { start: number; end: number };
+  /** A place for a frame's bytes. */
+  placeFor?(offset: number, size: number): Uint8Array | undefined;
+}
+
+export function nextPartOf(input: Input, part: number): Input {
+  const next = input.place.withSuffix?.(`.${part}`);
+  if (next) return next;
+  throw truncated(
+    `this .tpz goes on in part ${part}: pass its URL or path, so that the part can be found`,
+  );
+}
+
+async function readHeader(
+  reader: PartReader,
+  part: number,
+  chain: bigint,
+): Promise<[Header, bigint]> {
+  const start = await reader.peek(HEADER_BYTES);
+  const parsed = parseHeader(isTpz(start) ? start : await reader.peek(512), part, chain);
+  await reader.take(HEADER_BYTES);
+  return parsed;
+}
+
+/** Reads a .tpz and its further parts front to back, in memory that does not depend on its size. */
+export class StreamReader {
+  /** Stored bytes of the parts before the current one. */
+  #passed = 0;
+
+  private constructor(
+    private readonly input: Input,
+    private readonly options: JobOptions,
+    private reader: PartReader,
+    readonly header: Header,
+    private chain: bigint,
+  ) {}
+
+  static async open(input: Input, options: JobOptions): Promise<StreamReader> {
+    checkJobOptions(options);
+    const ready = init();
+    ready.catch(() => {}); // Awaited below, once the download is under way too.
+    const reader = new PartReader(await input.open(options), options);
+    try {
+      await ready;
+      return new StreamReader(input, options, reader, ...(await readHeader(reader, 0, 0n)));
+    } catch (error) {
+      await reader.close();
+      throw reader.opened.remote ? located(reader.opened.remote.url.href, error) : error;
+    }
+  }
+
+  get storedBytes(): number {
+    return this.#passed + this.reader.position;
+  }
+
+  close(): Promise<void> {
+    return this.reader.close();
+  }
+
+  /** The original, frame by frame. Each is verified before it is given out. */
+  async *restore(
+    options: RestoreOptions = {},
+  ): AsyncGenerator<{ offset: number; bytes: Uint8Array }> {
+    try {
+      for await (const [{ args, read }, { bytes }] of runInOrder(
+        decodeFrame,
+        this.#frames(options),
+        this.options,
+      )) {
+        if (args.kind === INDEX) continue;
+        const { source, expectedSize = source.size ?? 0 } = this.reader.opened;
+        const total = this.#passed + expectedSize;
+        this.options.onProgress?.({ done: read, total: total >= read ? total : undefined });
+        yield { offset: args.offset, bytes };
+      }
+      this.options.onProgress?.({ done: this.storedBytes, total: this.storedBytes });
+    } finally {
+      await this.close();
+    }
+  }
+
+  async *#frames({
+    range,
+    placeFor,
+  }: RestoreOptions): AsyncGenerator<Job<FrameArgs> & { read: number }> {
+    const { length } = this.header;
+    const offsets: Record<number, number> = { [FRAME]: 0, [INDEX]: 0 };
+    for (let part = 0; !range || offsets[FRAME] < range.end; ) {
+      const headBytes = await this.reader.take(HEAD_BYTES);
+      const head = parseHead(headBytes);
+      if (head.kind === MORE || head.kind === END) {
+        this.chain = checkSeal(
+          headBytes,
+          this.chain,
+          'frames are missing, or come from another file',
+        );
+        // A connection that breaks after the last byte has still delivered the file.
+        const atEnd = (await this.reader.peek(1).catch(() => [])).length === 0;
+        if (head.kind === MORE) {
+          await this.#openPart(++part, atEnd);
+          continue;
+        }
+        if (!atEnd) throw corrupt('stray bytes follow the end of the .tpz');
+        if (offsets[FRAME] < (length ?? 0))
+          throw corrupt('the frames hold less than the header says');
+        return;
+      }
+      const offset = offsets[head.kind];
+      offsets[head.kind] += head.size;
+      if (offsets[FRAME] > (length ?? Infinity))
+        throw corrupt('the frames hold more than the header says');
+      this.chain = checksumOf(headBytes, this.chain);
+      const bytes = await this.reader.take(head.stored);
+      if (range && offsets[FRAME] <= range.start) continue;
+      const into = head.kind === FRAME ? placeFor?.(offset, head.size) : undefined;
+      yield { bytes, args: { ...head, offset }, into, read: this.storedBytes };
+    }
+  }
+
+  /** Parts that were joined end to end go on in the same source. */
+  async #openPart(part: number, inNextFile: boolean): Promise<void> {
+    if (inNextFile) {
+      const opened = await nextPartOf(this.input, part).open(this.options);
+      await this.reader.close();
+      this.#passed += this.reader.position;
+      this.reader = new PartReader(opened, this.options);
+    }
+    [, this.chain] = await readHeader(this.reader, part, this.chain);
+  }
+}

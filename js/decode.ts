@@ -1,0 +1,4 @@
+export { type DecompressOptions, decompress, decompressStream } from './decompress.js';
+export { type InitOptions, init } from './engine/init.js';
+export { type ErrorCode, TensorpressError } from './errors.js';
+export type { JobOptions, Source } from './options.js';

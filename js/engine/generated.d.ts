@@ -1,0 +1,24 @@
+// Modules that scripts/build.js supplies. Each entry point gets those of its own wasm.
+
+declare module '#glue' {
+  /** Emscripten's glue: instantiates the module and returns its Embind functions. */
+  export default function instantiate(options: {
+    instantiateWasm(
+      imports: WebAssembly.Imports,
+      done: (instance: WebAssembly.Instance) => void,
+    ): void;
+  }): Promise<unknown>;
+}
+
+declare module '#binary' {
+  /** The best wasm that this engine takes, in hexadecimal, which gzips better than base64. */
+  export function loadBinary(relaxed: boolean): Promise<{ default: string }>;
+}
+
+declare module '#worker' {
+  export const workerFile: string;
+  /** Holds the literal `new Worker(new URL(…))` that bundlers look for. */
+  export function startWebWorker(): Worker;
+  /** The same worker as text, for where its file can't be reached. */
+  export function loadWorkerText(): Promise<{ default: string }>;
+}

@@ -1,0 +1,74 @@
+import { loadBinary } from '#binary';
+import { ioError, messageOf, unsupported } from '../errors.js';
+import { tagOf } from '../io/bytes.js';
+import { absoluteUrl, checkStatus, request } from '../io/http.js';
+import { nodeModule } from '../io/platform.js';
+import { start } from './wasm.js';
+
+export interface InitOptions {
+  /** In place of the module that the package carries. */
+  wasm?: URL | string | BufferSource | WebAssembly.Module;
+}
+
+/** Whether the engine takes a function of these instructions, which must leave one vector. */
+function supports(...instructions: number[]): boolean {
+  const body = [0, ...instructions, 11];
+  const start = [0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0];
+  const module = Uint8Array.of(...start, 10, body.length + 2, 1, body.length, ...body);
+  return typeof WebAssembly === 'object' && WebAssembly.validate(module);
+}
+
+const SPLAT = [65, 0, 253, 15];
+const RELAXED_MADD = [253, 133, 2];
+
+/** The wasm travels inside a script, the one kind of file that every bundler and host can find. */
+async function carriedBinary(): Promise<BufferSource> {
+  const relaxed = supports(...SPLAT, ...SPLAT, ...SPLAT, ...RELAXED_MADD);
+  const { default: text } = await loadBinary(relaxed).catch((cause) =>
+    Promise.reject(ioError("loading tensorpress's wasm failed", cause)),
+  );
+  const digit = (at: number) => (text.charCodeAt(at) & 15) + 9 * (text.charCodeAt(at) >> 6);
+  const bytes = new Uint8Array(text.length / 2);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = 16 * digit(2 * i) + digit(2 * i + 1);
+  return bytes;
+}
+
+async function binaryAt(url: URL): Promise<BufferSource> {
+  if (url.protocol !== 'file:' || !nodeModule)
+    return checkStatus(await request(url, {}), url).arrayBuffer();
+  return nodeModule('node:fs/promises')
+    .readFile(url)
+    .catch((cause) => Promise.reject(ioError(`reading ${url} failed`, cause)));
+}
+
+async function load({ wasm }: InitOptions): Promise<void> {
+  if (!supports(...SPLAT)) {
+    throw unsupported(
+      'tensorpress needs WebAssembly SIMD, which this browser lacks (it came with Chrome 91, Firefox 89 and Safari 16.4)',
+    );
+  }
+  const isUrl = typeof wasm === 'string' || tagOf(wasm) === 'URL';
+  const given = isUrl
+    ? await binaryAt(absoluteUrl(wasm as URL | string))
+    : (wasm ?? (await carriedBinary()));
+  try {
+    await start(
+      given instanceof WebAssembly.Module
+        ? given
+        : await WebAssembly.compile(given as BufferSource),
+    );
+  } catch (cause) {
+    throw unsupported(`tensorpress's wasm could not be started: ${messageOf(cause)}`);
+  }
+}
+
+let loading: Promise<void> | undefined;
+
+/** Loads the wasm. Async functions do so themselves; synchronous ones need it done once. */
+export function init(options: InitOptions = {}): Promise<void> {
+  loading ??= load(options).catch((error: unknown) => {
+    loading = undefined;
+    throw error;
+  });
+  return loading;
+}

@@ -1,0 +1,107 @@
+// The one door to C++.
+import instantiate from '#glue';
+import { type ErrorCode, overLimit, TensorpressError } from '../errors.js';
+import { bytesOf, MIB, textOf } from '../io/bytes.js';
+import type { Address, Kernels } from './kernels.js';
+
+// In the order of Fault in src/base/status.h.
+const FAULTS: ErrorCode[] = ['INVALID_ARGUMENT', 'UNSUPPORTED', 'CORRUPT', 'TRUNCATED', 'LIMIT'];
+const LARGEST_ALLOCATION = 2047 * MIB;
+// Wasm memory never shrinks, so an instance that has grown past this is replaced.
+const RETIRE_ABOVE = 256 * MIB;
+
+export class Wasm {
+  readonly #scratch: Address[] = [];
+  #heap = new Uint8Array(0);
+
+  constructor(
+    readonly module: WebAssembly.Module,
+    readonly kernels: Kernels,
+  ) {}
+
+  /** All of wasm memory. Any call into C++ may detach it. */
+  get heap(): Uint8Array<ArrayBuffer> {
+    if (this.#heap.length === 0) this.#heap = new Uint8Array(this.kernels.wasmMemory.buffer);
+    return this.#heap;
+  }
+
+  /** Runs `work`, and then frees what it allocated. */
+  scope<T>(work: (wasm: Wasm) => T): T {
+    const mark = this.#scratch.length;
+    try {
+      return work(this);
+    } finally {
+      for (const address of this.#scratch.splice(mark)) this.kernels.release(address);
+      if (this.heap.length > RETIRE_ABOVE) retire(this);
+    }
+  }
+
+  /** Memory that lasts until the scope ends. */
+  allocate(size: number): Address {
+    const address = size <= LARGEST_ALLOCATION ? this.kernels.allocate(size || 1) : 0;
+    if (address === 0) throw overLimit(`${size} bytes do not fit in the 2 GiB of wasm memory`);
+    this.#scratch.push(address);
+    return address;
+  }
+
+  put(data: ArrayBufferView): Address {
+    const address = this.allocate(data.byteLength);
+    this.heap.set(bytesOf(data), address);
+    return address;
+  }
+
+  view(address: Address, size: number): Uint8Array<ArrayBuffer> {
+    return this.heap.subarray(address, address + size);
+  }
+
+  check(outcome: number): number {
+    if (outcome >= 0) return outcome;
+    const start = this.kernels.lastMessage();
+    const message = textOf(this.heap.subarray(start, this.heap.indexOf(0, start)));
+    throw new TensorpressError(FAULTS[-outcome - 1], message);
+  }
+
+  /** A view of what a kernel left in its output, given that kernel's outcome. */
+  output(outcome: number): Uint8Array<ArrayBuffer> {
+    const size = this.check(outcome);
+    return this.view(this.kernels.outputAddress(), size);
+  }
+}
+
+let current: Wasm | undefined;
+let retiring: Wasm | undefined;
+
+export async function start(module: WebAssembly.Module): Promise<void> {
+  const kernels = await new Promise((resolve, reject) => {
+    instantiate({
+      instantiateWasm: (imports, done) =>
+        WebAssembly.instantiate(module, imports).then(done).catch(reject),
+    }).then(resolve, reject);
+  });
+  current = new Wasm(module, kernels as Kernels);
+}
+
+/** Layers that live in the old instance keep it until they are disposed. */
+function retire(wasm: Wasm): void {
+  if (wasm !== current || wasm === retiring) return;
+  retiring = wasm;
+  // If no new instance can be had, the large one goes on.
+  void start(wasm.module)
+    .catch(() => {})
+    .then(() => {
+      retiring = undefined;
+    });
+}
+
+export function currentWasm(): Wasm {
+  if (current) return current;
+  throw new TensorpressError(
+    'NOT_READY',
+    'call `await init()` once before any synchronous function',
+  );
+}
+
+export const withWasm = <T>(work: (wasm: Wasm) => T): T => currentWasm().scope(work);
+
+export const checksumOf = (bytes: Uint8Array, seed: bigint): bigint =>
+  withWasm((wasm) => wasm.kernels.checksum(wasm.put(bytes), bytes.length, seed));

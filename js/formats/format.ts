@@ -1,0 +1,102 @@
+// What a format reader tells the rest of the package, and the limits that all readers share.
+import { corrupt, overLimit } from '../errors.js';
+import { MIB } from '../io/bytes.js';
+import type { ByteSource } from '../io/reader.js';
+
+export const FORMAT_NAMES = [
+  'safetensors',
+  'onnx',
+  'gguf',
+  'npy',
+  'npz',
+  'tfjs',
+  'kaldi',
+  'unknown',
+] as const;
+export type FormatName = (typeof FORMAT_NAMES)[number];
+
+export const MAX_HEADER_BYTES = 256 * MIB;
+export const MAX_TENSORS = 2_000_000;
+export const MAX_RANK = 64;
+export const MAX_NESTING = 100;
+
+export interface Span {
+  /** Relative to the file that was parsed; absent for that file itself. */
+  file?: string;
+  offset: number;
+  length: number;
+}
+
+/** How stored bytes differ from little-endian values in row-major order. */
+export interface Storage {
+  bigEndian?: boolean;
+  columnMajor?: boolean;
+  /** Protobuf varints; a Kaldi object, token and all; or a deflated .npy file. */
+  encoding?: 'varint' | 'kaldi' | 'deflate';
+  /** TF.js's quantization: a stored code stands for `code * scale + min`, of type `dtype`. */
+  quantized?: { dtype: string; scale: number; min: number };
+}
+
+export interface TensorEntry {
+  name: string;
+  dtype: string;
+  shape: number[];
+  storage?: Storage;
+  /** Whether the graph uses it as a weight. Absent where the format has no graph. */
+  isWeight?: boolean;
+  /** Absent means 0. */
+  outputAxis?: number;
+  /** Such as `Conv:1`: the operators that read the tensor, and at which input. */
+  uses?: string[];
+}
+
+export interface LocatedTensor extends TensorEntry {
+  spans: Span[];
+}
+
+/** A CRC-32 of `covers` that the file keeps at each of `offsets`. */
+export interface CrcField {
+  covers: Span;
+  offsets: number[];
+}
+
+export interface Contents {
+  tensors: LocatedTensor[];
+  /** Further files of the model that describe themselves. */
+  shards?: string[];
+  crcs?: CrcField[];
+}
+
+export interface Format {
+  name: FormatName;
+  /** Given the first few KiB. */
+  recognizes(head: Uint8Array): boolean;
+  /** Undefined where a closer look shows the file to be something else. Throws if it is malformed. */
+  parse(
+    file: ByteSource,
+    sizeOfFile: (path: string) => Promise<number>,
+  ): Promise<Contents | undefined>;
+}
+
+export function checkTensorCount(count: number): void {
+  if (count > MAX_TENSORS) throw overLimit(`there are more than ${MAX_TENSORS} tensors`);
+}
+
+export function checkHeaderSize(size: number): void {
+  if (size > MAX_HEADER_BYTES)
+    throw overLimit(`a header of ${size} bytes is over the limit of 256 MiB`);
+}
+
+export const isCount = (value: unknown): value is number =>
+  Number.isSafeInteger(value) && (value as number) >= 0;
+
+/** The number of elements of a shape that was read from a file. */
+export function countElements(name: string, shape: unknown): number {
+  if (!Array.isArray(shape) || !shape.every(isCount))
+    throw corrupt(`tensor "${name}" has an invalid shape`);
+  if (shape.length > MAX_RANK)
+    throw overLimit(`tensor "${name}" has more than ${MAX_RANK} dimensions`);
+  const count = shape.includes(0) ? 0 : shape.reduce((product, size) => product * size, 1);
+  if (count > 2 ** 50) throw corrupt(`the shape of tensor "${name}" overflows`);
+  return count;
+}

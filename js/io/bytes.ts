@@ -1,0 +1,71 @@
+import { overLimit } from '../errors.js';
+
+export const KIB = 1024;
+export const MIB = 1024 * 1024;
+export const EMPTY = new Uint8Array(0);
+
+export const viewOf = (bytes: ArrayBufferView) =>
+  new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+
+/** A plain view, since Node's Buffer gives `slice` another meaning. */
+export const bytesOf = (view: ArrayBufferView) =>
+  new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+
+/** Unlike `instanceof`, this holds for values from another realm, such as an iframe or Jest. */
+export const tagOf = (value: unknown) => Object.prototype.toString.call(value).slice(8, -1);
+
+export const isArrayBuffer = (value: unknown): value is ArrayBuffer =>
+  /^(Shared)?ArrayBuffer$/.test(tagOf(value));
+
+export const textOf = (bytes: Uint8Array) => new TextDecoder().decode(bytes.slice());
+export const utf8 = (text: string) => new TextEncoder().encode(text);
+
+export const sameBytes = (a: Uint8Array, b: Uint8Array) =>
+  a.length === b.length && a.every((byte, i) => byte === b[i]);
+
+export const startsWith = (bytes: Uint8Array, prefix: string, at = 0) =>
+  [...prefix].every((char, i) => bytes[at + i] === char.charCodeAt(0));
+
+export const readUint64 = (view: DataView, at: number) => Number(view.getBigUint64(at, true));
+
+export function sum<T>(items: Iterable<T>, amount: (item: T) => number): number {
+  let total = 0;
+  for (const item of items) total += amount(item);
+  return total;
+}
+
+export function allocateBytes(
+  size: number,
+  advice = 'use less at a time',
+): Uint8Array<ArrayBuffer> {
+  try {
+    return new Uint8Array(size);
+  } catch {
+    throw overLimit(`${size} bytes do not fit in one buffer: ${advice}`);
+  }
+}
+
+export function concat(chunks: readonly Uint8Array[], advice?: string): Uint8Array<ArrayBuffer> {
+  const whole = allocateBytes(
+    sum(chunks, (chunk) => chunk.length),
+    advice,
+  );
+  let at = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, at);
+    at += chunk.length;
+  }
+  return whole;
+}
+
+/** The number of items, counted from the start, for which `holds` is true. They must come first. */
+export function countLeading<T>(items: ArrayLike<T>, holds: (item: T) => boolean): number {
+  let low = 0;
+  let high = items.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (holds(items[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

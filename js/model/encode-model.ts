@@ -1,0 +1,111 @@
+import { encodeFile } from '../container/encode-file.js';
+import { isTpz } from '../container/layout.js';
+import type { Chunk } from '../container/writer.js';
+import { init } from '../engine/init.js';
+import { MIB, sum } from '../io/bytes.js';
+import type { Input } from '../io/input.js';
+import { sizeOf } from '../io/reader.js';
+import { checkJobOptions, type JobOptions } from '../options.js';
+import { describeModel, type ModelInfo } from './describe.js';
+import { closeFiles, type ModelFile } from './model-file.js';
+import { type OpenFile, readModel } from './read-model.js';
+
+export interface CompressOptions extends JobOptions {}
+
+export interface EncodeModelOptions extends CompressOptions {
+  /** The largest part, in bytes. */
+  split?: number;
+  /** Keeps a stream from being read to its end before the first frame is written. */
+  streaming?: boolean;
+  /** Files that only tell where the tensors are, and are not written. */
+  context?: Map<string, Input>;
+}
+
+// A stream that ends within this gives the very bytes that a file of known size gives.
+const LOOK_AHEAD = 8 * MIB;
+
+export async function openForEncoding(
+  inputs: Map<string, Input>,
+  options: EncodeModelOptions,
+): Promise<ModelFile[]> {
+  checkJobOptions(options);
+  await init();
+  const opened: OpenFile[] = [];
+  try {
+    for (const [path, input] of [...inputs, ...(options.context ?? [])]) {
+      const { source } = await input.open(options);
+      opened.push({ path, source });
+      await (options.streaming ? source.read(LOOK_AHEAD, 0) : sizeOf(source));
+      if (isTpz(await source.read(0, 4))) {
+        options.onWarning?.({
+          code: 'ALREADY_COMPRESSED',
+          message: `${path || 'the input'} is a .tpz already`,
+        });
+      }
+    }
+    const files = await readModel(opened, {
+      report({ warning: code, error: { message } }, path) {
+        if (!inputs.has(path)) return;
+        options.onWarning?.({
+          code,
+          message:
+            code === 'MALFORMED' ? `${message}; it is stored exactly, as plain bytes` : message,
+        });
+      },
+    });
+    await closeFiles(files.filter(({ path }) => !inputs.has(path)));
+    return files.filter(({ path }) => inputs.has(path));
+  } catch (error) {
+    await closeFiles(opened);
+    throw error;
+  }
+}
+
+export interface FileChunk extends Chunk {
+  path: string;
+}
+
+/** Yields the .tpz of each file in turn, and returns what `inspect` would say of them. */
+export async function* encodeModel(
+  inputs: Map<string, Input>,
+  options: EncodeModelOptions,
+): AsyncGenerator<FileChunk, ModelInfo> {
+  const files = await openForEncoding(inputs, options);
+  try {
+    let done = 0;
+    const advance = (bytes: number) => {
+      done += bytes;
+      options.onProgress?.({
+        done,
+        total: sum(files, ({ source }) => source.size ?? Number.NaN) || undefined,
+      });
+    };
+    const results: ModelFile[] = [];
+    for (const file of files) {
+      const onDone = (result: ModelFile) => results.push(result);
+      for await (const chunk of encodeFile(file, { ...options, advance, onDone }))
+        yield { ...chunk, path: file.path };
+    }
+    return describeModel(results);
+  } finally {
+    await closeFiles(files);
+  }
+}
+
+export async function encodeInto(
+  write: (chunk: FileChunk) => unknown,
+  inputs: Map<string, Input>,
+  options: EncodeModelOptions,
+): Promise<ModelInfo> {
+  const chunks = encodeModel(inputs, options);
+  try {
+    for (;;) {
+      const next = await chunks.next();
+      if (next.done) return next.value;
+      await write(next.value);
+    }
+  } catch (error) {
+    await chunks.throw(error).catch(() => {});
+    throw error;
+  }
+}

@@ -1,0 +1,31 @@
+import { invalid, located } from '../errors.js';
+import { isObject } from '../formats/json.js';
+import { tagOf } from '../io/bytes.js';
+import { asInput, Input, toInput } from '../io/input.js';
+import type { Files, Source } from '../options.js';
+import { keyOf } from './paths.js';
+
+export type ModelInput = Source | Input | Files<Source | Input>;
+
+export const isFiles = (input: ModelInput): input is Files<Source | Input> =>
+  isObject(input) && tagOf(input) === 'Object' && !asInput(input);
+
+/** By path, sorted, so that results do not depend on the order of keys. A lone source has the empty path. */
+export function inputsOf(input: ModelInput): Map<string, Input> {
+  if (!isFiles(input)) return new Map([['', toInput(input)]]);
+  const paths = Object.keys(input).sort();
+  if (paths.length === 0) throw invalid('input has no files');
+  if (new Set(paths.map(keyOf)).size < paths.length) throw invalid('input names one path twice');
+  const inputs = new Map<string, Input>();
+  for (const path of paths) {
+    try {
+      const { open, place } = toInput(input[path]);
+      const withSuffix = (suffix: string) =>
+        inputs.get(path + suffix) ?? place.withSuffix?.(suffix);
+      inputs.set(path, new Input(open, { ...place, withSuffix }));
+    } catch (error) {
+      throw located(path, error);
+    }
+  }
+  return inputs;
+}

@@ -1,0 +1,80 @@
+// Opens a model for reading, whether its files are plain or .tpz.
+import { isTpz } from '../container/layout.js';
+import { SeekableTpz } from '../container/seekable-tpz.js';
+import { init } from '../engine/init.js';
+import { located } from '../errors.js';
+import type { Input } from '../io/input.js';
+import { openByRange } from '../io/range-source.js';
+import { type ByteSource, sizeOf } from '../io/reader.js';
+import { checkJobOptions, type JobOptions } from '../options.js';
+import { inputsOf, type ModelInput } from './inputs.js';
+import { closeFiles, type ModelFile } from './model-file.js';
+import { folderOf } from './paths.js';
+import { type OpenFile, readModel } from './read-model.js';
+
+const TPZ_SUFFIX = /\.tpz$/i;
+
+export const isLaterPart = (path: string) => /\.tpz\.\d+$/i.test(path);
+export const withoutTpz = (path: string) => path.replace(TPZ_SUFFIX, '');
+
+async function openSeekable(input: Input, options: JobOptions): Promise<ByteSource> {
+  const { url } = input.place;
+  return url && /^https?:$/.test(url.protocol)
+    ? openByRange(url, options)
+    : (await input.open(options)).source;
+}
+
+export async function openFiles(model: ModelInput, options: JobOptions): Promise<ModelFile[]> {
+  checkJobOptions(options);
+  const inputs = inputsOf(model);
+  await init();
+  const opened = new Map<OpenFile, Input>();
+
+  async function open(path: string, input: Input): Promise<OpenFile> {
+    const file: OpenFile = { path, source: await openSeekable(input, options) };
+    opened.set(file, input);
+    try {
+      await sizeOf(file.source);
+      if (!isTpz(await file.source.read(0, 4))) return file;
+      const tpz = await SeekableTpz.open(
+        input,
+        file.source,
+        (part) => openSeekable(part, options),
+        options,
+      );
+      return Object.assign(file, {
+        path: withoutTpz(path),
+        source: tpz,
+        packed: tpz.packed,
+        catalog: tpz.catalog,
+      });
+    } catch (error) {
+      throw located(path, error);
+    }
+  }
+
+  async function find(path: string, from: OpenFile): Promise<OpenFile | undefined> {
+    const relative = path.slice(folderOf(from.path).length);
+    const input = opened.get(from)?.place.beside?.(from.packed ? `${relative}.tpz` : relative);
+    return input && open(from.packed ? `${path}.tpz` : path, input);
+  }
+
+  try {
+    for (const [path, input] of inputs) if (!isLaterPart(path)) await open(path, input);
+    const files = await readModel([...opened.keys()], {
+      find,
+      report({ error }) {
+        throw error;
+      },
+    });
+    for (const { source, regions } of files) {
+      if (!(source instanceof SeekableTpz)) continue;
+      for (const region of regions)
+        region.storedBytes ??= source.estimateStored(region.offset, region.length);
+    }
+    return files;
+  } catch (error) {
+    await closeFiles(opened.keys());
+    throw error;
+  }
+}

@@ -1,0 +1,24 @@
+import { corrupt } from '../errors.js';
+
+/** With forward slashes and no `.` or `..`. Undefined for a path that leaves its folder. */
+export function containedPath(path: string): string | undefined {
+  if (/^([\\/]|[a-z][a-z\d+.-]*:)|\0/i.test(path)) return undefined;
+  const steps: string[] = [];
+  for (const step of path.split(/[\\/]/)) {
+    if (step === '..' && steps.pop() === undefined) return undefined;
+    if (step !== '..' && step !== '.' && step !== '') steps.push(step);
+  }
+  return steps.join('/') || undefined;
+}
+
+/** For a path that a model file names. */
+export function checkReference(path: string): string {
+  const contained = containedPath(path);
+  if (contained) return contained;
+  throw corrupt(`the path "${path}" leaves the model's folder`);
+}
+
+/** The same for all spellings of a path. macOS stores accents decomposed. */
+export const keyOf = (path: string) => (containedPath(path) ?? path).normalize();
+
+export const folderOf = (path: string) => keyOf(path).replace(/[^/]*$/, '');

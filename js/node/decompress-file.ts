@@ -1,0 +1,88 @@
+import { join } from 'node:path';
+import { StreamReader } from '../container/stream-reader.js';
+import { invalid, located } from '../errors.js';
+import { EMPTY } from '../io/bytes.js';
+import type { Input } from '../io/input.js';
+import { isLaterPart, withoutTpz } from '../model/open-files.js';
+import type { JobOptions } from '../options.js';
+import { pathOf } from './file-input.js';
+import { type Listing, listFiles } from './model-paths.js';
+import { type Output, writeStaged } from './staged-output.js';
+
+export interface DecompressFileOptions extends JobOptions {
+  /** Default: true. */
+  overwrite?: boolean;
+}
+
+export interface Restored {
+  originalBytes: number;
+  storedBytes: number;
+  /** False where weights were quantized, so that the result is not the original. */
+  lossless: boolean;
+}
+
+function packedFiles(inputs: Map<string, Input>, options: JobOptions): Map<string, Input> {
+  const packed = new Map<string, Input>();
+  for (const [path, input] of inputs) {
+    if (path === '' || withoutTpz(path) !== path) packed.set(path, input);
+    else if (!isLaterPart(path))
+      options.onWarning?.({ code: 'SKIPPED', message: `skipped ${path}: it is not a .tpz` });
+  }
+  if (packed.size === 0) throw invalid('the folder has no .tpz files');
+  return packed;
+}
+
+/** Each original goes to `output` under its path without `.tpz`. */
+export async function restoreInto(
+  output: Output,
+  inputs: Map<string, Input>,
+  options: JobOptions,
+): Promise<Restored> {
+  const packed = packedFiles(inputs, options);
+  const all = { originalBytes: 0, storedBytes: 0, lossless: true };
+  const onProgress: JobOptions['onProgress'] = ({ done, total }) =>
+    options.onProgress?.({
+      done: all.storedBytes + done,
+      total: packed.size === 1 ? total : undefined,
+    });
+  for (const [path, input] of packed) {
+    try {
+      const reader = await StreamReader.open(input, { ...options, onProgress });
+      for await (const { bytes } of reader.restore()) {
+        await output.write(withoutTpz(path), bytes);
+        all.originalBytes += bytes.length;
+      }
+      await output.write(withoutTpz(path), EMPTY); // An empty original has no frame.
+      all.storedBytes += reader.storedBytes;
+      all.lossless &&= reader.header.lossless;
+    } catch (error) {
+      throw located(path, error);
+    }
+  }
+  return all;
+}
+
+export function restoreListing(
+  { inputs, paths }: Listing,
+  target: string,
+  options: DecompressFileOptions,
+): Promise<Restored> {
+  const outputOf = (path: string) => (path ? join(target, path) : target);
+  const outputs = [...packedFiles(inputs, {}).keys()].map((path) => outputOf(withoutTpz(path)));
+  return writeStaged({ inputs: paths, outputs, overwrite: options.overwrite ?? true }, (staged) =>
+    restoreInto({ write: (path, bytes) => staged.write(outputOf(path), bytes) }, inputs, options),
+  );
+}
+
+/** Restores a .tpz to a file, or a folder of them to a folder. */
+export async function decompressFile(
+  input: string | URL,
+  output: string | URL,
+  options: DecompressFileOptions = {},
+): Promise<Restored> {
+  return restoreListing(
+    await listFiles(pathOf('input', input), options),
+    pathOf('output', output),
+    options,
+  );
+}

@@ -1,0 +1,62 @@
+import { abortable, breathe, nextTask, nodeModule } from '../io/platform.js';
+import type { JobOptions } from '../options.js';
+import { offer, startWorkers } from './pool.js';
+import type { Job, Task } from './task.js';
+
+// A smaller job is over before a worker is ready.
+const JOBS_BEFORE_WORKERS = 6;
+const DEFAULT_THREADS = 4;
+const JOBS_PER_THREAD = 4;
+
+const coreCount = () =>
+  nodeModule?.('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1;
+
+interface Slot<J, Result> {
+  job: J;
+  /** Set while a worker has the job. */
+  away?: Promise<undefined>;
+  result?: Result;
+}
+
+/** Runs `task` on each job, here and on workers, with a bounded number under way. */
+export async function* runInOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args>>(
+  task: Task<Args, Result>,
+  jobs: AsyncIterator<J, unknown>,
+  { threads = Math.min(coreCount(), DEFAULT_THREADS), signal }: JobOptions,
+): AsyncGenerator<[J, Result]> {
+  const runHere = (job: J) => task.run(job.bytes, job.args, job.into);
+  const slots: Slot<J, Result>[] = [];
+  let next: Promise<IteratorResult<J, unknown>> | undefined;
+  let started = 0;
+  let more = true;
+  while (more || slots.length > 0) {
+    await breathe(signal);
+    const [first] = slots;
+    if (first && !first.away) {
+      slots.shift();
+      yield [first.job, first.result ?? runHere(first.job)];
+      continue;
+    }
+    if (more && slots.length < threads * JOBS_PER_THREAD) next ??= jobs.next();
+    // A finished frame must not wait for a stalled input.
+    const arrived = await abortable(Promise.race([next, first?.away].filter(Boolean)), signal);
+    if (!arrived) continue;
+    next = undefined;
+    if (arrived.done) {
+      more = false;
+      continue;
+    }
+    const workers = ++started > JOBS_BEFORE_WORKERS ? threads - 1 : 0;
+    if (started === JOBS_BEFORE_WORKERS + 1) startWorkers(workers);
+    const slot: Slot<J, Result> = { job: arrived.value };
+    slots.push(slot);
+    slot.away = offer(task.name, slot.job, workers)?.then(({ result }) => {
+      slot.result = result as Result | undefined;
+      slot.away = undefined;
+      return undefined;
+    });
+    if (slot.away) continue;
+    slot.result = runHere(slot.job);
+    if (workers > 0) await nextTask(); // Replies arrive only between tasks.
+  }
+}

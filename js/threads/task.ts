@@ -1,0 +1,20 @@
+/** Work on one frame, which any thread can do. Arguments and result must survive `postMessage`. */
+export interface Task<Args, Result extends { bytes: Uint8Array }> {
+  name: string;
+  /** `into` is a place for the result's bytes, which a task may use. */
+  run(bytes: Uint8Array, args: Args, into?: Uint8Array): Result;
+}
+
+export interface Job<Args> {
+  bytes: Uint8Array;
+  args: Args;
+  into?: Uint8Array;
+}
+
+export type Request =
+  { module: WebAssembly.Module } | { task: string; bytes: Uint8Array; args: unknown };
+
+/** No result means that the task failed, or after `module` that the worker is ready. */
+export interface Reply {
+  result?: { bytes: Uint8Array };
+}

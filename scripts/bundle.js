@@ -1,0 +1,78 @@
+// Bundles js/ and the compiled modules into dist/.
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { fail, root } from './shell.js';
+
+const dist = join(root, 'dist');
+
+/** The two builds share no file, so that a page that only decodes downloads nothing else. */
+const BUILDS = [
+  {
+    name: 'tensorpress',
+    worker: 'worker',
+    entries: { index: 'js/index.ts', node: 'js/node.ts', cli: 'js/cli/main.ts' },
+  },
+  { name: 'decode', worker: 'decode-worker', entries: { decode: 'js/decode.ts' } },
+];
+
+const textModule = (text) => `export default ${JSON.stringify(text)};\n`;
+
+/** The modules that js/engine/generated.d.ts declares. */
+function generatedModules({ name, worker, relaxed }, compiled) {
+  const glue = (module) =>
+    readFileSync(join(compiled, `${module}.js`), 'utf8').replace(`${module}.wasm`, '');
+  if (relaxed && glue(relaxed) !== glue(name))
+    fail(`${name} and ${relaxed} can't share their glue`);
+  const load = (module) => `import('./${module}-wasm.js')`;
+  const modules = {
+    '#glue': glue(name),
+    '#binary': `export const loadBinary = (relaxed) => ${relaxed ? `relaxed ? ${load(relaxed)} : ` : ''}${load(name)};`,
+    '#worker': `export const workerFile = './${worker}.js';
+      export const startWebWorker = () => new Worker(new URL('./${worker}.js', import.meta.url), { type: 'module' });
+      export const loadWorkerText = () => import('./${worker}-text.js');`,
+  };
+  return {
+    name: 'generated',
+    setup(hooks) {
+      hooks.onResolve({ filter: /^#/ }, ({ path }) => ({ path, namespace: 'generated' }));
+      hooks.onResolve({ filter: /^\./, namespace: 'generated' }, () => ({ external: true }));
+      hooks.onLoad({ filter: /./, namespace: 'generated' }, ({ path }) => ({
+        contents: modules[path],
+      }));
+    },
+  };
+}
+
+export async function bundle(compiled) {
+  rmSync(dist, { recursive: true, force: true });
+  mkdirSync(dist);
+  for (const one of BUILDS) {
+    const { name, worker, relaxed, entries } = one;
+    const common = {
+      absWorkingDir: root,
+      bundle: true,
+      format: 'esm',
+      target: 'es2022',
+      packages: 'external',
+      minify: !process.env.TENSORPRESS_DEBUG,
+      plugins: [generatedModules(one, compiled)],
+      logLevel: 'warning',
+    };
+    const workerSource = `js/threads/${worker}.ts`;
+    await build({
+      ...common,
+      entryPoints: { ...entries, [worker]: workerSource },
+      outdir: dist,
+      splitting: true,
+      chunkNames: `${name}-[hash]`,
+    });
+    const alone = await build({ ...common, entryPoints: [workerSource], write: false });
+    writeFileSync(join(dist, `${worker}-text.js`), textModule(alone.outputFiles[0].text));
+    copyFileSync(join(compiled, `${name}.wasm`), join(dist, `${name}.wasm`));
+    for (const module of relaxed ? [name, relaxed] : [name]) {
+      const hex = readFileSync(join(compiled, `${module}.wasm`), 'hex');
+      writeFileSync(join(dist, `${module}-wasm.js`), textModule(hex));
+    }
+  }
+}

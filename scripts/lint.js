@@ -1,0 +1,63 @@
+// npm run lint [-- --fix]: Biome, tsc, Ruff, clang-format and clang-tidy, on all code.
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { buildPreset } from './cmake.js';
+import { fail, installPackages, root, run } from './shell.js';
+import { condaPrefix, pythonTools, wasmEnvironment } from './toolchain.js';
+
+const fix = process.argv.includes('--fix');
+installPackages();
+const bin = (name) => join(root, 'node_modules/.bin', name);
+const sources = (...patterns) =>
+  run('git', ['ls-files', '--cached', '--others', '--exclude-standard', ...patterns], {
+    quiet: true,
+  })
+    .split('\n')
+    .filter((path) => path && existsSync(join(root, path)));
+
+const prefix = condaPrefix('clang-tools', ['clang-tools=21']);
+const clangTools = prefix
+  ? join(prefix, 'bin')
+  : pythonTools('clang-tools', ['clang-format==21.*', 'clang-tidy==21.*']);
+const ruff = join(pythonTools('ruff', ['ruff==0.17.8']), 'ruff');
+
+run(join(clangTools, 'clang-format'), [
+  ...(fix ? ['-i'] : ['--dry-run', '-Werror']),
+  ...sources('*.cpp', '*.h'),
+]);
+run(ruff, ['format', ...(fix ? [] : ['--check']), ...sources('*.py')]);
+run(ruff, ['check', ...(fix ? ['--fix'] : [])]);
+run(bin('biome'), ['check', '--error-on-warnings', ...(fix ? ['--write'] : [])]);
+run(bin('tsc'), ['--noEmit', '--emitDeclarationOnly', 'false']);
+if (fix) process.exit();
+
+// The bindings exist only in wasm; all else is checked as the native build compiles it.
+const native = buildPreset('native');
+const wasmFlags = run('em++', ['--cflags', '-msimd128'], { env: wasmEnvironment(), quiet: true })
+  .trim()
+  .split(/\s+/);
+const queue = sources('*.cpp');
+let failed = false;
+async function tidyNext() {
+  for (let file = queue.pop(); file; file = queue.pop()) {
+    const flags = file.startsWith('bindings/')
+      ? ['--', ...wasmFlags, '-msimd128', '-std=c++20', '-Isrc']
+      : ['-p', native];
+    await new Promise((done) =>
+      execFile(
+        join(clangTools, 'clang-tidy'),
+        ['--quiet', file, ...flags],
+        { cwd: root },
+        (error, stdout, stderr) => {
+          if (error) console.error(stdout || stderr);
+          failed ||= Boolean(error);
+          done();
+        },
+      ),
+    );
+  }
+}
+await Promise.all(Array.from({ length: availableParallelism() }, tidyNext));
+if (failed) fail('clang-tidy found problems');

@@ -1,0 +1,75 @@
+import { spawnSync } from 'node:child_process';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+export const cache =
+  process.env.TENSORPRESS_CACHE ??
+  join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'tensorpress');
+export const inCi = process.env.CI === 'true';
+
+/** Progress goes to stderr, which leaves stdout to `npm pack --json` and `npm run bench -- --json`. */
+export const say = (message) => console.error(`tensorpress: ${message}`);
+
+export function fail(message) {
+  say(message);
+  process.exit(1);
+}
+
+/** Runs a command in the checkout, and ends this process if it fails. `quiet` shows only failures. */
+export function run(command, args, { quiet = false, ...options } = {}) {
+  const stdio = quiet ? 'pipe' : ['ignore', 2, 2];
+  const result = spawnSync(command, args, { cwd: root, stdio, maxBuffer: 2 ** 28, ...options });
+  if (result.status === 0) return String(result.stdout ?? '');
+  process.stderr.write(`${result.stdout ?? ''}${result.stderr ?? ''}`);
+  fail(`${command} ${args[0] ?? ''} failed${result.error ? `: ${result.error.message}` : ''}`);
+}
+
+export function which(...names) {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  return names
+    .flatMap((name) => folders.map((folder) => join(folder, name)))
+    .find((path) => {
+      try {
+        accessSync(path, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+}
+
+/** Runs `make` unless `folder` was completed for the same `recipe`. A cut-off run is redone. */
+export function once(folder, recipe, message, make) {
+  const stamp = join(folder, '.complete');
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === recipe) return folder;
+  say(message);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(dirname(folder), { recursive: true });
+  make(folder);
+  writeFileSync(stamp, recipe);
+  return folder;
+}
+
+/** Installs a package's locked dependencies, if they are not there yet. */
+export function installPackages(folder = root) {
+  const lock = readFileSync(join(folder, 'package-lock.json'), 'utf8');
+  const { dependencies, devDependencies } = JSON.parse(lock).packages[''];
+  const installed = ([name, version]) => {
+    const manifest = join(folder, 'node_modules', name, 'package.json');
+    return existsSync(manifest) && JSON.parse(readFileSync(manifest, 'utf8')).version === version;
+  };
+  if (Object.entries({ ...dependencies, ...devDependencies }).every(installed)) return;
+  say(`installing the npm packages of ${folder}`);
+  run('npm', ['ci', '--include=dev', '--ignore-scripts', '--dry-run=false'], { cwd: folder });
+}

@@ -1,0 +1,152 @@
+// Picks a codec for each block from samples and estimates.
+#include <numeric>
+
+#include "base/simd.h"
+#include "codec/encoders.h"
+#include "codec/probe.h"
+#include "entropy/huffman.h"
+
+namespace tensorpress {
+namespace {
+
+// Above this sampled entropy, Huffman coding would save under half a per cent.
+constexpr double kNoiseBits = 7.92;
+// Below this size no table pays for itself.
+constexpr size_t kTinyBytes = 24;
+
+bool encodeFill(Bytes data, Writer& out) {
+  if (data.size() < 2) return false;
+  const Vec first = wasm_u8x16_splat(data[0]);
+  size_t at = 0;
+  while (at + kVecBytes <= data.size() &&
+         !wasm_v128_any_true(wasm_v128_xor(loadVec(&data[at]), first))) {
+    at += kVecBytes;
+  }
+  if (!std::ranges::all_of(data.subspan(at), [&](uint8_t byte) { return byte == data[0]; }))
+    return false;
+  out.write(Codec::Fill);
+  out.byte(data[0]);
+  return true;
+}
+
+void tryLz(Bytes data, LzEffort effort, size_t start, Writer& out) {
+  Writer rival;
+  encodeLz(data, effort, rival);
+  out.keepShorter(start, rival);
+}
+
+bool isNoise(Bytes data) { return entropyOf(sampleBytes(data)) > kNoiseBits; }
+
+void encodePlain(Bytes data, Writer& out) {
+  const size_t start = out.size();
+  encodeOrderZero(data, out);
+  if (data.size() < kTinyBytes || (isNoise(data) && repeatedShare(data) == 0)) return;
+  tryLz(data, LzEffort::Thorough, start, out);
+}
+
+// The sparse and palette codecs, for values that are not all different.
+bool encodeRepeatedValues(Bytes data, Layout layout, Writer& out) {
+  const size_t width = layout.width();
+  const ValueSample sample = sampleValues(data, width);
+  if (sample.size < 64) return false;
+  const bool few = sample.distinct * 8 <= sample.size * 7;
+  const bool dominant = sample.commonestCount * 2 > sample.size && sample.distinct > 16;
+  if (few && !dominant && encodePalette(data, width, out)) return true;
+  if (sample.commonestCount * 32 < sample.size) return false;
+  encodeSparse(data, layout, sample.commonest, out);
+  return true;
+}
+
+}  // namespace
+
+size_t Layout::width() const {
+  switch (element) {
+    case Element::Int16:
+    case Element::Float16:
+    case Element::BFloat16: return 2;
+    case Element::Int32:
+    case Element::Float32: return 4;
+    case Element::Int64: return 8;
+    case Element::Record: {
+      const auto sizes = std::bit_cast<std::array<uint8_t, 8>>(fields);
+      return std::accumulate(sizes.begin(), sizes.end(), size_t{0});
+    }
+    default: return 1;
+  }
+}
+
+void encodeStored(Bytes data, Writer& out) {
+  out.write(Codec::Stored);
+  out.append(data);
+}
+
+void encodeOrderZero(Bytes data, Writer& out) {
+  if (encodeFill(data, out)) return;
+  if (data.size() >= kTinyBytes && !isNoise(data)) {
+    const Histogram counts = countBytes(data);
+    const HuffmanTable table(counts);
+    if (table.codedSize(counts) < data.size()) {
+      out.write(Codec::Huffman);
+      huffmanEncode(data, table, out);
+      return;
+    }
+  }
+  encodeStored(data, out);
+}
+
+void encodeBytes(Bytes data, Writer& out) {
+  const size_t start = out.size();
+  encodeOrderZero(data, out);
+  const size_t size = out.size() - start;
+  // Huffman coding stops at one bit a byte; LZ goes on from there.
+  const bool nearFloor = size * 6 < data.size();
+  if (size > kTinyBytes && (nearFloor || repeatedShare(data) > 0)) {
+    tryLz(data, LzEffort::Quick, start, out);
+  }
+}
+
+// Huffman codes lose most on likely symbols, so those are joined into pairs or taken out.
+void encodeSymbols(Bytes data, Writer& out) {
+  constexpr double kPairsPayBelowBits = 3.3;
+  if (encodeFill(data, out)) return;
+  if (data.size() < kTinyBytes) return encodeStored(data, out);
+  uint8_t allBits = data[0] | data[data.size() / 2];
+  if (allBits < 16) {
+    for (const uint8_t symbol : data) allBits |= symbol;
+  }
+  const size_t bits = std::bit_ceil(static_cast<size_t>(std::bit_width(allBits)));
+  if (bits < 4) return encodePacked(data, bits, out);
+
+  const Histogram counts = sampleBytes(data);
+  const auto commonest = std::ranges::max_element(counts);
+  const size_t total = std::accumulate(counts.begin(), counts.end(), size_t{0});
+  if (*commonest > total * (bits == 4 ? 0.8 : 0.55)) {
+    return encodeSparse(data, {Element::Int8}, commonest - counts.begin(), out);
+  }
+  const double entropy = entropyOf(counts);
+  if (bits == 4 && (entropy < kPairsPayBelowBits || entropy > 3.95)) {
+    return encodePacked(data, bits, out);
+  }
+  encodeBytes(data, out);
+}
+
+void encodeDense(Bytes data, Layout layout, Writer& out) {
+  if (encodeFill(data, out)) return;
+  if (data.size() < kTinyBytes) return encodeStored(data, out);
+  if (layout.width() == 1) return encodeBytes(data, out);
+  if (layout.element == Element::BFloat16) return encodeFloats(data, layout.columns, out);
+  if (layout.element == Element::Float32 && encodeWidened(data, layout.columns, out)) return;
+  // The low half of a float32 is usually noise, which is not worth splitting further.
+  if (layout.element == Element::Int16 && isNoise(data)) return encodeBytes(data, out);
+  encodeHalves(data, layout, out);
+}
+
+void encodeElements(Bytes data, Layout layout, Writer& out) {
+  if (encodeFill(data, out)) return;
+  if (layout.element <= Element::Plain) return encodePlain(data, out);
+  if (layout.element == Element::Record) return encodeRecords(data, layout, out);
+  if (layout.width() == 1) return encodeSymbols(data, out);
+  if (!encodeRepeatedValues(data, layout, out)) encodeDense(data, layout, out);
+}
+
+}  // namespace tensorpress

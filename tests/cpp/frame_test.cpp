@@ -1,0 +1,151 @@
+#include "codec/frame.h"
+
+#include <cmath>
+
+#include "base/checksum.h"
+#include "support.h"
+
+namespace tensorpress {
+namespace {
+
+ByteVector frameOf(ByteVector data, std::vector<Piece> pieces) {
+  Writer out;
+  REQUIRE(encodeFrame(data, pieces, out).ok());
+  return copyOf(out.bytes());
+}
+
+// Returns the frame, having checked that it restores the data.
+ByteVector roundTrip(const ByteVector& data, const std::vector<Piece>& pieces) {
+  ByteVector frame = frameOf(data, pieces);
+  ByteVector back(data.size());
+  REQUIRE(decodeFrame(frame, back).ok());
+  REQUIRE(back == data);
+  REQUIRE(frame.size() <= data.size() + 2);
+  return frame;
+}
+
+double ratioOf(const ByteVector& data, Layout layout) {
+  return static_cast<double>(roundTrip(data, {{data.size(), layout}}).size()) / data.size();
+}
+
+template <class Change>
+ByteVector weights(size_t count, Change change) {
+  const auto values = normalFloats(count, 0.02F);
+  return bytesOf(generate<float>(count, [&](size_t i) { return change(values[i], i); }));
+}
+
+float keepBits(float value, uint32_t mask) {
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & mask);
+}
+
+struct Case {
+  const char* name;
+  ByteVector data;
+  Layout layout;
+  double largestRatio;
+};
+
+std::vector<Case> cases(size_t n) {
+  const Layout floats{Element::Float32, 64};
+  const auto plain = weights(n, [](float x, size_t) { return x; });
+  return {
+      {"weights", plain, floats, 0.83},
+      {"weights in an unknown file", plain, {Element::Unknown}, 0.83},
+      {"scaled rows", weights(n, [](float x, size_t i) { return std::ldexp(x, i / 64 % 9); }),
+       floats, 0.833},
+      {"scaled columns", weights(n, [](float x, size_t i) { return std::ldexp(x, i % 8); }), floats,
+       0.83},
+      {"widened bfloat16", weights(n, [](float x, size_t) { return keepBits(x, 0xffff0000); }),
+       floats, 0.33},
+      {"widened float16",
+       weights(n, [](float x, size_t) { return std::abs(x) < 1e-4 ? 0 : keepBits(x, 0xffffe000); }),
+       floats, 0.425},
+      {"constant low bits", weights(n, [](float x, size_t) { return keepBits(x, 0xfffff800); }),
+       floats, 0.49},
+      {"half zeros", weights(n, [](float x, size_t) { return x < 0 ? 0 : x; }), floats, 0.45},
+      {"16 values", weights(n, [](float x, size_t) { return std::round(x * 100) * 0.37F; }), floats,
+       0.106},
+      {"1,000 values", weights(n, [](float x, size_t) { return std::round(x * 5000) * 0.37F; }),
+       floats, 0.31},
+      {"a mask", weights(n, [](float, size_t i) { return i % 256 <= i / 256; }), floats, 0.004},
+      {"zeros", ByteVector(4 * n), floats, 0.001},
+      {"a count",
+       bytesOf(generate<int64_t>(n, [](size_t i) { return i; })),
+       {Element::Int64},
+       0.01},
+      {"records",
+       bytesOf(generate<uint32_t>(n, [](size_t i) { return i * 7 % 16 << 16 | 0x3c00; })),
+       {Element::Record, 0, 0x010102},
+       0.01},
+      {"noise", noise(4 * n), floats, 1.001},
+  };
+}
+
+}  // namespace
+
+TEST_CASE("the checksum is XXH3") {
+  // What `xxhsum -H3` prints for an empty file.
+  REQUIRE(checksum({}, 0) == 0x2d06800538d394c2);
+  REQUIRE(checksum({}, 1) != checksum({}, 0));
+}
+
+TEST_CASE("what is not noise is nearly free") {
+  for (const Case& one : cases(1 << 16)) {
+    INFO(one.name);
+    CHECK(ratioOf(one.data, one.layout) < one.largestRatio);
+  }
+}
+
+TEST_CASE("every 16-bit pattern survives, as each type and among weights") {
+  const Element element =
+      GENERATE(Element::Float16, Element::BFloat16, Element::Float32, Element::Int64);
+  ByteVector data = weights(1 << 18, [](float x, size_t) { return x; });
+  for (size_t i = 0; i < 1 << 16; ++i) store(&data[16 * i + 2], static_cast<uint16_t>(i));
+  REQUIRE(ratioOf(data, {element, 100}) < 1);
+}
+
+TEST_CASE("every kind of data round-trips at awkward sizes") {
+  for (const size_t n : {1, 7, 63, 64, 65, 127, 300, 1025, 4099}) {
+    for (const Case& one : cases(n)) roundTrip(one.data, {{one.data.size(), one.layout}});
+  }
+}
+
+TEST_CASE("tiny unaligned tensors between graph bytes share their tables") {
+  const auto values = bytesOf(normalFloats(64 * 2000, 0.02F));
+  ByteVector data;
+  std::vector<Piece> pieces;
+  for (auto at = values.begin(); at != values.end(); at += 256) {
+    data.insert(data.end(), {'n', 'o', 'd', 'e', 0});
+    data.insert(data.end(), at, at + 256);
+    pieces.insert(pieces.end(), {{5, {}}, {256, {Element::Float32}}});
+  }
+  REQUIRE(roundTrip(data, pieces).size() < 0.83 * values.size());
+}
+
+TEST_CASE("a damaged frame is refused or decoded, and never read or written out of bounds") {
+  std::mt19937 random(3);
+  for (const Case& one : cases(1100)) {
+    INFO(one.name);
+    const ByteVector frame = frameOf(one.data, {{one.data.size(), one.layout}});
+    ByteVector back(one.data.size());
+    for (size_t size = 0; size < frame.size(); ++size) {
+      REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
+    }
+    for (int trial = 0; trial < 1000; ++trial) {
+      ByteVector altered = frame;
+      altered[random() % std::min<size_t>(frame.size(), trial % 2 == 0 ? 24 : SIZE_MAX)] = random();
+      static_cast<void>(decodeFrame(altered, back));
+    }
+  }
+}
+
+TEST_CASE("an unknown codec is unsupported, and endless nesting is corrupt") {
+  ByteVector back(64);
+  REQUIRE(decodeFrame(ByteVector{0, 200}, back).fault == Fault::Unsupported);
+  ByteVector nested{0};
+  for (int depth = 0; depth < 1000; ++depth)
+    nested.insert(nested.end(), {uint8_t(Codec::Packed), 4});
+  REQUIRE(decodeFrame(nested, back).fault == Fault::Corrupt);
+}
+
+}  // namespace tensorpress
