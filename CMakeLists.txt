@@ -17,7 +17,7 @@ endif()
 
 include(cmake/libraries.cmake)
 
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/codec/*.cpp)
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/codec/*.cpp src/nn/*.cpp)
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PUBLIC src)
 target_compile_options(core PUBLIC -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)

@@ -14,4 +14,4 @@ endfunction()
 option(PROFILE "Keep function names, for a profiler" OFF)
 
 add_wasm_module(decode decoder.cpp)
-add_wasm_module(tensorpress decoder.cpp encoder.cpp)
+add_wasm_module(tensorpress decoder.cpp encoder.cpp kaldi.cpp mindspore.cpp tensor.cpp)

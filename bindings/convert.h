@@ -43,4 +43,13 @@ int reportOutput(Produce produce) {
   return report(status, output().size());
 }
 
+// For what can't fail.
+template <class Produce>
+int fillOutput(Produce produce) {
+  return reportOutput([&](Writer& out) {
+    produce(out);
+    return Status{};
+  });
+}
+
 }  // namespace tensorpress

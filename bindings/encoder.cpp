@@ -35,10 +35,9 @@ EMSCRIPTEN_BINDINGS(encoder) {
   function("encodeFrame", &encodeFrameAt);
   function(
       "huffmanEncodeBlock", +[](Address data, size_t size) {
-        return reportOutput([&](Writer& out) {
+        return fillOutput([&](Writer& out) {
           out.varint(0);  // A frame of one segment, which decodeFrame reads.
           encodeOrderZero(spanAt(data, size), out);
-          return Status{};
         });
       });
 }

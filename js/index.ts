@@ -1,8 +1,17 @@
 export { compress, compressStream } from './compress.js';
 export * from './decode.js';
 export type { FormatName } from './formats/format.js';
-export { huffmanDecode, huffmanEncode } from './huffman.js';
+export { huffmanDecode, huffmanEncode } from './huffman/huffman.js';
 export { inspect } from './inspect.js';
+export { readArk, writeArk } from './kaldi/archive.js';
+export { CompressedMatrix, type CompressionMethod } from './kaldi/compressed-matrix.js';
 export type { ModelInfo, TensorInfo } from './model/describe.js';
 export type { CompressOptions } from './model/encode-model.js';
+export { type CaffeArgmaxOptions, caffeArgmax } from './nn/caffe-argmax.js';
+export { type ArgmaxOptions, argmax, argmin, topk } from './nn/select.js';
+export { type Model, openModel } from './open-model.js';
 export type { Files } from './options.js';
+export type { DType, TypedArray } from './tensor/dtype.js';
+export type { NestedArray, Scalar } from './tensor/lists.js';
+export { fromNC4HW4, toNC4HW4 } from './tensor/nc4hw4.js';
+export { type ForeignTensor, Tensor, type TensorLike } from './tensor/tensor.js';

@@ -4,3 +4,4 @@ export {
   decompressFile,
   type Restored,
 } from './node/decompress-file.js';
+export { readScp } from './node/read-scp.js';

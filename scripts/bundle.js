@@ -57,6 +57,7 @@ export async function bundle(compiled) {
       packages: 'external',
       minify: !process.env.TENSORPRESS_DEBUG,
       plugins: [generatedModules(one, compiled)],
+      lineLimit: 500, // Node prints the whole line of an uncaught error.
       logLevel: 'warning',
     };
     const workerSource = `js/threads/${worker}.ts`;

@@ -17,7 +17,7 @@ const sources = (...patterns) =>
     .split('\n')
     .filter((path) => path && existsSync(join(root, path)));
 
-const prefix = condaPrefix('clang-tools', ['clang-tools=21']);
+const prefix = condaPrefix('clang-tools', ['clang-tools=21', 'clang=21']);
 const clangTools = prefix
   ? join(prefix, 'bin')
   : pythonTools('clang-tools', ['clang-format==21.*', 'clang-tidy==21.*']);

@@ -15,4 +15,91 @@ export interface Kernels {
   outputAddress(): Address;
   encodeFrame(data: Address, size: number, pieces: Address, count: number): Outcome;
   huffmanEncodeBlock(data: Address, size: number): Outcome;
+
+  mindsporeStart(): void;
+  mindsporeCount(data: Address, size: number): void;
+  mindsporeWriteTable(): Outcome;
+  mindsporeWrite(data: Address, size: number): Outcome;
+  mindsporeWriteEnd(): Outcome;
+  mindsporeReadTable(start: Address, size: number): Outcome;
+  mindsporeRead(bits: Address, size: number): Outcome;
+  mindsporeReadEnd(): Outcome;
+
+  kaldiWidenBounds(values: Address, count: number, bounds: Address): Outcome;
+  kaldiRange(bounds: Address, range: Address): Outcome;
+  kaldiEncodeUniform(
+    min: number,
+    range: number,
+    values: Address,
+    count: number,
+    width: number,
+    codes: Address,
+  ): void;
+  kaldiDecodeUniform(
+    min: number,
+    range: number,
+    codes: Address,
+    count: number,
+    width: number,
+    values: Address,
+  ): void;
+  kaldiEncodeColumns(
+    min: number,
+    range: number,
+    values: Address,
+    rows: number,
+    columns: number,
+    headers: Address,
+    codes: Address,
+  ): void;
+  kaldiDecodeColumns(
+    min: number,
+    range: number,
+    headers: Address,
+    codes: Address,
+    rows: number,
+    columns: number,
+    values: Address,
+  ): void;
+
+  cast(from: number, input: Address, to: number, out: Address, count: number): void;
+  valuesEqual(type: number, a: Address, b: Address, size: number): boolean;
+  hashValues(type: number, values: Address, size: number, seed: bigint): bigint;
+  packChannels(
+    width: number,
+    planes: Address,
+    channels: number,
+    pixels: number,
+    blocks: Address,
+  ): void;
+  unpackChannels(
+    width: number,
+    blocks: Address,
+    channels: number,
+    pixels: number,
+    planes: Address,
+  ): void;
+  selectStep(
+    type: number,
+    values: Address,
+    outer: number,
+    count: number,
+    inner: number,
+    first: number,
+    total: number,
+    smallest: boolean,
+    k: number,
+    state: Address,
+    indices: Address,
+  ): void;
+  writeCaffeRows(
+    values: Address,
+    indices: Address,
+    slices: number,
+    k: number,
+    places: number,
+    withValues: boolean,
+    threshold: number,
+    out: Address,
+  ): void;
 }

@@ -44,6 +44,11 @@ export class Wasm {
     return address;
   }
 
+  /** For a kernel that allocates for itself, and would trap where this throws. */
+  ensureFree(size: number): void {
+    this.scope(() => this.allocate(size));
+  }
+
   put(data: ArrayBufferView): Address {
     const address = this.allocate(data.byteLength);
     this.heap.set(bytesOf(data), address);

@@ -1,5 +1,5 @@
 import { corrupt, messageOf, overLimit } from '../errors.js';
-import { textOf } from '../io/bytes.js';
+import { savedText } from '../io/bytes.js';
 import { MAX_NESTING } from './format.js';
 
 export type JsonObject = Record<string, unknown>;
@@ -10,12 +10,6 @@ export const isObject = (value: unknown): value is JsonObject =>
 /** The objects in `value`, if it is an array. */
 export const objectsIn = (value: unknown): JsonObject[] =>
   Array.isArray(value) ? value.filter(isObject) : [];
-
-/** JSON as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one. */
-export function jsonText(bytes: Uint8Array): string {
-  const encoding = { 65534: 'utf-16le', 65279: 'utf-16be' }[bytes[0] * 256 + bytes[1]];
-  return encoding ? new TextDecoder(encoding).decode(bytes.slice()) : textOf(bytes);
-}
 
 // JSON.parse takes gigabytes for a few megabytes of opening brackets.
 function checkNesting(text: string, what: string): void {
@@ -31,7 +25,7 @@ function checkNesting(text: string, what: string): void {
 }
 
 export function parseObject(bytes: Uint8Array, what: string): JsonObject {
-  const text = jsonText(bytes);
+  const text = savedText(bytes);
   checkNesting(text, what);
   let value: unknown;
   try {

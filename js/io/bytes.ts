@@ -20,6 +20,12 @@ export const isArrayBuffer = (value: unknown): value is ArrayBuffer =>
 export const textOf = (bytes: Uint8Array) => new TextDecoder().decode(bytes.slice());
 export const utf8 = (text: string) => new TextEncoder().encode(text);
 
+/** Text as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one. */
+export function savedText(bytes: Uint8Array): string {
+  const encoding = { 65534: 'utf-16le', 65279: 'utf-16be' }[bytes[0] * 256 + bytes[1]];
+  return encoding ? new TextDecoder(encoding).decode(bytes.slice()) : textOf(bytes);
+}
+
 export const sameBytes = (a: Uint8Array, b: Uint8Array) =>
   a.length === b.length && a.every((byte, i) => byte === b[i]);
 

@@ -6,8 +6,8 @@ import { abortable } from './platform.js';
 export interface ByteSource {
   /** Undefined while the end of a stream has not been seen. */
   readonly size: number | undefined;
-  /** Returns less than `length` only at the end. */
-  read(offset: number, length: number): Promise<Uint8Array>;
+  /** Returns less than `length` only at the end, or where a stream has `enough` and would have to wait. */
+  read(offset: number, length: number, enough?: number): Promise<Uint8Array>;
   /** A promise not to read before `offset` again. */
   discardBefore?(offset: number): void;
   close?(): Promise<void>;
@@ -52,9 +52,9 @@ export class StreamSource implements ByteSource {
     this.#keptFrom = start;
   }
 
-  async read(offset: number, length: number): Promise<Uint8Array> {
+  async read(offset: number, length: number, enough = length): Promise<Uint8Array> {
     const end = offset + length;
-    while (this.size === undefined && this.#end < end) {
+    while (this.size === undefined && this.#end < offset + enough) {
       this.#filling ??= this.#pull();
       await this.#filling;
     }

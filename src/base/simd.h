@@ -68,8 +68,10 @@ VecPair deinterleave(Vec a, Vec b) {
     const Vec low = wasm_i32x4_splat(0xffff);
     return {wasm_u16x8_narrow_i32x4(wasm_v128_and(a, low), wasm_v128_and(b, low)),
             wasm_u16x8_narrow_i32x4(wasm_u32x4_shr(a, 16), wasm_u32x4_shr(b, 16))};
-  } else {
+  } else if constexpr (Width == 4) {
     return {wasm_i32x4_shuffle(a, b, 0, 2, 4, 6), wasm_i32x4_shuffle(a, b, 1, 3, 5, 7)};
+  } else {
+    return interleave<8>(a, b);
   }
 }
 

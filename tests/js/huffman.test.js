@@ -2,7 +2,16 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { constants, deflateRawSync } from 'node:zlib';
 import { huffmanDecode, huffmanEncode, init } from 'tensorpress';
-import { assertBytes, failure, noise, normal, runScript } from './support.js';
+import {
+  assertBytes,
+  failure,
+  fromBase64,
+  golden,
+  joinBytes,
+  noise,
+  normal,
+  runScript,
+} from './support.js';
 
 await init();
 const weights = (count) => Int8Array.from(normal(count, 12), Math.round);
@@ -38,4 +47,38 @@ test('bad native input is refused', () => {
   assert.throws(() => huffmanDecode(Uint8Array.of(1, 255, 255, 255, 255)), failure('TRUNCATED'));
   assert.throws(() => huffmanDecode(coded.with(0, 2)), failure('UNSUPPORTED'));
   assert.throws(() => huffmanEncode([1, 2]), failure('INVALID_ARGUMENT', /data/));
+});
+
+const MINDSPORE = { format: 'mindspore' };
+
+test("MindSpore's streams decode, and ours have its keys and its size", () => {
+  for (const { data, stream, bitsBytes } of golden('mindspore-huffman')) {
+    assertBytes(huffmanDecode(fromBase64(stream), MINDSPORE), fromBase64(data));
+    const ours = huffmanEncode(fromBase64(data), MINDSPORE);
+    const [keys, codes] = Buffer.from(ours).toString('latin1').split('#');
+    assert.equal(keys, atob(stream).split('#')[0]);
+    assert.equal(ours.length - keys.length - codes.length - 2, bitsBytes);
+    assertBytes(huffmanDecode(ours, MINDSPORE), fromBase64(data));
+  }
+  assertBytes(huffmanEncode(new Int8Array(), MINDSPORE), joinBytes('128 #0 #\0'));
+  assertBytes(huffmanDecode(huffmanEncode(weights(700001), MINDSPORE), MINDSPORE), weights(700001));
+});
+
+test('any prefix code is read, and a broken table is refused', () => {
+  const long = joinBytes(`-5 128 #${'1'.repeat(72)} 0 #`, new Uint8Array(9).fill(255), '\0');
+  assert.deepEqual(huffmanDecode(long, MINDSPORE), Int8Array.of(-5));
+  const broken = [
+    ['1 128 #0 01 #\0', /prefix/],
+    ['1 128 #01 0 #\0', /prefix/],
+    ['1 #0 #\0', /end mark/],
+    ['128 129 #0 1 #\0', /-128 to 128/],
+    ['1 128 #0 #\0', /as many/],
+    ['1 128 #0 1 #\0', /end mark/],
+    ['1 128 #0', /table/],
+  ];
+  for (const [stream, pattern] of broken)
+    assert.throws(
+      () => huffmanDecode(joinBytes(stream), MINDSPORE),
+      failure('CORRUPT|TRUNCATED', pattern),
+    );
 });

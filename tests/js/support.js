@@ -148,3 +148,29 @@ export async function warningsOf(job) {
     text: warnings.map(({ message }) => message).join('\n'),
   };
 }
+
+export const golden = (name) =>
+  JSON.parse(readFileSync(new URL(`../golden/${name}.json`, import.meta.url), 'utf8'));
+export const fromBase64 = (text) => new Uint8Array(Buffer.from(text, 'base64'));
+
+export async function collect(items) {
+  const all = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
+
+export const DTYPES = [
+  'bool',
+  'int8',
+  'int16',
+  'int32',
+  'int64',
+  'uint8',
+  'uint16',
+  'uint32',
+  'uint64',
+  'float16',
+  'bfloat16',
+  'float32',
+  'float64',
+];

@@ -1,6 +1,6 @@
-import { withWasm } from './engine/wasm.js';
-import { corrupt, invalid, truncated, unsupported } from './errors.js';
-import { allocateBytes, bytesOf, concat, KIB, tagOf, viewOf } from './io/bytes.js';
+import { withWasm } from '../engine/wasm.js';
+import { corrupt, truncated, unsupported } from '../errors.js';
+import { allocateBytes, bytesOf, concat, KIB, viewOf } from '../io/bytes.js';
 
 // The native format: a version byte, a 32-bit length, then for each piece a 32-bit size and a frame.
 const VERSION = 1;
@@ -9,7 +9,7 @@ const SMALLEST_PIECE = 4 + 3;
 
 const uint32 = (value: number) => bytesOf(Uint32Array.of(value));
 
-function encodeNative(data: Uint8Array): Uint8Array<ArrayBuffer> {
+export function encodeNative(data: Uint8Array): Uint8Array<ArrayBuffer> {
   const chunks: Uint8Array[] = [Uint8Array.of(VERSION), uint32(data.length)];
   for (let at = 0; at < data.length; at += PIECE) {
     const piece = data.subarray(at, at + PIECE);
@@ -21,7 +21,7 @@ function encodeNative(data: Uint8Array): Uint8Array<ArrayBuffer> {
   return concat(chunks);
 }
 
-function decodeNative(coded: Uint8Array): Uint8Array<ArrayBuffer> {
+export function decodeNative(coded: Uint8Array): Uint8Array<ArrayBuffer> {
   if (coded.length > 0 && coded[0] !== VERSION)
     throw unsupported(`coded starts with ${coded[0]}, which is no native Huffman version`);
   const view = viewOf(coded);
@@ -52,21 +52,4 @@ function decodeNative(coded: Uint8Array): Uint8Array<ArrayBuffer> {
   }
   if (at < coded.length) throw corrupt('stray bytes follow the coded data');
   return data;
-}
-
-function checkBytes(name: string, value: Uint8Array | Int8Array): Uint8Array {
-  withWasm(() => {}); // Even an empty input says when init() is missing.
-  if (!/^(Int8|Uint8|Uint8Clamped)Array$/.test(tagOf(value)))
-    throw invalid(`${name} must be a Uint8Array or an Int8Array, not ${tagOf(value)}`);
-  if (value.length >= 2 ** 32) throw invalid(`${name} must be shorter than 4 GiB`);
-  return bytesOf(value);
-}
-
-/** Huffman-codes bytes. */
-export function huffmanEncode(data: Uint8Array | Int8Array): Uint8Array<ArrayBuffer> {
-  return encodeNative(checkBytes('data', data));
-}
-
-export function huffmanDecode(coded: Uint8Array): Uint8Array<ArrayBuffer> {
-  return decodeNative(checkBytes('coded', coded));
 }

@@ -1,0 +1,85 @@
+// Steps through an archive's keys and objects.
+import { corrupt, overLimit, truncated, unsupported } from '../errors.js';
+import { MAX_HEADER_BYTES } from '../formats/format.js';
+import { startsWith, textOf } from '../io/bytes.js';
+import type { Cursor } from '../io/cursor.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { BINARY_MARK, type Header, headerBytesOf, parseHeader, SHORTEST_OBJECT } from './binary.js';
+import { type CompressedMatrix, valueFrom } from './compressed-matrix.js';
+import { parseText } from './text.js';
+
+const LONGEST_KEY = 4096;
+const BYTE_ORDER_MARK = '\xef\xbb\xbf';
+
+const isSpace = (byte: number) => byte === 32 || (byte >= 9 && byte <= 13);
+
+/** Takes bytes up to the first for which `ends` holds, or to the end. */
+async function takeUntil(
+  cursor: Cursor,
+  ends: (byte: number) => boolean,
+  what: string,
+  limit: number,
+): Promise<Uint8Array> {
+  const start = cursor.position;
+  for (let bytes = await cursor.peek(1); bytes.length > 0; bytes = await cursor.peek(1)) {
+    const found = bytes.findIndex(ends);
+    cursor.position += found < 0 ? bytes.length : found;
+    if (cursor.position - start > limit) throw overLimit(`${what} is longer than ${limit} bytes`);
+    if (found >= 0) break;
+  }
+  const length = cursor.position - start;
+  cursor.position = start;
+  return cursor.take(length);
+}
+
+async function skipSpace(cursor: Cursor): Promise<void> {
+  if (cursor.position === 0 && startsWith(await cursor.peek(3), BYTE_ORDER_MARK)) cursor.skip(3);
+  await takeUntil(cursor, (byte) => !isSpace(byte), 'a blank stretch', MAX_HEADER_BYTES);
+}
+
+/** Undefined at the end of the archive. */
+export async function nextKey(cursor: Cursor): Promise<string | undefined> {
+  // Kaldi writes four zeros too many for an empty compressed matrix.
+  if ((await cursor.peek(1))[0] === 0 && startsWith(await cursor.peek(4), '\0\0\0\0'))
+    cursor.skip(4);
+  await skipSpace(cursor);
+  const key = await takeUntil(cursor, (byte) => byte <= 32, 'a key', LONGEST_KEY);
+  const [after] = await cursor.peek(1);
+  if (after === undefined && key.length === 0) return undefined;
+  if (after === undefined) throw truncated(`the archive ends after the key "${textOf(key)}"`);
+  if (!isSpace(after)) throw corrupt('this is not a key: is it a Kaldi archive?');
+  cursor.skip(1);
+  return textOf(key);
+}
+
+/** A binary object's header, leaving the cursor at its data; or all of a text object. */
+export async function nextObject(cursor: Cursor): Promise<Header | Tensor> {
+  if ((await cursor.peek(1))[0] === 0) {
+    if (!startsWith(await cursor.take(BINARY_MARK.length), BINARY_MARK))
+      throw corrupt('the mark of a binary object is damaged');
+    const header = parseHeader(
+      await cursor.peek(headerBytesOf(await cursor.peek(SHORTEST_OBJECT))),
+    );
+    cursor.skip(header.headerBytes);
+    return header;
+  }
+  await skipSpace(cursor);
+  const [first] = await cursor.peek(1);
+  if (first === undefined) throw truncated('the archive ends before the object');
+  if (first !== 0x5b)
+    throw (first >= 0x30 && first <= 0x39 ? unsupported : corrupt)(
+      'only matrices and vectors of floats are read, and their text starts with "["',
+    );
+  const text = textOf(
+    await takeUntil(cursor, (byte) => byte === 0x5d, 'a text matrix', MAX_HEADER_BYTES),
+  );
+  return parseText((await cursor.peek(1)).length > 0 ? text + textOf(await cursor.take(1)) : text);
+}
+
+export async function readObject(cursor: Cursor): Promise<Tensor | CompressedMatrix> {
+  const found = await nextObject(cursor);
+  return 'headerBytes' in found ? valueFrom(found, await cursor.take(found.dataBytes)) : found;
+}
+
+export const placeOf = (key: string | undefined, offset: number) =>
+  `${key === undefined ? '' : `key "${key}" at `}offset ${offset}`;

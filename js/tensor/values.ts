@@ -1,0 +1,51 @@
+// Casts, equality and hashes of flat arrays.
+import { inRuns, PIECE_BYTES } from '../engine/pieces.js';
+import { withWasm } from '../engine/wasm.js';
+import { bytesOf } from '../io/bytes.js';
+import { allocateArray, codeOf, type DType, itemSizeOf, type TypedArray } from './dtype.js';
+
+export function castArray(data: TypedArray, from: DType, to: DType): TypedArray {
+  const result = allocateArray(to, data.length);
+  const out = bytesOf(result);
+  if (from === to) {
+    out.set(bytesOf(data));
+    return result;
+  }
+  return withWasm((wasm) => {
+    const most = Math.min(data.length, PIECE_BYTES / 8);
+    const size = itemSizeOf(to);
+    const [input, output] = [wasm.allocate(most * itemSizeOf(from)), wasm.allocate(most * size)];
+    inRuns(data.length, most, (start, count) => {
+      wasm.heap.set(bytesOf(data.subarray(start, start + count)), input);
+      wasm.kernels.cast(codeOf(from), input, codeOf(to), output, count);
+      out.set(wasm.view(output, count * size), start * size);
+    });
+    return result;
+  });
+}
+
+/** `b` is undefined for zeros that were never allocated. */
+export function valuesEqual(dtype: DType, a: TypedArray, b: TypedArray | undefined): boolean {
+  const zeros = new Uint8Array(b ? 0 : Math.min(a.byteLength, PIECE_BYTES));
+  let equal = true;
+  inRuns(a.byteLength, PIECE_BYTES, (start, size) => {
+    const piece = (data?: TypedArray) =>
+      data ? bytesOf(data).subarray(start, start + size) : zeros;
+    equal &&= withWasm((wasm) =>
+      wasm.kernels.valuesEqual(codeOf(dtype), wasm.put(piece(a)), wasm.put(piece(b)), size),
+    );
+  });
+  return equal;
+}
+
+/** 0 for zeros, however many. */
+export function hashValues(dtype: DType, data: TypedArray): bigint {
+  let hash = 0n;
+  inRuns(data.byteLength, PIECE_BYTES, (start, size) => {
+    const piece = bytesOf(data).subarray(start, start + size);
+    hash ^= withWasm((wasm) =>
+      wasm.kernels.hashValues(codeOf(dtype), wasm.put(piece), size, BigInt(start)),
+    );
+  });
+  return hash;
+}

@@ -1,0 +1,70 @@
+// Just enough protobuf to write small ONNX models for tests and peers. Also runs in the browser.
+
+function varint(value) {
+  const bytes = [];
+  let rest = BigInt.asUintN(64, BigInt(value));
+  for (; rest > 127n; rest >>= 7n) bytes.push(Number(rest & 127n) | 128);
+  return [...bytes, Number(rest)];
+}
+
+function join(parts) {
+  const all = new Uint8Array(parts.reduce((total, part) => total + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    all.set(part, at);
+    at += part.length;
+  }
+  return all;
+}
+
+/** From `{ fieldNumber: value }`. An array repeats the field, and an object is a nested message. */
+export function message(fields) {
+  const encode = (number, value) => {
+    if (typeof value === 'number') return [varint(number * 8), varint(value)];
+    const bytes =
+      typeof value === 'string'
+        ? new TextEncoder().encode(value)
+        : ArrayBuffer.isView(value)
+          ? new Uint8Array(value.buffer, value.byteOffset, value.byteLength)
+          : message(value);
+    return [varint(number * 8 + 2), varint(bytes.length), bytes];
+  };
+  return join(
+    Object.entries(fields).flatMap(([number, values]) =>
+      [values].flat().flatMap((value) => encode(number, value)),
+    ),
+  );
+}
+
+export const initializer = (name, dims, data) => ({
+  1: dims,
+  2: data instanceof Float32Array ? 1 : 7,
+  8: name,
+  9: data,
+});
+
+export const node = (op, inputs, outputs, attributes = {}) => ({
+  1: inputs,
+  2: outputs,
+  4: op,
+  5: Object.entries(attributes).map(([name, value]) =>
+    Array.isArray(value) ? { 1: name, 8: value, 20: 7 } : { 1: name, 3: value, 20: 2 },
+  ),
+});
+
+/** Its input is the float tensor `x`. `outputs` maps names to ONNX's type numbers. */
+export function onnxModel({ nodes, initializers = [], shape, outputs = { y: 1 } }) {
+  const input = {
+    1: 'x',
+    2: { 1: { 1: 1, 2: { 1: shape.map((size) => (size ? { 1: size } : { 2: 'n' })) } } },
+  };
+  const results = Object.entries(outputs).map(([name, type]) => ({
+    1: name,
+    2: { 1: { 1: type } },
+  }));
+  return message({
+    1: 8,
+    7: { 1: nodes, 2: 'graph', 5: initializers, 11: input, 12: results },
+    8: { 2: 17 },
+  });
+}
