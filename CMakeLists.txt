@@ -17,13 +17,21 @@ endif()
 
 include(cmake/libraries.cmake)
 
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/codec/*.cpp src/nn/*.cpp)
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/codec/*.cpp)
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PUBLIC src)
 target_compile_options(core PUBLIC -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)
 target_link_libraries(core PUBLIC simd PRIVATE zstd xxhash)
 
+file(GLOB LAYER_SOURCES CONFIGURE_DEPENDS src/winograd/*.cpp src/nn/*.cpp)
+add_library(layers STATIC ${LAYER_SOURCES})
+target_link_libraries(layers PUBLIC core)
+
 if(EMSCRIPTEN)
+  # Only the layers are compiled twice, so both modules hold the very same codecs.
+  add_library(layers-relaxed STATIC ${LAYER_SOURCES})
+  target_link_libraries(layers-relaxed PUBLIC core)
+  target_compile_options(layers-relaxed PUBLIC -mrelaxed-simd)
   add_subdirectory(bindings)
 else()
   add_subdirectory(tests/cpp)

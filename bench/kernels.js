@@ -87,28 +87,37 @@ async function selectionRows() {
 }
 
 async function castRows() {
-  const { Float16Array } = await importPeer('@petamoriken/float16');
-  const PEER = '@petamoriken/float16';
+  const { Float16Array, getFloat16, setFloat16 } = await importPeer('@petamoriken/float16');
   const floats = Tensor.from(normal(1e6));
-  const theirs = new Float16Array(floats.data);
+  const { data } = floats;
+  const halves = { float16: floats.cast('float16'), bfloat16: floats.cast('bfloat16') };
+  const bits = new DataView(halves.float16.data.buffer);
+  const narrow = () => {
+    const view = new DataView(new ArrayBuffer(2 * data.length));
+    for (let i = 0; i < data.length; i++) setFloat16(view, 2 * i, data[i], true);
+  };
+  const widen = () => {
+    const out = new Float32Array(data.length);
+    for (let i = 0; i < out.length; i++) out[i] = getFloat16(bits, 2 * i, true);
+  };
+  const ways = [
+    [
+      'float32 to',
+      (dtype) => floats.cast(dtype),
+      { Float16Array: () => new Float16Array(data), setFloat16: narrow },
+    ],
+    ['float32 from', (dtype) => halves[dtype].cast('float32'), { getFloat16: widen }],
+  ];
   const rows = [];
-  // The peer has no bfloat16, so its float16 stands for both.
-  for (const dtype of ['float16', 'bfloat16']) {
-    const halves = floats.cast(dtype);
-    rows.push(
-      row(
-        `1M float32 to ${dtype}`,
-        await race({ ours: () => floats.cast(dtype), [PEER]: () => new Float16Array(floats.data) }),
-        [PEER],
-        5,
-      ),
-      row(
-        `1M ${dtype} to float32`,
-        await race({ ours: () => halves.cast('float32'), [PEER]: () => new Float32Array(theirs) }),
-        [PEER],
-        5,
-      ),
-    );
+  // The peer stores no bfloat16, so its float16 stands for both.
+  for (const [way, cast, peers] of ways) {
+    const time = await race({
+      float16: () => cast('float16'),
+      bfloat16: () => cast('bfloat16'),
+      ...peers,
+    });
+    for (const dtype of Object.keys(halves))
+      rows.push(row(`1M ${way} ${dtype}`, { ...time, ours: time[dtype] }, Object.keys(peers), 5));
   }
   return rows;
 }

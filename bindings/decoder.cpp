@@ -9,7 +9,9 @@ namespace tensorpress {
 
 EMSCRIPTEN_BINDINGS(decoder) {
   using emscripten::function;
-  function("allocate", +[](size_t size) { return addressOf(std::malloc(size)); });
+  function(
+      "allocate",
+      +[](size_t size) { return addressOf(std::aligned_alloc(16, roundUp(size, 16))); });
   function("release", +[](Address address) { std::free(pointerAt(address)); });
   function("lastMessage", +[] { return addressOf(lastMessage); });
   function(

@@ -1,5 +1,6 @@
 export { compress, compressStream } from './compress.js';
 export * from './decode.js';
+export { features } from './features.js';
 export type { FormatName } from './formats/format.js';
 export { huffmanDecode, huffmanEncode } from './huffman/huffman.js';
 export { inspect } from './inspect.js';
@@ -8,7 +9,17 @@ export { CompressedMatrix, type CompressionMethod } from './kaldi/compressed-mat
 export type { ModelInfo, TensorInfo } from './model/describe.js';
 export type { CompressOptions } from './model/encode-model.js';
 export { type CaffeArgmaxOptions, caffeArgmax } from './nn/caffe-argmax.js';
+export { chain } from './nn/chain.js';
+export { Conv2d, type ConvOptions, conv2d } from './nn/conv2d.js';
+export { add, avgPool2d, linear, maxPool2d, type PoolOptions, softmax } from './nn/layers.js';
 export { type ArgmaxOptions, argmax, argmin, topk } from './nn/select.js';
+export type { Activation, Layout, Padding } from './nn/window.js';
+export {
+  type PackOptions,
+  packWinogradWeights,
+  type WinogradOptions,
+  winogradMatrices,
+} from './nn/winograd.js';
 export { type Model, openModel } from './open-model.js';
 export type { Files } from './options.js';
 export type { DType, TypedArray } from './tensor/dtype.js';

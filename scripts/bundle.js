@@ -10,6 +10,7 @@ const dist = join(root, 'dist');
 const BUILDS = [
   {
     name: 'tensorpress',
+    relaxed: 'tensorpress-relaxed',
     worker: 'worker',
     entries: { index: 'js/index.ts', node: 'js/node.ts', cli: 'js/cli/main.ts' },
   },

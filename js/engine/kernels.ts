@@ -62,6 +62,45 @@ export interface Kernels {
     values: Address,
   ): void;
 
+  hasRelaxedSimd(): boolean;
+  winogradMatrices(
+    unit: number,
+    kernel: number,
+    interp: number,
+    dividedInG: boolean,
+    out: Address,
+  ): void;
+  packWinograd(
+    unitY: number,
+    kernelY: number,
+    unitX: number,
+    kernelX: number,
+    interp: number,
+    dividedInG: boolean,
+    outputs: number,
+    inputs: number,
+    unitCo: number,
+    unitCi: number,
+    ciFirst: boolean,
+    weights: Address,
+    packed: Address,
+  ): void;
+  chooseUnit(shape: Address, choice: number): number;
+  packedSize(shape: Address, unit: number): number;
+  scratchSize(shape: Address, unit: number): number;
+  packConv(shape: Address, unit: number, weights: Address, packed: Address): void;
+  runConv(
+    shape: Address,
+    unit: number,
+    input: Address,
+    packed: Address,
+    bias: Address,
+    scratch: Address,
+    out: Address,
+  ): void;
+  add(a: Address, aSize: number, b: Address, bSize: number, activation: number, out: Address): void;
+  softmax(input: Address, outer: number, length: number, inner: number, out: Address): void;
+
   cast(from: number, input: Address, to: number, out: Address, count: number): void;
   valuesEqual(type: number, a: Address, b: Address, size: number): boolean;
   hashValues(type: number, values: Address, size: number, seed: bigint): bigint;

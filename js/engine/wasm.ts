@@ -10,9 +10,16 @@ const LARGEST_ALLOCATION = 2047 * MIB;
 // Wasm memory never shrinks, so an instance that has grown past this is replaced.
 const RETIRE_ABOVE = 256 * MIB;
 
+export interface Kept {
+  wasm: Wasm;
+  address: Address;
+  release(): void;
+}
+
 export class Wasm {
   readonly #scratch: Address[] = [];
   #heap = new Uint8Array(0);
+  #keptBytes = 0;
 
   constructor(
     readonly module: WebAssembly.Module,
@@ -32,15 +39,31 @@ export class Wasm {
       return work(this);
     } finally {
       for (const address of this.#scratch.splice(mark)) this.kernels.release(address);
-      if (this.heap.length > RETIRE_ABOVE) retire(this);
+      if (this.heap.length > RETIRE_ABOVE + 2 * this.#keptBytes) retire(this);
     }
   }
 
   /** Memory that lasts until the scope ends. */
   allocate(size: number): Address {
+    const address = this.#allocate(size);
+    this.#scratch.push(address);
+    return address;
+  }
+
+  /** Memory that lasts until it is released. */
+  keep(size: number): Kept {
+    const address = this.#allocate(size);
+    this.#keptBytes += size;
+    const release = () => {
+      this.#keptBytes -= size;
+      this.kernels.release(address);
+    };
+    return { wasm: this, address, release };
+  }
+
+  #allocate(size: number): Address {
     const address = size <= LARGEST_ALLOCATION ? this.kernels.allocate(size || 1) : 0;
     if (address === 0) throw overLimit(`${size} bytes do not fit in the 2 GiB of wasm memory`);
-    this.#scratch.push(address);
     return address;
   }
 
@@ -86,7 +109,7 @@ export async function start(module: WebAssembly.Module): Promise<void> {
   current = new Wasm(module, kernels as Kernels);
 }
 
-/** Layers that live in the old instance keep it until they are disposed. */
+/** Layers move to the new instance at their next run. */
 function retire(wasm: Wasm): void {
   if (wasm !== current || wasm === retiring) return;
   retiring = wasm;

@@ -27,12 +27,20 @@ export class Storage {
     else this.#data = content;
   }
 
+  /** Set while the values are in wasm memory alone, within `chain`. */
+  resident: { address: number; copyOut(): TypedArray } | undefined;
+
   get ready(): boolean {
     return this.#load === undefined;
   }
 
   /** Undefined for zeros that were never allocated. */
   get written(): TypedArray | undefined {
+    if (this.resident) {
+      // The caller may change what it gets, so the copy in wasm no longer counts.
+      this.#data = this.resident.copyOut();
+      this.resident = undefined;
+    }
     if (!this.ready)
       throw new TensorpressError(
         'NOT_READY',

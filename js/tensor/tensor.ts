@@ -157,6 +157,11 @@ export class Tensor {
     return this.#storage.data;
   }
 
+  /** @internal */
+  get storage(): Storage {
+    return this.#storage;
+  }
+
   async sync(): Promise<this> {
     await this.#storage.sync();
     return this;

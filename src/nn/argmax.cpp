@@ -25,7 +25,7 @@ void scanRow(Ordered<T> row, size_t count, size_t first, T& best, int32_t& index
   using Order = Ordered<T>;
   constexpr size_t kBlock = 128;
   size_t at = 0;
-  for (; at < count && best != best; ++at) scanOneByOne(row, at, at + 1, 1, first, best, index);
+  for (; at < count && std::isnan(best); ++at) scanOneByOne(row, at, at + 1, 1, first, best, index);
   Vec leader = Order::splat(best);
   size_t leadingBlock = count;
   for (; at + kBlock <= count; at += kBlock) {

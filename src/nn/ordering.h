@@ -1,6 +1,7 @@
 // Turns every search into one for the largest of four types.
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 
 #include "base/simd.h"
@@ -31,7 +32,7 @@ struct Ordered {
   }
 
   // Strictly larger, or a number against NaN.
-  static bool beats(T a, T b) { return a == a && !(a <= b); }
+  static bool beats(T a, T b) { return !std::isnan(a) && !(a <= b); }
 
   static Vec beats(Vec a, Vec b) {
     if constexpr (std::is_same_v<T, float>)

@@ -43,7 +43,7 @@ void feed(Ordered<T> slice, const AxisStep& step, std::span<Candidate<T>> heap) 
     std::push_heap(heap.begin(), heap.begin() + step.first + at + 1);
   }
   while (at < step.count) {
-    if (step.inner == 1 && heap[0].value == heap[0].value) {
+    if (step.inner == 1 && !std::isnan(heap[0].value)) {
       const Vec worst = Order::splat(heap[0].value);
       while (
           at + kBlock <= step.count &&

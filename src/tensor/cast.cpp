@@ -54,7 +54,7 @@ void widen(DType from, const void* in, void* out, size_t count) {
 template <class To, class From>
 To saturate(From value) {
   using Limits = std::numeric_limits<To>;
-  if (value != value) return 0;
+  if (std::isnan(value)) return 0;
   if (value <= static_cast<From>(Limits::min())) return Limits::min();
   return value >= static_cast<From>(Limits::max()) ? Limits::max() : static_cast<To>(value);
 }

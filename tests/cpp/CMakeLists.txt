@@ -1,3 +1,3 @@
 file(GLOB TEST_SOURCES CONFIGURE_DEPENDS *.cpp)
 add_executable(tests ${TEST_SOURCES})
-target_link_libraries(tests PRIVATE core Catch2::Catch2WithMain)
+target_link_libraries(tests PRIVATE layers Catch2::Catch2WithMain)

@@ -1,5 +1,14 @@
 // Real models and peers, fetched on first use. Nothing here is committed.
-import { createWriteStream, existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import {
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
@@ -47,4 +56,23 @@ export const pythonPath = () =>
 export function python(script, ...args) {
   const printed = run(pythonPath(), [fileURLToPath(script), ...args.map(String)], { quiet: true });
   return JSON.parse(printed.trim().split('\n').at(-1) || 'null');
+}
+
+/** A folder in the cache that `script` has filled, given `args` and then that folder. */
+export function madeBy(script, ...args) {
+  const url = new URL(`python/${script}.py`, import.meta.url);
+  const recipe = [readFileSync(url, 'utf8'), ...args].join('\n');
+  const folder = join(
+    cache,
+    'made',
+    `${script}-${createHash('sha1').update(recipe).digest('hex').slice(0, 8)}`,
+  );
+  if (existsSync(folder)) return folder;
+  mkdirSync(dirname(folder), { recursive: true });
+  const partial = mkdtempSync(`${folder}.`);
+  python(url, ...args, partial);
+  // Another test file may have made it meanwhile.
+  if (existsSync(folder)) rmSync(partial, { recursive: true });
+  else renameSync(partial, folder);
+  return folder;
 }

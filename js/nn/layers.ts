@@ -1,0 +1,120 @@
+// The small layers beside convolution. All compute in float32.
+import { invalid } from '../errors.js';
+import { around, sameShape, shapeText, sizeOfShape } from '../tensor/shape.js';
+import { type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
+import { placeInput, runLayer } from './chain.js';
+import { conv2d } from './conv2d.js';
+import {
+  type Activation,
+  activationCode,
+  type Layout,
+  type Padding,
+  pairOf,
+  Window,
+  type Work,
+} from './window.js';
+
+export interface PoolOptions {
+  kernel: number | readonly [y: number, x: number];
+  /** Default: the kernel. */
+  stride?: number | readonly [y: number, x: number];
+  padding?: Padding;
+  layout?: Layout;
+}
+
+function pool(operation: Work['operation'], given: TensorLike, options: PoolOptions): Tensor {
+  const input = toTensor('input', given);
+  const kernel = pairOf('kernel', options?.kernel);
+  const window = new Window(kernel, {
+    stride: options.stride ?? kernel,
+    padding: options.padding,
+    layout: options.layout,
+  });
+  if (window.sides !== 'same' && window.sides.some((side, i) => side >= kernel[i % 2]))
+    throw invalid('padding must be smaller than the kernel');
+  const { shape, packed } = window.over(input.shape, {
+    operation,
+    groups: window.channelsOf(input.shape),
+    inputs: 1,
+    outputs: 1,
+  });
+  return runLayer(shape, undefined, (wasm, output) => {
+    const [from, plan] = [placeInput(wasm, input), wasm.put(packed)];
+    wasm.kernels.runConv(
+      plan,
+      0,
+      from,
+      0,
+      0,
+      wasm.allocate(4 * wasm.kernels.scratchSize(plan, 0)),
+      output,
+    );
+  });
+}
+
+/** Padding and NaN never win. */
+export const maxPool2d = (input: TensorLike, options: PoolOptions): Tensor =>
+  pool('max', input, options);
+
+/** Padding counts as zeros only with `includePadding`, which is PyTorch's default. */
+export const avgPool2d = (
+  input: TensorLike,
+  options: PoolOptions & { includePadding?: boolean },
+): Tensor => pool(options?.includePadding ? 'mean with padding' : 'mean', input, options);
+
+/** `input` is […, in] and `weights` is [out, in]. */
+export function linear(
+  input: TensorLike,
+  weights: TensorLike,
+  options: { bias?: TensorLike; activation?: Activation } = {},
+): Tensor {
+  const [rows, matrix] = [toTensor('input', input), toTensor('weights', weights)];
+  if (matrix.ndim !== 2 || rows.shape.at(-1) !== matrix.shape[1]) {
+    throw invalid(
+      `input ${shapeText(rows.shape)} and weights ${shapeText(matrix.shape)} must be […, in] and [out, in]`,
+    );
+  }
+  const [outputs, inputs] = matrix.shape;
+  const leading = rows.shape.slice(0, -1);
+  const count = sizeOfShape(leading);
+  const picture = rows.reshape([Math.min(count, 1), 1, Math.max(count, 1), inputs]);
+  const { bias, activation } = options;
+  return conv2d(picture, matrix.reshape([outputs, inputs, 1, 1]), {
+    bias,
+    activation,
+    layout: 'nhwc',
+  }).reshape([...leading, outputs]);
+}
+
+/** `b` has the shape of `a`, or of its last dimensions. */
+export function add(
+  a: TensorLike,
+  b: TensorLike,
+  options: { activation?: Activation } = {},
+): Tensor {
+  const [whole, part] = [toTensor('a', a), toTensor('b', b)];
+  if (part.ndim > whole.ndim || !sameShape(whole.shape.slice(whole.ndim - part.ndim), part.shape)) {
+    throw invalid(
+      `b, ${shapeText(part.shape)}, must have the shape of a, ${shapeText(whole.shape)}, or of its last dimensions`,
+    );
+  }
+  const activation = activationCode(options.activation);
+  return runLayer(whole.shape, undefined, (wasm, out) =>
+    wasm.kernels.add(
+      placeInput(wasm, whole),
+      whole.size,
+      placeInput(wasm, part),
+      part.size,
+      activation,
+      out,
+    ),
+  );
+}
+
+export function softmax(input: TensorLike, options: { axis?: number } = {}): Tensor {
+  const tensor = toTensor('input', input);
+  const { outer, length, inner } = around(tensor.shape, options.axis ?? -1);
+  return runLayer(tensor.shape, undefined, (wasm, out) =>
+    wasm.kernels.softmax(placeInput(wasm, tensor), outer, length, inner, out),
+  );
+}
