@@ -35,8 +35,9 @@ def zipnn_figures(data, dtype):
     return {"size": size, "encode": encode, "decode": decode}
 
 
-data = Path(sys.argv[1]).read_bytes()
-figures = {"zstd": len(zstandard.compress(data, 3))}
+path = Path(sys.argv[1])
+files = list(path.iterdir()) if path.is_dir() else [path]
+figures = {"zstd": sum(len(zstandard.compress(file.read_bytes(), 3)) for file in files)}
 if len(sys.argv) > 2:
-    figures["zipnn"] = zipnn_figures(data, sys.argv[2])
+    figures["zipnn"] = zipnn_figures(path.read_bytes(), sys.argv[2])
 print(json.dumps(figures))

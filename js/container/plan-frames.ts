@@ -2,6 +2,7 @@
 import { elementTypeOf } from '../formats/element-types.js';
 import type { TensorEntry } from '../formats/format.js';
 import type { ModelFile, Region } from '../model/model-file.js';
+import { sizeOfShape } from '../tensor/shape.js';
 import type { Piece } from './encode-frame.js';
 
 export interface PlannedPiece {
@@ -21,17 +22,13 @@ export function columnsOf({ shape, outputAxis = 0, storage }: TensorEntry): numb
     (size) => size !== 1,
   );
   if (dimensions.length < 2) return 0;
-  if (outputAxis === shape.length - 1) return dimensions[dimensions.length - 1];
-  return dimensions.slice(1).reduce((product, size) => product * size);
+  return sizeOfShape(outputAxis > 0 ? shape.slice(outputAxis) : dimensions.slice(1));
 }
 
 function kindOf(tensor: TensorEntry): Omit<Piece, 'size'> & { width: number } {
   const type = elementTypeOf(tensor.dtype);
-  if (!type || tensor.storage?.encoding)
-    return {
-      element: type && tensor.storage?.encoding !== 'deflate' ? 'unknown' : 'plain',
-      width: 1,
-    };
+  // Encoded values have no fixed width, so the encoder is left to look at them.
+  if (!type || tensor.storage?.encoding) return { element: 'unknown', width: 1 };
   const { element, width, bits, fields } = type;
   if (tensor.storage?.bigEndian) return { element: `int${8 * width}` as Piece['element'], width };
   return { element, width, fields, columns: bits === 8 * width ? columnsOf(tensor) : 0 };

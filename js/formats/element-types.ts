@@ -1,4 +1,5 @@
 import type { Element } from '../container/encode-frame.js';
+import { GGML_TYPES } from './ggml-types.js';
 
 export interface ElementType {
   /** How the encoder treats it. */
@@ -28,6 +29,12 @@ const TYPES = new Map<string, ElementType>([
     ['int', 'uint'].map((kind) => [`${kind}${bits}`, scalar(`int${bits}`, bits / 8)] as const),
   ),
 ]);
+
+for (const [dtype, values, fields] of Object.values(GGML_TYPES)) {
+  if (!values || !fields) continue;
+  const width = fields.reduce((total, size) => total + size);
+  TYPES.set(dtype, { element: 'record', width, bits: (8 * width) / values, fields });
+}
 
 /** Undefined for a type with no fixed size, or one that we have not heard of. */
 export function elementTypeOf(dtype: string): ElementType | undefined {

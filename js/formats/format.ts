@@ -74,7 +74,7 @@ export interface Format {
   /** Undefined where a closer look shows the file to be something else. Throws if it is malformed. */
   parse(
     file: ByteSource,
-    sizeOfFile: (path: string) => Promise<number>,
+    open: (path: string) => Promise<ByteSource | undefined>,
   ): Promise<Contents | undefined>;
 }
 

@@ -1,6 +1,7 @@
 import { corrupt, messageOf, overLimit } from '../errors.js';
 import { savedText } from '../io/bytes.js';
-import { MAX_NESTING } from './format.js';
+import { type ByteSource, sizeOf } from '../io/reader.js';
+import { checkHeaderSize, MAX_NESTING } from './format.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -35,4 +36,10 @@ export function parseObject(bytes: Uint8Array, what: string): JsonObject {
   }
   if (isObject(value)) return value;
   throw corrupt(`${what} is not a JSON object`);
+}
+
+export async function readJsonFile(file: ByteSource, what: string): Promise<JsonObject> {
+  const size = await sizeOf(file);
+  checkHeaderSize(size);
+  return parseObject(await file.read(0, size), what);
 }

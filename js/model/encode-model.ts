@@ -36,7 +36,7 @@ export async function openForEncoding(
       const { source } = await input.open(options);
       opened.push({ path, source });
       await (options.streaming ? source.read(LOOK_AHEAD, 0) : sizeOf(source));
-      if (isTpz(await source.read(0, 4))) {
+      if (inputs.has(path) && isTpz(await source.read(0, 4))) {
         options.onWarning?.({
           code: 'ALREADY_COMPRESSED',
           message: `${path || 'the input'} is a .tpz already`,
@@ -44,6 +44,12 @@ export async function openForEncoding(
       }
     }
     const files = await readModel(opened, {
+      async find(path, from) {
+        const input = options.context?.get(from.path)?.place.beside?.(path);
+        if (!input) return undefined;
+        opened.push({ path, source: (await input.open(options)).source });
+        return opened.at(-1);
+      },
       report({ warning: code, error: { message } }, path) {
         if (!inputs.has(path)) return;
         options.onWarning?.({

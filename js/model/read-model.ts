@@ -108,11 +108,10 @@ class ModelReader {
         error: new TensorpressError('CORRUPT', impostor.message),
       };
     if (impostor || entry.file.holdsData) return;
-    const sizeOfFile = async (path: string) =>
-      (await this.#follow(entry, path))?.file.source.size ?? 0;
+    const open = async (path: string) => (await this.#follow(entry, path))?.file.source;
     for (const format of FORMATS.filter(({ recognizes }) => recognizes(head))) {
       try {
-        const contents = await format.parse(file.source, sizeOfFile);
+        const contents = await format.parse(file.source, open);
         if (!contents) continue;
         const references = contents.tensors.flatMap(({ spans }) =>
           spans.flatMap((span) => span.file ?? []),

@@ -1,7 +1,8 @@
 import { truncated, unsupported } from '../errors.js';
 import { allocateBytes, MIB, sum } from '../io/bytes.js';
 import { isDType } from '../tensor/dtype.js';
-import { Tensor } from '../tensor/tensor.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { valuesOf } from './stored-values.js';
 import type { ModelTensor } from './tensors.js';
 
 const READ_BYTES = 32 * MIB;
@@ -25,7 +26,7 @@ export async function readStored({ parts }: ModelTensor): Promise<Uint8Array<Arr
 }
 
 export async function readTensor(tensor: ModelTensor): Promise<Tensor> {
-  const { dtype, shape } = tensor.entry;
+  const { dtype } = tensor.entry;
   if (!isDType(dtype)) throw unsupported(`a Tensor can't hold ${dtype}`);
-  return new Tensor(dtype, (await readStored(tensor)).buffer, shape);
+  return valuesOf(await readStored(tensor), dtype, tensor.entry);
 }

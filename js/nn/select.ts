@@ -2,7 +2,7 @@ import { copyRows, inRuns, PIECE_BYTES } from '../engine/pieces.js';
 import { withWasm } from '../engine/wasm.js';
 import { checkInteger, invalid, overLimit } from '../errors.js';
 import { bytesOf } from '../io/bytes.js';
-import { allocateArray, codeOf, type DType, viewAs } from '../tensor/dtype.js';
+import { allocateArray, bitsOf, codeOf, viewAs } from '../tensor/dtype.js';
 import { type AroundAxis, around } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 
@@ -16,7 +16,6 @@ export interface ArgmaxOptions {
 const STATE_BYTES = 16;
 // Rows of a band are copied one by one, so they should not be shorter than this.
 const BAND_BYTES = 8192;
-const BITS_OF: Record<number, DType> = { 1: 'uint8', 2: 'uint16', 4: 'uint32', 8: 'uint64' };
 
 /** The indices of the best `k` of each slice, as [outer, inner, k]. A `k` of 0 means argmax. */
 export function selectIndices(
@@ -93,8 +92,7 @@ export function selectTop(
   const found = k > 0 ? selectIndices(input, view, k, smallest) : new Int32Array();
   const indices = new Int32Array(found.length);
   const values = allocateArray(input.dtype, found.length);
-  // As bits, which keeps NaN payloads.
-  const [from, to] = [input.data, values].map((data) => viewAs(BITS_OF[input.itemSize], data));
+  const [from, to] = [input.data, values].map((data) => viewAs(bitsOf(input.dtype), data));
   for (let slab = 0, at = 0; slab < outer && k > 0; slab++) {
     for (let column = 0; column < inner; column++) {
       for (let rank = 0; rank < k; rank++, at++) {

@@ -1,10 +1,10 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { SMALLEST_PART } from '../container/writer.js';
 import { checkInteger } from '../errors.js';
 import type { ModelInfo } from '../model/describe.js';
 import { type CompressOptions, encodeInto } from '../model/encode-model.js';
 import { pathOf } from './file-input.js';
-import { listFiles } from './model-paths.js';
+import { listFiles, modelsBeside } from './model-paths.js';
 import { writeStaged } from './staged-output.js';
 
 export interface CompressFileOptions extends CompressOptions {
@@ -23,15 +23,19 @@ export async function compressFile(
   const { overwrite = true, split } = options;
   const target = pathOf('output', output);
   if (split !== undefined) checkInteger('split', split, SMALLEST_PART);
-  const { inputs, paths } = await listFiles(pathOf('input', input), options);
+  const from = pathOf('input', input);
+  const listing = await listFiles(from, options);
+  const lone = listing.inputs.get('');
+  const context = lone && (await modelsBeside(from));
+  // A model beside it knows the file by name.
+  const inputs = lone && context?.size ? new Map([[basename(from), lone]]) : listing.inputs;
   const outputOf = (path: string, part = 0) =>
-    (path ? join(target, `${path}.tpz`) : target) + (part ? `.${part}` : '');
+    (lone ? target : join(target, `${path}.tpz`)) + (part ? `.${part}` : '');
   const outputs = [...inputs.keys()].map((path) => outputOf(path));
-  return writeStaged({ inputs: paths, outputs, overwrite }, (staged) =>
-    encodeInto(
-      ({ path, part, bytes }) => staged.write(outputOf(path, part), bytes),
-      inputs,
-      options,
-    ),
+  return writeStaged({ inputs: listing.paths, outputs, overwrite }, (staged) =>
+    encodeInto(({ path, part, bytes }) => staged.write(outputOf(path, part), bytes), inputs, {
+      ...options,
+      context,
+    }),
   );
 }

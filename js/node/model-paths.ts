@@ -1,5 +1,5 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { invalid } from '../errors.js';
 import type { Input } from '../io/input.js';
 import type { JobOptions } from '../options.js';
@@ -46,4 +46,19 @@ export async function listFiles(path: string, options: JobOptions): Promise<List
     inputs: new Map(names.sort().map((name) => [name, fileInput(join(path, name))])),
     paths: names.map((name) => join(path, name)),
   };
+}
+
+const DESCRIBES_OTHERS = /(\.onnx|^model\.json)$/i;
+const HOLDS_RAW_WEIGHTS = /(\.onnx[._]?data.*|\.(data|bin|weights?|pb)|^[^.]*shard[^.]*)$/i;
+
+/** The models beside a file of raw weights, which may say where its tensors are. */
+export async function modelsBeside(path: string): Promise<Map<string, Input>> {
+  const folder = dirname(path);
+  const names = HOLDS_RAW_WEIGHTS.test(basename(path)) ? await readdir(folder).catch(() => []) : [];
+  const models = new Map<string, Input>();
+  for (const name of names.filter((other) => DESCRIBES_OTHERS.test(other)).sort()) {
+    if ((await stat(join(folder, name)).catch(() => undefined))?.isFile())
+      models.set(name, fileInput(join(folder, name)));
+  }
+  return models;
 }

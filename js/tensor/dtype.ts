@@ -58,6 +58,8 @@ export const isDType = (name: string): name is DType => DTYPES.includes(name as 
 export const checkDType = (dtype: unknown) => checkChoice('dtype', dtype, DTYPES);
 export const codeOf = (dtype: DType) => DTYPES.indexOf(dtype);
 export const itemSizeOf = (dtype: DType) => ARRAYS[dtype].BYTES_PER_ELEMENT;
+/** The unsigned type of the same size. Copying through it keeps NaN payloads. */
+export const bitsOf = (dtype: DType) => `uint${8 * itemSizeOf(dtype)}` as DType;
 export const isHalf = (dtype: DType) => dtype === 'float16' || dtype === 'bfloat16';
 
 /** Whether `array` is the kind that holds this type's bits. */

@@ -1,0 +1,53 @@
+// Tells a weight from any other tensor by what the graph does with it.
+import type { TensorEntry } from './format.js';
+
+/**
+ * What an operator does with an input: multiplies by it, with its output channels along `axis`
+ * (negative from the end); hands it on to `outputs`; or anything else.
+ */
+export type Role = { axis: number } | { outputs: string[] } | undefined;
+
+interface Verdict {
+  /** Undefined where nothing uses the value. */
+  isWeight?: boolean;
+  axis?: number;
+}
+
+// Longer chains of reshapes and slices, or cycles, count as some other use.
+const LONGEST_CHAIN = 32;
+
+export class UseGraph {
+  readonly #uses = new Map<string, { label: string; role: Role }[]>();
+  readonly #verdicts = new Map<string, Verdict>();
+
+  /** `label` is the operator and the input's position, as in `Conv:1`. */
+  add(value: string, label: string, role: Role): void {
+    if (!this.#uses.get(value)?.push({ label, role })) this.#uses.set(value, [{ label, role }]);
+  }
+
+  /** A weight is used as one, and as nothing else. */
+  describe(value: string, rank: number): Pick<TensorEntry, 'isWeight' | 'outputAxis' | 'uses'> {
+    const { isWeight = false, axis = 0 } = this.#judge(value, 0);
+    const uses = [...new Set(this.#uses.get(value)?.map(({ label }) => label))];
+    return { isWeight, outputAxis: Math.max(0, axis < 0 ? rank + axis : axis), uses };
+  }
+
+  #judge(value: string, depth: number): Verdict {
+    const known = this.#verdicts.get(value);
+    if (known || depth > LONGEST_CHAIN) return known ?? { isWeight: false };
+    const verdict: Verdict = {};
+    this.#verdicts.set(value, { isWeight: false });
+    for (const { role } of this.#uses.get(value) ?? []) {
+      const handedOn = role && 'outputs' in role;
+      const found: Verdict[] = handedOn
+        ? role.outputs.map((output) => this.#judge(output, depth + 1))
+        : [{ isWeight: role !== undefined }];
+      for (const { isWeight } of found)
+        if (isWeight !== undefined) verdict.isWeight = isWeight && (verdict.isWeight ?? true);
+      // Past a transpose or a reshape, the axis would be another tensor's.
+      if (role && !handedOn) verdict.axis ??= role.axis;
+    }
+    this.#verdicts.set(value, verdict);
+    return verdict;
+  }
+}

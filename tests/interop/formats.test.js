@@ -1,0 +1,110 @@
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { test } from 'node:test';
+import * as tf from '@tensorflow/tfjs';
+import { compress, decompress, inspect, openModel } from '../../dist/index.js';
+import { assertBytes, bytesOf, cli, failure, scratchFolder } from '../js/support.js';
+import { ESRGAN, filesOf, load, MINILM_INT8, MINILM_ONNX, OCR, VAD, written } from './models.js';
+import { hubFile, python } from './resources.js';
+
+const digest = (data) => createHash('sha1').update(bytesOf(data)).digest('hex');
+const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
+
+async function listing(input) {
+  const model = await openModel(input);
+  const rows = [];
+  for (const { name, dtype, shape } of (await inspect(input)).tensors) {
+    rows.push([
+      name.replace(/#\d+$/, ''),
+      dtype,
+      shape,
+      dtype[0] === 'q' ? null : digest((await model.get(name)).data),
+    ]);
+  }
+  return sorted(rows);
+}
+
+async function assertRoundTrip(model, format, expected) {
+  const packed = await compress(model, { onWarning: ({ message }) => assert.fail(message) });
+  for (const [i, bytes] of filesOf(packed).entries())
+    assertBytes(await decompress(bytes), filesOf(model)[i]);
+  for (const input of [model, packed]) {
+    assert.equal((await inspect(input)).format, format);
+    assert.deepEqual(await listing(input), sorted(expected));
+  }
+}
+
+const IN_FOLDERS = ['external/model.onnx', 'sharded/model.safetensors.index.json'].map(written);
+const SAMPLES = {
+  onnx: [MINILM_ONNX, MINILM_INT8, OCR, VAD, written('typed.onnx'), IN_FOLDERS[0]],
+  gguf: ['float.gguf', 'q4_0.gguf', 'mixed.gguf'].map(written),
+  npy: ['v1.NPY', 'v2.NPY', 'v3.NPY'].map(written),
+  npz: ['minilm.npz', 'deflated.npz', 'streamed.npz', 'zip64.npz'].map(written),
+  kaldi: ['plain.ark', 'coded.ark'].map(written),
+  safetensors: [IN_FOLDERS[1]],
+};
+const theirs = python(
+  new URL('python/list_tensors.py', import.meta.url),
+  ...Object.values(SAMPLES).flat(),
+);
+
+for (const [format, paths] of Object.entries(SAMPLES)) {
+  for (const path of paths) {
+    test(`${basename(dirname(path))}/${basename(path)} round-trips, and reads as its own library reads it`, () =>
+      assertRoundTrip(
+        load(IN_FOLDERS.includes(path) ? dirname(path) : path),
+        format,
+        theirs[path],
+      ));
+  }
+}
+
+test('a TF.js model round-trips, and reads as TF.js reads it', async () => {
+  const files = load(ESRGAN);
+  const [{ paths, weights }] = JSON.parse(files['model.json']).weightsManifest;
+  const decoded = tf.io.decodeWeights(
+    new Uint8Array(Buffer.concat(paths.map((path) => files[path]))).buffer,
+    weights,
+  );
+  await assertRoundTrip(
+    files,
+    'tfjs',
+    Object.entries(decoded).map(([name, tensor]) => [
+      name,
+      tensor.dtype,
+      tensor.shape,
+      digest(tensor.dataSync()),
+    ]),
+  );
+});
+
+test('an object array is listed, never unpickled', async () => {
+  const model = await openModel(load(written('objects.npz')));
+  await assert.rejects(model.get('b'), failure('UNSUPPORTED', /object/));
+});
+
+test('external data is understood through the model beside it', (t) => {
+  const { tensors } = JSON.parse(
+    cli([
+      'compress',
+      written('external/model.onnx_data'),
+      '-o',
+      scratchFolder(t)('data.tpz'),
+      '--json',
+    ]).out,
+  );
+  assert.ok(tensors.some(({ name }) => name === 'embeddings.word_embeddings.weight'));
+});
+
+test('a PyTorch file costs within 2% of its weights as safetensors', async () => {
+  const [pickled, plain] = await Promise.all(
+    ['pytorch_model.bin', 'model.safetensors'].map(async (name) =>
+      readFileSync(await hubFile('timm/resnet18.a1_in1k', name)),
+    ),
+  );
+  const packed = await compress(pickled);
+  assertBytes(await decompress(packed), pickled);
+  assert.ok(packed.length < 1.02 * (await compress(plain)).length);
+});
