@@ -1,6 +1,6 @@
 function(add_wasm_module name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE core embind)
+  target_link_libraries(${name} PRIVATE embind)
   target_compile_definitions(${name} PRIVATE EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
   # js/init.ts compiles the module, so the glue needs no loader and knows no platform.
   target_link_options(${name} PRIVATE
@@ -14,6 +14,7 @@ endfunction()
 option(PROFILE "Keep function names, for a profiler" OFF)
 
 add_wasm_module(decode decoder.cpp)
+target_link_libraries(decode PRIVATE core-small)
 file(GLOB ALL_BINDINGS CONFIGURE_DEPENDS *.cpp)
 foreach(variant "" "-relaxed")
   add_wasm_module(tensorpress${variant} ${ALL_BINDINGS})

@@ -43,6 +43,12 @@ EMSCRIPTEN_BINDINGS(tensor) {
       +[](size_t width, Address blocks, size_t channels, size_t pixels, Address planes) {
         unpackChannels(width, pointerAt(blocks), channels, pixels, pointerAt(planes));
       });
+  function(
+      "addDifference", +[](Address a, Address b, size_t count, Address total) {
+        addDifference(spanAt<double>(a, count), spanAt<double>(b, count),
+                      *pointerAt<Difference>(total));
+      });
+  function("decibels", &decibels);
   function("selectStep", &selectStep);
   function(
       "writeCaffeRows", +[](Address values, Address indices, size_t slices, size_t k, size_t places,

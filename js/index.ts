@@ -1,3 +1,7 @@
+export { compare, type TensorDifference } from './compare.js';
+export { onnxEvaluator } from './lossy/onnx-evaluator.js';
+export type { Plan } from './lossy/plan.js';
+export { type TuneOptions, tune } from './tune.js';
 export { compress, compressStream } from './compress.js';
 export * from './decode.js';
 export { features } from './features.js';

@@ -2,8 +2,10 @@
 import './build.js';
 import { here, pythonPath } from '../tests/interop/resources.js';
 import { nodeTest } from './node-test.js';
-import { installPackages } from './shell.js';
+import { ensureChromium } from './system-packages.js';
+import { fail, installPackages } from './shell.js';
 
 installPackages(here);
 pythonPath();
+if (!ensureChromium()) fail('these tests need Chromium');
 nodeTest(['tests/interop', 'tests/package'], ['--test-concurrency=2']);

@@ -3,7 +3,10 @@ import './build.js';
 import { join } from 'node:path';
 import { buildPreset } from './cmake.js';
 import { nodeTest } from './node-test.js';
-import { run } from './shell.js';
+import { ensureChromium } from './system-packages.js';
+import { run, say } from './shell.js';
 
 run(join(buildPreset('native'), 'tests/cpp/tests'), [], { stdio: 'inherit' });
-nodeTest(['tests/js']);
+const hasBrowser = ensureChromium();
+nodeTest(hasBrowser ? ['tests/js', 'tests/browser'] : ['tests/js']);
+if (!hasBrowser) say('left out: the tests in tests/browser, as Chromium could not be found or installed');

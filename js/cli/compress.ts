@@ -1,11 +1,16 @@
 import { basename, resolve } from 'node:path';
 import { SMALLEST_PART } from '../container/writer.js';
+import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
+import { calibrate } from './calibrate.js';
+import { tensorTable } from './inspect.js';
 import { encodeInto } from '../model/encode-model.js';
 import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
 import { listFiles } from '../node/model-paths.js';
-import { type Command, sizeFlag, UsageError, WRITING_FLAGS } from './command.js';
+import { type Command, numberFlag, sizeFlag, UsageError, type Values, WRITING_FLAGS } from './command.js';
 import { checkPipeable, PIPE, withPath, writeStdout } from './pipes.js';
-import { formatChange, formatPace, printable } from './text.js';
+import { formatChange, formatPace, plural, printable } from './text.js';
+
+const WORST_SHOWN = 5;
 
 /** `model/` and `.` name their folder too, and the output goes beside it. */
 function defaultOutput(input: string): string {
@@ -13,10 +18,38 @@ function defaultOutput(input: string): string {
   return `${/^\.{0,2}$/.test(basename(input)) ? resolve(input) : input.replace(/[\\/]+$/, '')}.tpz`;
 }
 
+function budgetOf(values: Values) {
+  const given = ['bits', 'size', 'max-error'].filter((name) => values[name] !== undefined);
+  if (given.length > 1) throw new UsageError(`--${given[0]} and --${given[1]} exclude each other`);
+  if (given.length === 0 && values.calibrate) throw new UsageError('--calibrate needs --bits, --size or --max-error');
+  if (given[0] === 'max-error' && !values.calibrate) throw new UsageError('--max-error needs --calibrate');
+  return {
+    bits: numberFlag(values, 'bits', 'a number above 0', (bits) => bits > 0 && bits < Infinity),
+    targetBytes: sizeFlag(values, 'size'),
+    maxError: numberFlag(values, 'max-error', 'a number, 0 or more', (error) => error >= 0),
+    keep: values.keep as string[] | undefined,
+    samples: values.calibrate as string | undefined,
+  };
+}
+
+function summaryOf(output: string, info: ModelInfo, startedAt: number): string {
+  const quantized = info.tensors.filter(({ snrDb }) => snrDb !== undefined);
+  const kind = info.lossless ? 'lossless' : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
+  const line = `${printable(output)}: ${formatChange(info.originalBytes, info.storedBytes)}, ${kind}, ${formatPace(info.originalBytes, startedAt)}`;
+  if (info.lossless) return line;
+  const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, WORST_SHOWN);
+  return `${line}\n\n${quantized.length} of ${plural(info.tensors.length, 'tensor')} were quantized. The worst:\n${tensorTable(info, worst)}`;
+}
+
 export const compress: Command = {
   summary: 'Shrink a model file, or a folder of them, to IN.tpz',
   operands: ['IN'],
   flags: {
+    bits: { value: 'N', help: 'lossy: store about N bits per weight; start from 5' },
+    size: { value: 'SIZE', help: 'lossy: fit the whole output into a size such as 25MB' },
+    'max-error': { value: 'E', help: 'lossy: the smallest file whose outputs stay within relative error E' },
+    calibrate: { value: 'FILE', help: 'an .npz of sample inputs, to tune an ONNX model with' },
+    keep: { value: 'GLOB', multiple: true, help: 'tensors or files that stay exact' },
     ...WRITING_FLAGS,
     split: { value: 'SIZE', help: 'write parts of at most this size, such as 20MB' },
   },
@@ -24,8 +57,8 @@ export const compress: Command = {
   async run([input], values, job) {
     const output = String(values.output ?? defaultOutput(input));
     const usedStdout = output === PIPE;
-    const options: CompressFileOptions = {
-      ...job,
+    const { maxError, samples, ...budget } = budgetOf(values);
+    let options: CompressFileOptions = { ...job, ...budget,
       overwrite: values.force === true,
       split: sizeFlag(values, 'split'),
     };
@@ -35,6 +68,10 @@ export const compress: Command = {
     if (usedStdout) await checkPipeable(input, values.force === true);
     const startedAt = performance.now();
     const result = await withPath(input, job, async (path) => {
+      if (samples) {
+        const plan = await calibrate(path, samples, { ...job, ...budget, maxError });
+        options = { ...options, bits: undefined, targetBytes: undefined, plan };
+      }
       if (!usedStdout) return compressFile(path, output, options);
       return encodeInto(
         ({ bytes }) => writeStdout(bytes, job.signal),
@@ -42,11 +79,10 @@ export const compress: Command = {
         options,
       );
     });
-    const { originalBytes, storedBytes } = result;
     return {
       usedStdout,
       json: { input, output, ...result },
-      text: `${printable(output)}: ${formatChange(originalBytes, storedBytes)}, lossless, ${formatPace(originalBytes, startedAt)}`,
+      text: summaryOf(output, result, startedAt),
     };
   },
 };

@@ -1,10 +1,8 @@
 import { inspect as inspectModel } from '../inspect.js';
-import type { ModelInfo, TensorInfo } from '../model/describe.js';
+import { bitsPerWeight, type ModelInfo, type TensorInfo } from '../model/describe.js';
 import type { Command } from './command.js';
 import { withModel } from './pipes.js';
 import { formatBytes, formatChange, formatShare, formatTable, plural } from './text.js';
-
-const countOf = ({ shape }: TensorInfo) => shape.reduce((product, size) => product * size, 1);
 
 const COLUMNS: [title: string, cell: (tensor: TensorInfo) => string][] = [
   ['tensor', ({ name }) => name],
@@ -13,11 +11,7 @@ const COLUMNS: [title: string, cell: (tensor: TensorInfo) => string][] = [
   ['size', ({ originalBytes }) => formatBytes(originalBytes)],
   ['stored', ({ storedBytes }) => formatBytes(storedBytes)],
   ['share', ({ storedBytes, originalBytes }) => formatShare(storedBytes, originalBytes)],
-  [
-    'bits',
-    (tensor) =>
-      countOf(tensor) > 0 ? ((8 * tensor.storedBytes) / countOf(tensor)).toFixed(2) : '-',
-  ],
+  ['bits', (tensor) => (tensor.originalBytes > 0 ? bitsPerWeight([tensor]).toFixed(2) : '-')],
   ['SNR', ({ snrDb }) => (snrDb === undefined ? 'exact' : `${snrDb.toFixed(1)} dB`)],
 ];
 

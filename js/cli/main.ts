@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { messageOf, TensorpressError } from '../errors.js';
 import type { JobOptions } from '../options.js';
 import { type Command, numberFlag, UsageError } from './command.js';
+import { compare } from './compare.js';
 import { compress } from './compress.js';
 import { decompress } from './decompress.js';
 import { COMMON_FLAGS, helpFor, overview } from './help.js';
@@ -14,7 +15,7 @@ import { printable } from './text.js';
 import { verify } from './verify.js';
 
 const COMMANDS = new Map<string, Command>(
-  Object.entries({ compress, decompress, inspect, verify }),
+  Object.entries({ compress, decompress, inspect, verify, compare }),
 );
 
 const bar = new ProgressBar();

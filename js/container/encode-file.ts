@@ -1,3 +1,4 @@
+import { currentWasm } from '../engine/wasm.js';
 import { TensorpressError } from '../errors.js';
 import { sum } from '../io/bytes.js';
 import type { ModelFile, Region } from '../model/model-file.js';
@@ -6,12 +7,14 @@ import { runInOrder } from '../threads/run-in-order.js';
 import type { Job } from '../threads/task.js';
 import { type EncodeArgs, encodeFrame, type PieceResult } from './encode-frame.js';
 import { FRAME, HEAD_BYTES } from './layout.js';
-import { type PlannedPiece, planFrames } from './plan-frames.js';
+import { type CutRegion, type PlannedPiece, planFrames } from './plan-frames.js';
 import { type Chunk, ContainerWriter } from './writer.js';
 
 export interface EncodeOptions extends Omit<JobOptions, 'onProgress'> {
   /** The largest part, in bytes. */
   split?: number;
+  /** Gives the pieces their steps. Its presence marks the file as lossy. */
+  cut?: CutRegion;
   /** Called with the size of each frame that is done. */
   advance(bytes: number): void;
   /** Called with what the file came to. */
@@ -20,10 +23,10 @@ export interface EncodeOptions extends Omit<JobOptions, 'onProgress'> {
 
 type FrameJob = Job<EncodeArgs> & { pieces: PlannedPiece[] };
 
-async function* readFrames(file: ModelFile, frameBytes: number): AsyncGenerator<FrameJob> {
+async function* readFrames(file: ModelFile, frameBytes: number, cut?: CutRegion): AsyncGenerator<FrameJob> {
   const { source } = file;
   const expected = source.size;
-  for (const frame of planFrames(file, frameBytes)) {
+  for (const frame of planFrames(file, frameBytes, cut)) {
     const { offset } = frame;
     const bytes = await source.read(offset, frame.size);
     source.discardBefore?.(offset + bytes.length);
@@ -55,7 +58,12 @@ function cutShort(pieces: PlannedPiece[], size: number): PlannedPiece[] {
 }
 
 function summarize(region: Region, results: PieceResult[] = []): Region {
-  return { ...region, storedBytes: Math.round(sum(results, ({ storedBytes }) => storedBytes)) };
+  const total = (key: 'storedBytes' | 'signal' | 'noise') => sum(results, (result) => result[key]);
+  const summary = { ...region, storedBytes: Math.round(total('storedBytes')), notFinite: results.some(({ finite }) => !finite) };
+  const steps = results.flatMap(({ step }) => step || []).sort((a, b) => a - b);
+  if (steps.length === 0) return summary;
+  const snrDb = Number(currentWasm().kernels.decibels(total('signal'), total('noise')).toFixed(2));
+  return { ...summary, snrDb, step: Number(steps[steps.length >> 1].toPrecision(4)) };
 }
 
 /**
@@ -75,12 +83,12 @@ function chooseIndex(writer: ContainerWriter, file: ModelFile): Uint8Array[] | u
 
 /** Yields the .tpz of one file. */
 export async function* encodeFile(file: ModelFile, options: EncodeOptions): AsyncGenerator<Chunk> {
-  const writer = new ContainerWriter({ lossless: true, length: file.source.size }, options.split);
+  const writer = new ContainerWriter({ lossless: !options.cut, length: file.source.size }, options.split);
   yield writer.start();
   const results = new Map<Region | undefined, PieceResult[]>();
   for await (const [job, frame] of runInOrder(
     encodeFrame,
-    readFrames(file, writer.frameBytes),
+    readFrames(file, writer.frameBytes, options.cut),
     options,
   )) {
     for (const [i, { region }] of job.pieces.entries()) {

@@ -1,6 +1,6 @@
 import { corrupt, TensorpressError, truncated } from '../errors.js';
 import { EMPTY, sameBytes } from '../io/bytes.js';
-import { bodyOf, checkStatus, discard, request } from '../io/http.js';
+import { bodyOf, checkStatus, discard, request, versionOf } from '../io/http.js';
 import type { Opened } from '../io/input.js';
 import { abortable } from '../io/platform.js';
 import { type ByteSource, StreamSource } from '../io/reader.js';
@@ -70,18 +70,12 @@ export class PartReader {
     const headers: HeadersInit = this.#tryRanges ? { range: `bytes=${from}-` } : {};
     const response = await request(url, this.options, { headers });
     const changed = corrupt(`${url} changed during the download`);
-    // A server that gzips gives the same file a weak tag, or one with a suffix.
-    const validator = (all: Headers, name: string) =>
-      all.get(name)?.replace(/^W\/|-(gzip|br|zstd)|"/g, '');
-    const differs = ['etag', 'last-modified'].some((name) => {
-      const [then, now] = [validator(before, name), validator(response.headers, name)];
-      return then && now && then !== now;
-    });
+    const [then, now] = [before, response.headers].map(versionOf);
     const ranged = response.status === 206;
     // A range of gzipped bytes is of no use, so one failed range is the last.
     this.#tryRanges = !ranged && response.status !== 416;
     checkStatus(response, url);
-    if (differs) {
+    if (then && now && then !== now) {
       discard(response);
       throw changed;
     }

@@ -43,6 +43,13 @@ export function* piecesOf(
   frameBytes: number,
   breaks: readonly number[] = [],
 ): Generator<Piece> {
+  if (region.tensor.sections) {
+    const most = frameBytes - (frameBytes % 8);
+    for (const section of region.tensor.sections) {
+      for (let left = section.size; left > 0; left -= most) yield { ...section, size: Math.min(left, most) };
+    }
+    return;
+  }
   const { width, columns = 0, ...kind } = kindOf(region.tensor);
   const { start = 0, length } = region;
   const rowBytes = columns * width <= frameBytes ? columns * width : 0;

@@ -29,11 +29,13 @@ export interface Chunk {
 export const SMALLEST_PART = 4096;
 const LAST_PART = 0xffff;
 
+/** How much of the original a frame should cover. Half as much again still fits a part. */
+export const frameBytesFor = (partBytes = Infinity) => Math.min(MIB, Math.floor(partBytes / 2));
+
 /** Puts records in order: it chains their checksums, starts new parts, and adds the index. */
 export class ContainerWriter {
   /** All bytes so far, in all parts. */
   position = 0;
-  /** How much of the original a frame should cover. Half as much again still fits a part. */
   readonly frameBytes: number;
   #part = 0;
   #partStart = 0;
@@ -44,7 +46,7 @@ export class ContainerWriter {
     readonly header: Omit<Header, 'part'>,
     readonly partBytes = Infinity,
   ) {
-    this.frameBytes = Math.min(MIB, Math.floor(partBytes / 2));
+    this.frameBytes = frameBytesFor(partBytes);
   }
 
   start(): Chunk {

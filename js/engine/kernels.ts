@@ -14,6 +14,7 @@ export interface Kernels {
 
   outputAddress(): Address;
   encodeFrame(data: Address, size: number, pieces: Address, count: number): Outcome;
+  crc32(bytes: Address, size: number, crc: number): number;
   huffmanEncodeBlock(data: Address, size: number): Outcome;
 
   mindsporeStart(): void;
@@ -103,6 +104,8 @@ export interface Kernels {
 
   cast(from: number, input: Address, to: number, out: Address, count: number): void;
   valuesEqual(type: number, a: Address, b: Address, size: number): boolean;
+  addDifference(a: Address, b: Address, count: number, total: Address): void;
+  decibels(signal: number, noise: number): number;
   hashValues(type: number, values: Address, size: number, seed: bigint): bigint;
   packChannels(
     width: number,

@@ -1,4 +1,5 @@
 // What a format reader tells the rest of the package, and the limits that all readers share.
+import type { Piece } from '../container/encode-frame.js';
 import { corrupt, overLimit } from '../errors.js';
 import { MIB } from '../io/bytes.js';
 import type { ByteSource } from '../io/reader.js';
@@ -42,6 +43,8 @@ export interface TensorEntry {
   dtype: string;
   shape: number[];
   storage?: Storage;
+  /** The runs that an encoded tensor is made of, where the format knows them. */
+  sections?: Piece[];
   /** Whether the graph uses it as a weight. Absent where the format has no graph. */
   isWeight?: boolean;
   /** Absent means 0. */

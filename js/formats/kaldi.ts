@@ -1,4 +1,6 @@
 // Kaldi's archives of matrices and vectors.
+import type { Piece } from '../container/encode-frame.js';
+import { COLUMN_HEADER_BYTES } from '../kaldi/binary.js';
 import { located } from '../errors.js';
 import { textOf } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
@@ -9,6 +11,7 @@ import { checkTensorCount, type Format, type LocatedTensor } from './format.js';
 async function locate(cursor: Cursor, name: string): Promise<LocatedTensor> {
   const start = cursor.position;
   const found = await nextObject(cursor);
+  let sections: Piece[] | undefined;
   if ('headerBytes' in found) {
     const { type, shape, dataBytes } = found;
     cursor.skip(dataBytes);
@@ -17,14 +20,19 @@ async function locate(cursor: Cursor, name: string): Promise<LocatedTensor> {
         name,
         dtype: type,
         shape,
-        spans: [{ offset: cursor.position - dataBytes, length: dataBytes }],
-      };
+        spans: [{ offset: cursor.position - dataBytes, length: dataBytes }] };
+    const quantiles = type === 'CM' ? COLUMN_HEADER_BYTES * shape[1] : 0;
+    sections = [
+      { size: cursor.position - dataBytes - start, element: 'plain' },
+      { size: quantiles, element: 'record', fields: [2, 2, 2, 2] },
+      { size: dataBytes - quantiles, element: type === 'CM2' ? 'int16' : 'int8' },
+    ];
   }
   return {
     name,
     dtype: 'float32',
     shape: [...found.shape],
-    storage: { encoding: 'kaldi' },
+    storage: { encoding: 'kaldi' }, sections,
     spans: [{ offset: start, length: cursor.position - start }],
   };
 }

@@ -2,7 +2,7 @@
 import { corrupt, ioError, TensorpressError } from '../errors.js';
 import type { JobOptions } from '../options.js';
 import { EMPTY, KIB } from './bytes.js';
-import { bodyOf, checkStatus, discard, request } from './http.js';
+import { bodyOf, checkStatus, discard, request, versionOf } from './http.js';
 import { type ByteSource, memorySource, StreamSource } from './reader.js';
 
 const FIRST_BYTES = 64 * KIB;
@@ -84,7 +84,7 @@ class RangeSource implements ByteSource {
       return {};
     }
     checkStatus(response, url);
-    const version = headers.get('etag') ?? headers.get('last-modified');
+    const version = versionOf(headers);
     this.#version ??= version;
     if (status === 206 && version !== this.#version) {
       discard(response);

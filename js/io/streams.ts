@@ -1,10 +1,12 @@
 /**
  * A stream that pulls from `produce` only as fast as it is read. The signal given to `produce`
- * aborts with `outer`, and when the reader cancels.
+ * aborts with `outer`, and when the reader cancels; `onCancel` is called then too, even if
+ * `produce` has not started.
  */
 export function streamFrom(
   produce: (signal: AbortSignal) => AsyncGenerator<Uint8Array, unknown>,
   outer?: AbortSignal,
+  onCancel?: () => unknown,
 ): ReadableStream<Uint8Array> {
   const stop = new AbortController();
   const chunks = produce(stop.signal);
@@ -13,6 +15,7 @@ export function streamFrom(
   const cancel = async (reason: unknown) => {
     detach();
     stop.abort(reason);
+    await onCancel?.();
     await chunks.return(undefined).catch(() => {});
   };
   return new ReadableStream({
@@ -35,10 +38,4 @@ export function streamFrom(
     },
     cancel,
   });
-}
-
-export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
-  const all: T[] = [];
-  for await (const item of items) all.push(item);
-  return all;
 }

@@ -1,5 +1,6 @@
 import type { FormatName } from '../formats/format.js';
 import { sum } from '../io/bytes.js';
+import { sizeOfShape } from '../tensor/shape.js';
 import type { ModelFile } from './model-file.js';
 import { type ModelTensor, tensorsOf } from './tensors.js';
 
@@ -50,3 +51,6 @@ export function describeModel(files: ModelFile[]): ModelInfo {
     tensors: tensorsOf(files).map(describeTensor),
   };
 }
+
+export const bitsPerWeight = (tensors: TensorInfo[]) =>
+  (8 * sum(tensors, ({ storedBytes }) => storedBytes)) / sum(tensors, ({ shape }) => sizeOfShape(shape));

@@ -1,16 +1,26 @@
-import { encodeFile } from '../container/encode-file.js';
 import { isTpz } from '../container/layout.js';
-import type { Chunk } from '../container/writer.js';
 import { init } from '../engine/init.js';
-import { MIB, sum } from '../io/bytes.js';
+import { MIB } from '../io/bytes.js';
 import type { Input } from '../io/input.js';
 import { sizeOf } from '../io/reader.js';
+import { checkLossyOptions, chooseSteps } from '../lossy/choose-steps.js';
+import { type FileChunk, Passes } from '../lossy/passes.js';
+import type { Plan } from '../lossy/plan.js';
 import { checkJobOptions, type JobOptions } from '../options.js';
 import { describeModel, type ModelInfo } from './describe.js';
 import { closeFiles, type ModelFile } from './model-file.js';
 import { type OpenFile, readModel } from './read-model.js';
 
-export interface CompressOptions extends JobOptions {}
+export interface CompressOptions extends JobOptions {
+  /** Mean stored bits per quantized weight, steps and tables counted. What stays exact comes on top. */
+  bits?: number;
+  /** Or: the size of the whole output. */
+  targetBytes?: number;
+  /** Or: what `tune` found. With none of the three, compression is lossless. */
+  plan?: Plan;
+  /** Globs of tensor names or file paths that stay exact. */
+  keep?: string[];
+}
 
 export interface EncodeModelOptions extends CompressOptions {
   /** The largest part, in bytes. */
@@ -67,32 +77,14 @@ export async function openForEncoding(
   }
 }
 
-export interface FileChunk extends Chunk {
-  path: string;
-}
-
 /** Yields the .tpz of each file in turn, and returns what `inspect` would say of them. */
-export async function* encodeModel(
-  inputs: Map<string, Input>,
-  options: EncodeModelOptions,
-): AsyncGenerator<FileChunk, ModelInfo> {
-  const files = await openForEncoding(inputs, options);
+export async function* encodeModel(inputs: Map<string, Input>, options: EncodeModelOptions): AsyncGenerator<FileChunk, ModelInfo> {
+  const lossy = checkLossyOptions(options, ['bits', 'targetBytes', 'plan']);
+  const files = await openForEncoding(inputs, { ...options, streaming: options.streaming && !lossy });
   try {
-    let done = 0;
-    const advance = (bytes: number) => {
-      done += bytes;
-      options.onProgress?.({
-        done,
-        total: sum(files, ({ source }) => source.size ?? Number.NaN) || undefined,
-      });
-    };
-    const results: ModelFile[] = [];
-    for (const file of files) {
-      const onDone = (result: ModelFile) => results.push(result);
-      for await (const chunk of encodeFile(file, { ...options, advance, onDone }))
-        yield { ...chunk, path: file.path };
-    }
-    return describeModel(results);
+    const passes = new Passes(files, options);
+    const steps = await chooseSteps(passes, options);
+    return describeModel(yield* passes.final(steps));
   } finally {
     await closeFiles(files);
   }

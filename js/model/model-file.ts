@@ -12,6 +12,8 @@ export interface Region {
   storedBytes?: number;
   snrDb?: number;
   step?: number;
+  /** Set where quantizing met NaN or infinity. */
+  notFinite?: boolean;
 }
 
 /** What is known about the tensors in one file. A .tpz keeps this in its index. */

@@ -49,3 +49,29 @@ export function hashValues(dtype: DType, data: TypedArray): bigint {
   });
   return hash;
 }
+
+export interface Difference {
+  /** Sums of squares. */
+  signal: number;
+  noise: number;
+  largest: number;
+}
+
+/** For arrays of one length, each with its type. */
+export function differenceOf(...pair: { data: TypedArray; dtype: DType }[]): Difference {
+  return withWasm((wasm) => {
+    const total = wasm.put(new Float64Array(3));
+    inRuns(pair[0].data.length, PIECE_BYTES / 8, (start, count) =>
+      wasm.scope(() => {
+        const [a, b] = pair.map(({ data, dtype }) => {
+          const wide = wasm.allocate(8 * count);
+          wasm.kernels.cast(codeOf(dtype), wasm.put(data.subarray(start, start + count)), codeOf('float64'), wide, count);
+          return wide;
+        });
+        wasm.kernels.addDifference(a, b, count, total);
+      }),
+    );
+    const [signal, noise, largest] = new Float64Array(wasm.heap.buffer, total, 3);
+    return { signal, noise, largest };
+  });
+}

@@ -49,6 +49,7 @@ Status BlockReader::dispatch(MutableBytes out) {
     case Codec::Palette: return decodePalette(*this, out);
     case Codec::Sparse: return decodeSparse(*this, out);
     case Codec::Records: return decodeRecords(*this, out);
+    case Codec::Grid: return decodeGrid(*this, out);
     default: return unsupported("a frame uses a codec from a newer tensorpress");
   }
 }

@@ -54,5 +54,6 @@ Status decodeWidened(BlockReader& in, MutableBytes out);
 Status decodePalette(BlockReader& in, MutableBytes out);
 Status decodeSparse(BlockReader& in, MutableBytes out);
 Status decodeRecords(BlockReader& in, MutableBytes out);
+Status decodeGrid(BlockReader& in, MutableBytes out);
 
 }  // namespace tensorpress

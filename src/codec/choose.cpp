@@ -107,7 +107,6 @@ void encodeBytes(Bytes data, Writer& out) {
 
 // Huffman codes lose most on likely symbols, so those are joined into pairs or taken out.
 void encodeSymbols(Bytes data, Writer& out) {
-  constexpr double kPairsPayBelowBits = 3.3;
   if (encodeFill(data, out)) return;
   if (data.size() < kTinyBytes) return encodeStored(data, out);
   uint8_t allBits = data[0] | data[data.size() / 2];

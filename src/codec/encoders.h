@@ -8,6 +8,7 @@ namespace tensorpress {
 
 // What the encoder is told about a run of bytes. In the order of ELEMENTS in
 // js/container/frames.ts.
+// Grid blocks store the numbers of the three float types.
 enum class Element : uint8_t {
   Unknown,  // may hold floats somewhere
   Plain,    // headers, graphs, text
@@ -36,6 +37,9 @@ void encodeDense(Bytes data, Layout layout, Writer& out);
 void encodeSymbols(Bytes data, Writer& out);
 void encodeBytes(Bytes data, Writer& out);
 void encodeOrderZero(Bytes data, Writer& out);
+
+// Below this entropy, encodeSymbols codes 4-bit symbols in pairs.
+constexpr double kPairsPayBelowBits = 3.3;
 
 enum class LzEffort : uint8_t { Quick, Thorough };
 

@@ -2,6 +2,7 @@
 
 #include "codec/float_scan.h"
 #include "codec/frame.h"
+#include "codec/probe.h"
 
 namespace tensorpress {
 namespace {
@@ -15,6 +16,30 @@ struct Segment {
   MutableBytes bytes;
   Piece* piece;
 };
+
+void encodeLossy(const Segment& segment, Writer& out) {
+  Piece& piece = *segment.piece;
+  const Buffer<> restored(piece.size);
+  Writer grid;
+  const auto distortion =
+      encodeGrid(segment.bytes, piece.layout, piece.quantization, restored, grid);
+  piece.finite = distortion.has_value();
+  const size_t count = piece.size / piece.layout.width();
+  const ValueSample sample = sampleValues(segment.bytes, piece.layout.width());
+  // Exact coding can win only against a fine grid, or where values repeat.
+  if (!distortion || 8 * grid.size() > 9 * count || 2 * sample.distinct < sample.size ||
+      repeatedShare(segment.bytes) > 0.25) {
+    const size_t start = out.size();
+    encodeElements(segment.bytes, piece.layout, out);
+    const size_t exact = std::min(out.size() - start, piece.size);
+    const bool isMask = sample.distinct <= 3 && 4 * exact <= count;
+    if (!distortion || isMask || exact <= grid.size()) return;
+    out.truncate(start);
+  }
+  out.append(grid.bytes());
+  copyBytes(restored, segment.bytes.data());
+  piece.distortion = *distortion;
+}
 
 struct Group {
   Layout layout;
@@ -71,7 +96,13 @@ class FrameEncoder {
     }
     const Bytes data = gathered.size() > 0 ? gathered.bytes() : group.segments[0].bytes;
     const size_t start = out.size();
-    encodeElements(data, group.layout, out);
+    const Segment& first = group.segments[0];
+    if (data.size() >= kShortestOwnGroup && group.segments.size() == 1 &&
+        first.piece->quantization.step > 0) {
+      encodeLossy(first, out);
+    } else {
+      encodeElements(data, group.layout, out);
+    }
     if (out.size() - start > data.size()) {
       out.truncate(start);
       encodeStored(data, out);
@@ -96,6 +127,9 @@ Status checkPieces(size_t size, std::span<const Piece> pieces) {
     if (piece.size > size || width == 0 || piece.size % width != 0) {
       return invalid("a piece does not hold whole elements of its frame");
     }
+    const bool isFloat =
+        piece.layout.element >= Element::Float16 && piece.layout.element <= Element::Float32;
+    if (piece.quantization.step > 0 && !isFloat) return invalid("only floats can be quantized");
     size -= piece.size;
   }
   return size == 0 ? Status{} : invalid("the pieces do not cover their frame");

@@ -55,6 +55,39 @@ void reduce(const Patch& patch, const float* staged, const float* weights, float
   }
 }
 
+// The commonest depthwise kernel. Its nine weights stay in registers, and each column of three
+// inputs is loaded once and added to the three outputs that it belongs to.
+void slide3x3(const Patch& patch, const float* staged, const float* weights, float* result) {
+  const size_t channels = patch.inputs;
+  const size_t line = patch.x.staged * channels;
+  for (size_t y = 0; y < patch.y.count; ++y) {
+    for (size_t c = 0; c < channels; c += 4) {
+      std::array<Vec, 9> w{};
+      unroll<9>([&](auto i) TP_INLINE { w[i] = loadVec(weights + i * channels + c); });
+      const auto column = [&](const float* top, size_t kx, Vec sum) TP_INLINE {
+        unroll<3>([&](auto ky) TP_INLINE {
+          sum = multiplyAdd(loadVec(top + ky * line), w[3 * ky + kx], sum);
+        });
+        return sum;
+      };
+      const Vec zero = wasm_f32x4_splat(0);
+      const float* top = staged + y * patch.y.stride * line + c;
+      Vec twoColumns = column(top + channels, 1, column(top, 0, zero));
+      Vec oneColumn = column(top + channels, 0, zero);
+      float* out = result + y * patch.x.count * patch.outputs + c;
+      const size_t outputs = patch.outputs;
+      top += 2 * channels;
+#pragma clang loop unroll(disable)
+      for (size_t x = patch.x.count; x > 0; --x, top += channels, out += outputs) {
+        const Vec done = column(top, 2, twoColumns);
+        twoColumns = column(top, 1, oneColumn);
+        oneColumn = column(top, 0, zero);
+        storeVec(out, done);
+      }
+    }
+  }
+}
+
 float tapsOf(const PatchAxis& along, size_t output, bool withPadding) {
   const int64_t start = along.source(output * along.stride);
   const int64_t inside =
@@ -67,6 +100,11 @@ float tapsOf(const PatchAxis& along, size_t output, bool withPadding) {
 void reduceChannelwise(const Patch& patch, Operation operation, const float* staged,
                        const float* weights, float* result) {
   if (operation == Operation::Convolve) {
+    const auto isPlain3 = [](const PatchAxis& along) {
+      return along.axis.kernel == 3 && along.dilation == 1;
+    };
+    if (isPlain3(patch.y) && isPlain3(patch.x) && patch.x.stride == 1)
+      return slide3x3(patch, staged, weights, result);
     return reduce(patch, staged, weights, 0, result,
                   [](Vec sum, Vec value, const float* all, size_t at)
                       TP_INLINE { return multiplyAdd(value, loadVec(all + at), sum); });

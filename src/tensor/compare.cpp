@@ -1,6 +1,10 @@
 #include "tensor/compare.h"
 
+#include <cmath>
+
 #include "base/checksum.h"
+#include "base/logarithm.h"
+#include "base/simd.h"
 
 namespace tensorpress {
 namespace {
@@ -32,7 +36,52 @@ bool canonicalize(DType type, MutableBytes values) {
   });
 }
 
+template <class Vector, class Scalar>
+double sumSquares(size_t count, Vector vector, Scalar scalar) {
+  Vec low = wasm_f64x2_splat(0);
+  Vec high = low;
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    const Vec four = vector(i);
+    const Vec front = wasm_f64x2_promote_low_f32x4(four);
+    const Vec back = wasm_f64x2_promote_low_f32x4(interleave<8>(four, four).second);
+    low = wasm_f64x2_add(low, wasm_f64x2_mul(front, front));
+    high = wasm_f64x2_add(high, wasm_f64x2_mul(back, back));
+  }
+  const auto lanes = lanesOf<double>(wasm_f64x2_add(low, high));
+  double sum = lanes[0] + lanes[1];
+  for (; i < count; ++i) sum += static_cast<double>(scalar(i)) * scalar(i);
+  return sum;
+}
+
 }  // namespace
+
+double sumOfSquares(std::span<const float> values) {
+  return sumSquares(
+      values.size(), [=](size_t i) { return loadVec(&values[i]); },
+      [=](size_t i) { return values[i]; });
+}
+
+double squaredDistance(std::span<const float> a, std::span<const float> b) {
+  return sumSquares(
+      a.size(), [=](size_t i) { return wasm_f32x4_sub(loadVec(&a[i]), loadVec(&b[i])); },
+      [=](size_t i) { return a[i] - b[i]; });
+}
+
+void addDifference(std::span<const double> a, std::span<const double> b, Difference& total) {
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (std::isfinite(a[i])) total.signal += a[i] * a[i];
+    if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) continue;
+    const double error = std::isnan(a[i] - b[i]) ? INFINITY : std::abs(a[i] - b[i]);
+    total.noise += error * error;
+    total.largest = std::max(total.largest, error);
+  }
+}
+
+double decibels(double signal, double noise) {
+  constexpr double kPerOctave = 3.010299956639812;
+  return noise == 0 ? 300 : kPerOctave * portableLog2(std::clamp(signal / noise, 1e-30, 1e30));
+}
 
 bool valuesEqual(DType type, MutableBytes a, MutableBytes b) {
   if (!canonicalize(type, a) || !canonicalize(type, b)) return false;

@@ -1,8 +1,5 @@
 import { chromium } from 'playwright-core';
-import { which } from '../../scripts/shell.js';
-
-export const chromiumPath = () =>
-  process.env.CHROMIUM ?? which('chromium', 'chromium-browser', 'google-chrome');
+import { chromiumPath } from '../../scripts/system-packages.js';
 
 export const launch = (args = []) =>
   chromium.launch({ executablePath: chromiumPath(), args: ['--disable-quic', ...args] });

@@ -4,6 +4,7 @@
 
 #include "base/checksum.h"
 #include "support.h"
+#include "tensor/cast.h"
 
 namespace tensorpress {
 namespace {
@@ -136,6 +137,34 @@ TEST_CASE("a damaged frame is refused or decoded, and never read or written out 
       altered[random() % std::min<size_t>(frame.size(), trial % 2 == 0 ? 24 : SIZE_MAX)] = random();
       static_cast<void>(decodeFrame(altered, back));
     }
+  }
+}
+
+TEST_CASE("a quantized piece decodes to what the encoder left in its place, and survives damage") {
+  const Element element = GENERATE(Element::Float32, Element::BFloat16, Element::Float16);
+  const float step = GENERATE(3.F, 0.7F, 0.1F, 0.02F, 0.0001F);
+  const bool smooth = GENERATE(false, true);
+  const auto values = normalFloats(63 * 45);
+  const auto shaped = generate<float>(values.size(), [&](size_t i) {
+    return smooth ? values[i] / 9 + 5 : std::ldexp(values[i], i / 63 % 4 + i % 3);
+  });
+  const Layout layout{element, 63};
+  ByteVector data(values.size() * layout.width());
+  const DType type = element == Element::Float32   ? DType::Float32
+                     : element == Element::Float16 ? DType::Float16
+                                                   : DType::BFloat16;
+  cast(DType::Float32, shaped.data(), type, data.data(), shaped.size());
+  std::vector<Piece> pieces{{data.size(), layout, {step, 9}}};
+  Writer frame;
+  REQUIRE(encodeFrame(data, pieces, frame).ok());
+  ByteVector back(data.size());
+  REQUIRE(decodeFrame(copyOf(frame.bytes()), back).ok());
+  REQUIRE(back == data);
+  REQUIRE(pieces[0].distortion.noise <= pieces[0].distortion.signal * step * step / 4);
+  for (size_t at = 0; at < frame.size(); at += 1 + at / 20) {
+    ByteVector altered = copyOf(frame.bytes());
+    altered[at] ^= 1 << at % 8;
+    static_cast<void>(decodeFrame(altered, back));
   }
 }
 

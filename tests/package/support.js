@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { root } from '../../scripts/shell.js';
 
@@ -22,4 +23,13 @@ export function pack(folder) {
 export function installInto(folder, specifier, env) {
   writeFileSync(join(folder, 'package.json'), '{ "private": true }');
   npm(['install', specifier], folder, env);
+}
+
+/** A project that has installed the tarball, removed when this process ends. */
+export function freshProject() {
+  const folder = mkdtempSync(join(tmpdir(), 'tensorpress-project-'));
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+  const tarball = pack(folder);
+  installInto(folder, tarball);
+  return { folder, tarball, dist: join(folder, 'node_modules/tensorpress/dist') };
 }

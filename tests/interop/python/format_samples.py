@@ -64,18 +64,40 @@ def write_numpy():
 
 def write_onnx():
     model = onnx.load(onnx_path)
-    save_file({t.name: numpy_helper.to_array(t) for t in model.graph.initializer}, folder / "onnx-weights.safetensors")
+    save_file(
+        {t.name: numpy_helper.to_array(t) for t in model.graph.initializer},
+        folder / "onnx-weights.safetensors",
+    )
     (folder / "external").mkdir()
-    onnx.save(model, folder / "external/model.onnx", save_as_external_data=True, location="model.onnx_data")
-    kinds = {"float_data": small, "half": small.astype(np.float16), "long": np.array([-1, 2**40]), "bytes": np.int8([-3, 4])}
-    typed = [helper.make_tensor(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape, a.flatten()) for name, a in kinds.items()]
+    onnx.save(
+        model,
+        folder / "external/model.onnx",
+        save_as_external_data=True,
+        location="model.onnx_data",
+    )
+    kinds = {
+        "float_data": small,
+        "half": small.astype(np.float16),
+        "long": np.array([-1, 2**40]),
+        "bytes": np.int8([-3, 4]),
+    }
+    typed = [
+        helper.make_tensor(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape, a.flatten())
+        for name, a in kinds.items()
+    ]
     constant = helper.make_node("Constant", [], ["inside"], value=numpy_helper.from_array(small))
     function = helper.make_function("local", "F", [], ["inside"], [constant], [])
-    onnx.save(helper.make_model(helper.make_graph([], "g", [], [], typed), functions=[function]), folder / "typed.onnx")
+    onnx.save(
+        helper.make_model(helper.make_graph([], "g", [], [], typed), functions=[function]),
+        folder / "typed.onnx",
+    )
 
 
 def write_kaldi():
-    with kaldi.FloatMatrixWriter(f"ark:{folder}/plain.ark") as plain, kaldi.CompressedMatrixWriter(f"ark:{folder}/coded.ark") as coded:
+    with (
+        kaldi.FloatMatrixWriter(f"ark:{folder}/plain.ark") as plain,
+        kaldi.CompressedMatrixWriter(f"ark:{folder}/coded.ark") as coded,
+    ):
         for key, weights in list(matrices.items())[1:12]:
             plain.write(key, weights)
             coded.write(key, weights, kaldi.CompressionMethod.kAutomaticMethod)

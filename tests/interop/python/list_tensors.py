@@ -49,7 +49,12 @@ def listing(path):
         return [[name, a.dtype.name, list(a.shape), digest(a)] for name, a in arrays(path)]
     floats = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}
     return [
-        [t.name, floats.get(kind, kind.lower()), t.shape.tolist()[::-1], digest(t.data) if kind in floats else None]
+        [
+            t.name,
+            floats.get(kind, kind.lower()),
+            t.shape.tolist()[::-1],
+            digest(t.data) if kind in floats else None,
+        ]
         for t in gguf.GGUFReader(path).tensors
         for kind in [t.tensor_type.name]
     ]

@@ -29,7 +29,10 @@ def to_onnx(model):
     nodes, weights = [], []
 
     def node(op, *inputs, **attributes):
-        names = [value if isinstance(value, str) else f"w{len(nodes)}_{i}" for i, value in enumerate(inputs)]
+        names = [
+            value if isinstance(value, str) else f"w{len(nodes)}_{i}"
+            for i, value in enumerate(inputs)
+        ]
         for name, value in zip(names, inputs, strict=True):
             if not isinstance(value, str):
                 weights.append(numpy_helper.from_array(value.detach().numpy(), name))
@@ -38,7 +41,9 @@ def to_onnx(model):
 
     def conv(x, layer, norm):
         fused = torch.nn.utils.fuse_conv_bn_eval(layer, norm)
-        return node("Conv", x, fused.weight, fused.bias, strides=layer.stride, pads=layer.padding * 2)
+        return node(
+            "Conv", x, fused.weight, fused.bias, strides=layer.stride, pads=layer.padding * 2
+        )
 
     x = node("Relu", conv("x", model.conv1, model.bn1))
     x = node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
@@ -47,7 +52,10 @@ def to_onnx(model):
         x = node("Relu", node("Add", y, conv(x, *block.downsample) if block.downsample else x))
     x = node("Flatten", node("GlobalAveragePool", x))
     x = node("Gemm", x, model.fc.weight, model.fc.bias, transB=1)
-    ends = [[helper.make_tensor_value_info(name, 1, shape)] for name, shape in (("x", [1, 3, 224, 224]), (x, [1, 1000]))]
+    ends = [
+        [helper.make_tensor_value_info(name, 1, shape)]
+        for name, shape in (("x", [1, 3, 224, 224]), (x, [1, 1000]))
+    ]
     graph = helper.make_graph(nodes, "resnet18", *ends, weights)
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
 

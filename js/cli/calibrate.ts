@@ -1,0 +1,38 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { unsupported } from '../errors.js';
+import { onnxEvaluator } from '../lossy/onnx-evaluator.js';
+import type { Plan } from '../lossy/plan.js';
+import { failedTo } from '../node/file-input.js';
+import { listFiles } from '../node/model-paths.js';
+import type { Files } from '../options.js';
+import { type TuneOptions, tune } from '../tune.js';
+
+/** From the user's project, or from beside this package. Only the web build takes external data from memory. */
+function loadRuntime(severalFiles: boolean): object {
+  const names = ['onnxruntime-node', 'onnxruntime-web'];
+  for (const name of severalFiles ? names.reverse() : names) {
+    for (const from of [join(process.cwd(), 'index.js'), import.meta.url]) {
+      try {
+        return createRequire(from)(name);
+      } catch {
+        // The next place may have it.
+      }
+    }
+  }
+  throw unsupported('--calibrate needs onnxruntime: run `npm install onnxruntime-web`');
+}
+
+export async function calibrate(path: string, samplesPath: string, options: Omit<TuneOptions, 'evaluate'>): Promise<Plan> {
+  const read = (file: string) => readFile(file).catch(failedTo(`read ${file}`));
+  const samples = await read(samplesPath);
+  const { inputs, paths } = await listFiles(path, {});
+  const files: Files<Uint8Array> = {};
+  for (const [i, name] of [...inputs.keys()].entries()) files[name] = await read(paths[i]);
+  const lone = files[''];
+  const evaluate = await onnxEvaluator(loadRuntime(!lone), lone ?? files, samples);
+  // Warnings come once, from the compression that follows.
+  const quiet = { ...options, evaluate, onWarning: undefined };
+  return lone ? tune(lone, quiet) : tune(files, quiet);
+}

@@ -1,0 +1,58 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { compress, decompress } from 'tensorpress';
+import { assertBytes, layered, random, runScript } from './support.js';
+
+/** Runs `body` with `workers` listing those that were started, and `replies` counting their results. */
+const withWorkers = (body, onStart = '') =>
+  runScript(`
+    import threads from 'node:worker_threads';
+    import { compress, decompress } from 'tensorpress';
+    import { layered } from './tests/js/support.js';
+    const workers = [];
+    let replies = 0;
+    threads.Worker = class extends threads.Worker {
+      constructor(...args) {
+        ${onStart}
+        super(...args);
+        workers.push(this.on('message', ({ result }) => result && replies++));
+      }
+    };
+    const model = layered(20);
+    const packed = await compress(model, { threads: 1 });
+    const check = async (options) => {
+      if (Buffer.compare(await compress(model, options), packed) || Buffer.compare(await decompress(packed, options), model)) throw new Error('wrong bytes');
+    };
+    ${body}`);
+
+test('small jobs and one thread start no worker; workers give the same bytes, and let Node end', () => {
+  const printed = withWorkers(`
+    await compress(layered(2), { threads: 4 });
+    console.log(workers.length);
+    while (replies === 0) await check({ threads: 3 });
+    console.log(workers.length);
+    const idleFrom = Date.now();
+    process.on('exit', () => console.log(Date.now() - idleFrom < 2000));`);
+  assert.equal(printed, '0\n2\ntrue');
+});
+
+test('a job outlives its workers, and runs without any where they are forbidden', () => {
+  assert.equal(withWorkers(`while (replies === 0) await check({ threads: 2 }); await check({ threads: 2, onProgress: () => workers[0].terminate() }); console.log('done');`), 'done');
+  assert.equal(withWorkers('await check({ threads: 4 }); console.log(workers.length);', 'throw new Error("forbidden");'), '0');
+});
+
+test('many jobs at once, aborted at random moments, leave the others right', async () => {
+  const model = layered(10);
+  const packed = await compress(model);
+  const next = random(9);
+  const outcomes = await Promise.all(
+    Array.from({ length: 24 }, async (_, i) => {
+      const stop = new AbortController();
+      const abortAt = i % 3 === 0 ? Infinity : next() * packed.length * 0.8;
+      const options = { threads: 1 + (i % 4), signal: stop.signal, onProgress: ({ done }) => done > abortAt && stop.abort() };
+      const [job, expected] = i % 2 ? [compress(model, options), packed] : [decompress(packed, options), model];
+      return job.then((bytes) => assertBytes(bytes, expected), (error) => error.name);
+    }),
+  );
+  assert.deepEqual(outcomes, outcomes.map((_, i) => (i % 3 === 0 ? undefined : 'AbortError')));
+});
