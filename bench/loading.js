@@ -15,7 +15,8 @@ const LINK = 100e6 / 8;
 async function memoryOf(browser) {
   const session = await browser.newBrowserCDPSession();
   const { processInfo } = await session.send('SystemInfo.getProcessInfo');
-  const peak = ({ id }) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${id}/status`, 'utf8'))[1]) * 1024;
+  const peak = ({ id }) =>
+    Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${id}/status`, 'utf8'))[1]) * 1024;
   return Math.max(...processInfo.filter(({ type }) => type === 'renderer').map(peak)) / 1e6;
 }
 
@@ -38,22 +39,38 @@ async function firstEmbedding(path) {
   ort.env.wasm.numThreads = 1;
   await ort.InferenceSession.create(onnxModel({ shape: [1], nodes: [node('Relu', ['x'], ['y'])] })); // Every contender needs the runtime.
   const start = performance.now();
-  const bytes = path.endsWith('.tpz') ? await (await import('/dist/decode.js')).decompress(path) : await (await fetch(path)).arrayBuffer();
+  const bytes = path.endsWith('.tpz')
+    ? await (await import('/dist/decode.js')).decompress(path)
+    : await (await fetch(path)).arrayBuffer();
   const decoded = performance.now();
   const session = await ort.InferenceSession.create(bytes);
-  const feeds = Object.fromEntries(session.inputNames.map((name) => [name, new ort.Tensor('int64', new BigInt64Array(32).fill(1n), [1, 32])]));
+  const feeds = Object.fromEntries(
+    session.inputNames.map((name) => [
+      name,
+      new ort.Tensor('int64', new BigInt64Array(32).fill(1n), [1, 32]),
+    ]),
+  );
   await session.run(feeds);
   const first = performance.now();
   for (let i = 0; i < 10; i++) await session.run(feeds);
   const [{ responseEnd }] = performance.getEntriesByName(new URL(path, location.href).href);
-  return { seconds: (first - start) / 1000, tail: decoded - responseEnd, inference: (performance.now() - first) / 10 };
+  return {
+    seconds: (first - start) / 1000,
+    tail: decoded - responseEnd,
+    inference: (performance.now() - first) / 10,
+  };
 }
 
 async function twoThreads() {
   const { compressStream, decompressStream } = await import('/dist/index.js');
   const { drain, race } = await import('/bench/measure.js');
-  const [packed, original] = await Promise.all(['/lossy.tpz', '/float'].map(async (path) => (await fetch(path)).arrayBuffer()));
-  const jobs = (threads) => ({ [`decode${threads}`]: () => drain(decompressStream(packed, { threads })), [`encode${threads}`]: () => drain(compressStream(original, { threads })) });
+  const [packed, original] = await Promise.all(
+    ['/lossy.tpz', '/float'].map(async (path) => (await fetch(path)).arrayBuffer()),
+  );
+  const jobs = (threads) => ({
+    [`decode${threads}`]: () => drain(decompressStream(packed, { threads })),
+    [`encode${threads}`]: () => drain(compressStream(original, { threads })),
+  });
   return race({ ...jobs(1), ...jobs(2) });
 }
 
@@ -80,12 +97,23 @@ export default async function () {
     '/gpt2.tpz': await compress(readFileSync(await hubFile('openai-community/gpt2'))),
   };
   const server = await serve(files, { '/peers/': packageFile(''), '/': root });
-  const quirks = (bytesPerSecond) => (path) => path in files && { bytesPerSecond, headers: path.endsWith('.tpz') ? {} : { 'content-encoding': 'gzip' } };
-  const downloaded = () => [...new Set(server.log.map(({ path }) => path))].filter((path) => path.startsWith('/dist/')).reduce((total, path) => total + gzipSync(readFileSync(join(root, path)), { level: 9 }).length, 0) / 1000;
+  const quirks = (bytesPerSecond) => (path) =>
+    path in files && {
+      bytesPerSecond,
+      headers: path.endsWith('.tpz') ? {} : { 'content-encoding': 'gzip' },
+    };
+  const downloaded = () =>
+    [...new Set(server.log.map(({ path }) => path))]
+      .filter((path) => path.startsWith('/dist/'))
+      .reduce(
+        (total, path) => total + gzipSync(readFileSync(join(root, path)), { level: 9 }).length,
+        0,
+      ) / 1000;
 
   server.quirks = quirks(LINK);
   const loads = {};
-  for (const path of Object.keys(files).slice(0, 4)) loads[path] = await inPage(server, firstEmbedding, path);
+  for (const path of Object.keys(files).slice(0, 4))
+    loads[path] = await inPage(server, firstEmbedding, path);
   server.quirks = quirks();
   const time = await inPage(server, twoThreads);
   const fullSize = downloaded();
@@ -93,25 +121,46 @@ export default async function () {
   const decodeSize = downloaded();
   server.close();
 
-  const below = (value, limit, unit) => ({ measured: verdict(`${value.toFixed(1)} ${unit}`, value < limit), target: `under ${limit} ${unit}` });
+  const below = (value, limit, unit) => ({
+    measured: verdict(`${value.toFixed(1)} ${unit}`, value < limit),
+    target: `under ${limit} ${unit}`,
+  });
   const loadRow = ([model, path, target]) => ({
     model,
     MB: files[path].length / 1e6,
     'first embedding, s': loads[path].seconds,
     'sooner than float': against(loads['/float'].seconds / loads[path].seconds, target),
-    'last byte to decoded, ms': path.endsWith('.tpz') ? verdict(loads[path].tail.toFixed(0), loads[path].tail < 50) : '',
+    'last byte to decoded, ms': path.endsWith('.tpz')
+      ? verdict(loads[path].tail.toFixed(0), loads[path].tail < 50)
+      : '',
     'inference, ms': loads[path].inference,
     'peak memory, MB': loads[path].memory,
   });
   return [
-    { title: 'MiniLM at 100 Mbit/s (targets: lossy 4× sooner, and sooner than int8; decoded within 50 ms)', rows: [['float, gzipped', '/float', 1], ['int8, gzipped', '/int8', 0], ['lossless', '/lossless.tpz', 1], ['--bits 5', '/lossy.tpz', 4]].map(loadRow) },
+    {
+      title:
+        'MiniLM at 100 Mbit/s (targets: lossy 4× sooner, and sooner than int8; decoded within 50 ms)',
+      rows: [
+        ['float, gzipped', '/float', 1],
+        ['int8, gzipped', '/int8', 0],
+        ['lossless', '/lossless.tpz', 1],
+        ['--bits 5', '/lossy.tpz', 4],
+      ].map(loadRow),
+    },
     {
       title: 'The page',
       rows: [
         { what: 'all that tensorpress/decode downloads, gzipped', ...below(decodeSize, 40, 'kB') },
         { what: 'the same for the full package', ...below(fullSize, 200, 'kB') },
-        ...['decode', 'encode'].map((job) => ({ what: `two threads over one, ${job} as a stream`, measured: against(time[`${job}1`] / time[`${job}2`], 1.6), target: '1.6×' })),
-        { what: 'longest pause of the page while GPT-2 decodes', ...below(large.longest, 50, 'ms') },
+        ...['decode', 'encode'].map((job) => ({
+          what: `two threads over one, ${job} as a stream`,
+          measured: against(time[`${job}1`] / time[`${job}2`], 1.6),
+          target: '1.6×',
+        })),
+        {
+          what: 'longest pause of the page while GPT-2 decodes',
+          ...below(large.longest, 50, 'ms'),
+        },
         { what: 'its peak memory over the output', ...below(large.memory - large.size, 100, 'MB') },
       ],
     },

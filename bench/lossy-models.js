@@ -1,10 +1,10 @@
 // The models that lossy compression is judged on. Each gives `judge(half)`, which scores a model's
 // outputs against the original's on the tuning half of its inputs, or on the test half.
 import { spawn } from 'node:child_process';
-import { createInterface } from 'node:readline';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { argmax, openModel, softmax, Tensor } from 'tensorpress';
 import { loadClassifier } from '../examples/fashion.js';
@@ -15,7 +15,11 @@ import { SAMPLE } from '../tests/js/support.js';
 const ort = await importPeer('onnxruntime-web');
 const folder = mkdtempSync(join(tmpdir(), 'tensorpress-bench-'));
 export const scratch = (name) => join(folder, name);
-const peer = spawn(pythonPath(), [fileURLToPath(new URL('python/lossy_peer.py', import.meta.url))], { stdio: ['pipe', 'pipe', 'inherit'], env: { ...process.env, HF_HUB_VERBOSITY: 'error' } });
+const peer = spawn(
+  pythonPath(),
+  [fileURLToPath(new URL('python/lossy_peer.py', import.meta.url))],
+  { stdio: ['pipe', 'pipe', 'inherit'], env: { ...process.env, HF_HUB_VERBOSITY: 'error' } },
+);
 peer.on('exit', (status) => status && process.exit(status));
 
 const lines = createInterface(peer.stdout)[Symbol.asyncIterator]();
@@ -32,7 +36,9 @@ export function finish() {
 
 async function arraysAt(path) {
   const model = await openModel(readFileSync(path));
-  return Object.fromEntries(await Promise.all(model.names.map(async (name) => [name, await model.get(name)])));
+  return Object.fromEntries(
+    await Promise.all(model.names.map(async (name) => [name, await model.get(name)])),
+  );
 }
 
 const mean = (values) => values.reduce((total, value) => total + value, 0) / values.length;
@@ -42,9 +48,13 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 function divergence(expected, actual) {
   const [p, q] = [expected.data, actual.data];
   let total = 0;
-  for (let i = 0; i < p.length; i++) if (p[i] > 0) total += p[i] * Math.log(p[i] / Math.max(q[i], 1e-30)) - p[i] + q[i];
+  for (let i = 0; i < p.length; i++)
+    if (p[i] > 0) total += p[i] * Math.log(p[i] / Math.max(q[i], 1e-30)) - p[i] + q[i];
   const [a, b] = [argmax(expected).data, argmax(actual).data];
-  return { error: total / a.length, note: `top-1 agreement ${percent(mean(Array.from(a, (index, i) => index === b[i])))}` };
+  return {
+    error: total / a.length,
+    note: `top-1 agreement ${percent(mean(Array.from(a, (index, i) => index === b[i])))}`,
+  };
 }
 
 const judged = (path, metric, outputsFor, score = divergence) => ({
@@ -60,14 +70,20 @@ const judged = (path, metric, outputsFor, score = divergence) => ({
 const inOnnx = (kind, counts, run) => async (half) => {
   await ask('inputs', kind, half, counts[half], scratch('inputs'));
   const inputs = await arraysAt(scratch('inputs'));
-  const feeds = Object.fromEntries(Object.entries(inputs).map(([name, { dtype, data, shape }]) => [name, new ort.Tensor(dtype, data, shape)]));
+  const feeds = Object.fromEntries(
+    Object.entries(inputs).map(([name, { dtype, data, shape }]) => [
+      name,
+      new ort.Tensor(dtype, data, shape),
+    ]),
+  );
   return async (model) => {
     const session = await ort.InferenceSession.create(model, { logSeverityLevel: 3 });
     return run(session, feeds).finally(() => session.release());
   };
 };
 
-const firstOutput = async (session, feeds) => Tensor.from(Object.values(await session.run(feeds))[0]);
+const firstOutput = async (session, feeds) =>
+  Tensor.from(Object.values(await session.run(feeds))[0]);
 
 const inTorch = (kind, counts) => (half) => async (model) => {
   writeFileSync(scratch('model'), model);
@@ -78,21 +94,44 @@ const inTorch = (kind, counts) => (half) => async (model) => {
 
 function cosineDistance(expected, actual) {
   const [sentences, tokens, width] = expected.shape;
-  const pooled = ({ data }, s) => Array.from({ length: width }, (_, i) => mean(Array.from({ length: tokens }, (_, t) => data[(s * tokens + t) * width + i])));
-  const cosine = (a, b) => a.reduce((total, value, i) => total + value * b[i], 0) / Math.hypot(...a) / Math.hypot(...b);
-  return { error: 1 - mean(Array.from({ length: sentences }, (_, s) => cosine(pooled(expected, s), pooled(actual, s)))), note: '' };
+  const pooled = ({ data }, s) =>
+    Array.from({ length: width }, (_, i) =>
+      mean(Array.from({ length: tokens }, (_, t) => data[(s * tokens + t) * width + i])),
+    );
+  const cosine = (a, b) =>
+    a.reduce((total, value, i) => total + value * b[i], 0) / Math.hypot(...a) / Math.hypot(...b);
+  return {
+    error:
+      1 -
+      mean(
+        Array.from({ length: sentences }, (_, s) => cosine(pooled(expected, s), pooled(actual, s))),
+      ),
+    note: '',
+  };
 }
 
 function withPerplexity(expected, actual) {
-  const perplexity = ({ data, shape, next }) => Math.exp(-mean(Array.from(next.data, (token, i) => Math.log(data[i * shape[1] + Number(token)])))).toFixed(1);
-  return { ...divergence(expected, actual), note: `perplexity ${perplexity(actual)}, from ${perplexity(expected)}` };
+  const perplexity = ({ data, shape, next }) =>
+    Math.exp(
+      -mean(Array.from(next.data, (token, i) => Math.log(data[i * shape[1] + Number(token)]))),
+    ).toFixed(1);
+  return {
+    ...divergence(expected, actual),
+    note: `perplexity ${perplexity(actual)}, from ${perplexity(expected)}`,
+  };
 }
 
 async function speechOdds(session, { x }) {
-  const feeds = { state: new ort.Tensor('float32', new Float32Array(256), [2, 1, 128]), sr: new ort.Tensor('int64', [16000n], []) };
+  const feeds = {
+    state: new ort.Tensor('float32', new Float32Array(256), [2, 1, 128]),
+    sr: new ort.Tensor('int64', [16000n], []),
+  };
   const rows = [];
   for (let at = 0; at + 576 <= x.size; at += 512) {
-    const { output, stateN } = await session.run({ ...feeds, input: new ort.Tensor('float32', x.data.slice(at, at + 576), [1, 576]) });
+    const { output, stateN } = await session.run({
+      ...feeds,
+      input: new ort.Tensor('float32', x.data.slice(at, at + 576), [1, 576]),
+    });
     feeds.state = stateN;
     rows.push([output.data[0], 1 - output.data[0]]);
   }
@@ -101,14 +140,31 @@ async function speechOdds(session, { x }) {
 
 async function fashionOdds(half) {
   const { pictures } = await arraysAt(join(SAMPLE, '../pictures.safetensors'));
-  const part = new Tensor('uint8', pictures.data.subarray(...(half === 'test' ? [200 * 784] : [0, 200 * 784]))).reshape([-1, 28, 28]);
+  const part = new Tensor(
+    'uint8',
+    pictures.data.subarray(...(half === 'test' ? [200 * 784] : [0, 200 * 784])),
+  ).reshape([-1, 28, 28]);
   return async (model) => softmax((await loadClassifier(model))(part));
 }
 
 export const MODELS = {
-  MiniLM: judged(MINILM_ONNX, '1 − cosine', inOnnx('minilm', { tuning: 8, test: 48 }, firstOutput), cosineDistance),
-  'ResNet-18': judged(await hubFile('timm/resnet18.a1_in1k'), 'KL', inTorch('resnet', { tuning: 9, test: 36 })),
-  'GPT-2': judged(await hubFile('openai-community/gpt2'), 'KL', inTorch('gpt2', { tuning: 96, test: 256 }), withPerplexity),
+  MiniLM: judged(
+    MINILM_ONNX,
+    '1 − cosine',
+    inOnnx('minilm', { tuning: 8, test: 48 }, firstOutput),
+    cosineDistance,
+  ),
+  'ResNet-18': judged(
+    await hubFile('timm/resnet18.a1_in1k'),
+    'KL',
+    inTorch('resnet', { tuning: 9, test: 36 }),
+  ),
+  'GPT-2': judged(
+    await hubFile('openai-community/gpt2'),
+    'KL',
+    inTorch('gpt2', { tuning: 96, test: 256 }),
+    withPerplexity,
+  ),
   OCR: judged(OCR, 'KL', inOnnx('ocr', { tuning: 2, test: 12 }, firstOutput)),
   'Silero VAD': judged(VAD, 'KL', inOnnx('vad', { tuning: 1, test: 4 }, speechOdds)),
   sample: judged(SAMPLE, 'KL', fashionOdds),

@@ -12,7 +12,10 @@ const LARGEST_BLOCK = 256;
 
 /** tfjs-converter's affine uint8, with zero nudged onto the grid. */
 function uint8(values) {
-  const [min, max] = [values.reduce((a, b) => Math.min(a, b), 0), values.reduce((a, b) => Math.max(a, b), 0)];
+  const [min, max] = [
+    values.reduce((a, b) => Math.min(a, b), 0),
+    values.reduce((a, b) => Math.max(a, b), 0),
+  ];
   const scale = (max - min) / 255 || 1;
   const zero = Math.round(-min / scale);
   const codes = Uint8ClampedArray.from(values, (value) => value / scale + zero);
@@ -23,15 +26,28 @@ const ggml = (kind) => async (values) => {
   const padded = new Float32Array(Math.ceil(values.length / LARGEST_BLOCK) * LARGEST_BLOCK);
   padded.set(values);
   writeFileSync(scratch('values'), padded);
-  await ask('ggml', join(condaPrefix('llama.cpp', ['llama.cpp=*=cpu*']), 'lib/libggml-base.so'), kind, scratch('values'));
-  return { stored: readFileSync(scratch('values.blocks')), restored: readFileSync(scratch('values')).subarray(0, values.byteLength) };
+  await ask(
+    'ggml',
+    join(condaPrefix('llama.cpp', ['llama.cpp=*=cpu*']), 'lib/libggml-base.so'),
+    kind,
+    scratch('values'),
+  );
+  return {
+    stored: readFileSync(scratch('values.blocks')),
+    restored: readFileSync(scratch('values')).subarray(0, values.byteLength),
+  };
 };
 
-export const QUANTIZERS = { ...Object.fromEntries(['Q4_0', 'Q4_K', 'Q6_K', 'Q8_0'].map((kind) => [kind, ggml(kind)])), 'TF.js uint8': uint8 };
+export const QUANTIZERS = {
+  ...Object.fromEntries(['Q4_0', 'Q4_K', 'Q6_K', 'Q8_0'].map((kind) => [kind, ggml(kind)])),
+  'TF.js uint8': uint8,
+};
 
 /** Yields each peer's name, size and restored model. */
 export async function* peerResults(original) {
-  const names = (await inspect(await compress(original, { bits: 4 }))).tensors.filter(({ step }) => step).map(({ name }) => name);
+  const names = (await inspect(await compress(original, { bits: 4 }))).tensors
+    .filter(({ step }) => step)
+    .map(({ name }) => name);
   const model = await openModel(original);
   const rest = Buffer.from(original);
   const places = [];
@@ -41,7 +57,9 @@ export async function* peerResults(original) {
     places.push({ at, data });
     rest.fill(0, at, at + data.byteLength);
   }
-  const gaps = [...places, { at: rest.length }].map(({ at }, i) => rest.subarray(i && places[i - 1].at + places[i - 1].data.byteLength, at));
+  const gaps = [...places, { at: rest.length }].map(({ at }, i) =>
+    rest.subarray(i && places[i - 1].at + places[i - 1].data.byteLength, at),
+  );
   const restBytes = gzipSync(Buffer.concat(gaps)).length;
   for (const [name, quantize] of Object.entries(QUANTIZERS)) {
     let bytes = restBytes;

@@ -1,7 +1,7 @@
 import './build.js';
 import { join } from 'node:path';
-import { ensureChromium, ensureProgram } from './system-packages.js';
 import { installPackages, root, run } from './shell.js';
+import { ensureChromium, ensureProgram } from './system-packages.js';
 
 installPackages(join(root, 'tests/interop'));
 ensureChromium();

@@ -3,6 +3,7 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { fail, root } from './shell.js';
+import { licences } from './toolchain.js';
 
 const dist = join(root, 'dist');
 
@@ -47,7 +48,9 @@ function generatedModules({ name, worker, relaxed }, compiled) {
 
 export async function bundle(compiled) {
   rmSync(dist, { recursive: true, force: true });
-  mkdirSync(dist);
+  mkdirSync(join(dist, 'licences'), { recursive: true });
+  for (const [library, text] of licences())
+    writeFileSync(join(dist, 'licences', `${library}.txt`), text);
   for (const one of BUILDS) {
     const { name, worker, relaxed, entries } = one;
     const common = {

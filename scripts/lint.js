@@ -8,7 +8,9 @@ import { fail, installPackages, root, run } from './shell.js';
 import { condaPrefix, pythonTools, wasmEnvironment } from './toolchain.js';
 
 const fix = process.argv.includes('--fix');
+if (!existsSync(join(root, 'dist/types'))) await import('./build.js');
 installPackages();
+installPackages(join(root, 'web-demo'));
 const bin = (name) => join(root, 'node_modules/.bin', name);
 const sources = (...patterns) =>
   run('git', ['ls-files', '--cached', '--others', '--exclude-standard', ...patterns], {
@@ -30,7 +32,8 @@ run(join(clangTools, 'clang-format'), [
 run(ruff, ['format', ...(fix ? [] : ['--check']), ...sources('*.py')]);
 run(ruff, ['check', ...(fix ? ['--fix'] : [])]);
 run(bin('biome'), ['check', '--error-on-warnings', ...(fix ? ['--write'] : [])]);
-run(bin('tsc'), ['--noEmit', '--emitDeclarationOnly', 'false']);
+for (const project of ['.', 'web-demo'])
+  run(bin('tsc'), ['-p', project, '--noEmit', '--emitDeclarationOnly', 'false']);
 if (fix) process.exit();
 
 // The bindings exist only in wasm; all else is checked as the native build compiles it.

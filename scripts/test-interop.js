@@ -2,8 +2,8 @@
 import './build.js';
 import { here, pythonPath } from '../tests/interop/resources.js';
 import { nodeTest } from './node-test.js';
-import { ensureChromium } from './system-packages.js';
 import { fail, installPackages } from './shell.js';
+import { ensureChromium } from './system-packages.js';
 
 installPackages(here);
 pythonPath();

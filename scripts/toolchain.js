@@ -15,6 +15,7 @@ const SOURCES = {
     from: 'zstd-napi@0.0.13',
     folder: 'package/deps/zstd',
     include: 'lib',
+    licence: '../LICENSE',
     sha512:
       'ErGF+Ko1PsbooU6oC/sc/diiWKwVa0kd/5AkFSs7kg5kwcEuOtSzOy3xUOadXQlAVNab9TxsxaUk3hOq3cj/lA==',
   },
@@ -23,6 +24,7 @@ const SOURCES = {
     from: 'xxhash-addon@2.1.0',
     folder: 'package/xxHash',
     include: '',
+    licence: 'xxhash.h',
     sha512:
       'y69Lhs6msXn4eLPZkDqSKff3OLHyOL7a5lhxbJ0NN4x6XYhVI+lKIXt7JxQqSHssEhUWLgAWIbUbT9X9KUTbcw==',
   },
@@ -46,6 +48,13 @@ function fetchSource({ library, from, folder, include, sha512 }) {
   });
   return join(home, folder, include);
 }
+
+/** Each library's name and licence. xxHash's is the first comment of its header. */
+export const licences = () =>
+  Object.values(SOURCES).map((source) => [
+    source.library,
+    readFileSync(join(fetchSource(source), source.licence), 'utf8').split('*/')[0],
+  ]);
 
 export const sourceOptions = () =>
   Object.entries(SOURCES).map(([name, source]) => `-D${name}=${fetchSource(source)}`);

@@ -24,7 +24,11 @@ function loadRuntime(severalFiles: boolean): object {
   throw unsupported('--calibrate needs onnxruntime: run `npm install onnxruntime-web`');
 }
 
-export async function calibrate(path: string, samplesPath: string, options: Omit<TuneOptions, 'evaluate'>): Promise<Plan> {
+export async function calibrate(
+  path: string,
+  samplesPath: string,
+  options: Omit<TuneOptions, 'evaluate'>,
+): Promise<Plan> {
   const read = (file: string) => readFile(file).catch(failedTo(`read ${file}`));
   const samples = await read(samplesPath);
   const { inputs, paths } = await listFiles(path, {});

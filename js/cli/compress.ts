@@ -1,12 +1,19 @@
 import { basename, resolve } from 'node:path';
 import { SMALLEST_PART } from '../container/writer.js';
 import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
-import { calibrate } from './calibrate.js';
-import { tensorTable } from './inspect.js';
 import { encodeInto } from '../model/encode-model.js';
 import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
 import { listFiles } from '../node/model-paths.js';
-import { type Command, numberFlag, sizeFlag, UsageError, type Values, WRITING_FLAGS } from './command.js';
+import { calibrate } from './calibrate.js';
+import {
+  type Command,
+  numberFlag,
+  sizeFlag,
+  UsageError,
+  type Values,
+  WRITING_FLAGS,
+} from './command.js';
+import { tensorTable } from './inspect.js';
 import { checkPipeable, PIPE, withPath, writeStdout } from './pipes.js';
 import { formatChange, formatPace, plural, printable } from './text.js';
 
@@ -21,8 +28,10 @@ function defaultOutput(input: string): string {
 function budgetOf(values: Values) {
   const given = ['bits', 'size', 'max-error'].filter((name) => values[name] !== undefined);
   if (given.length > 1) throw new UsageError(`--${given[0]} and --${given[1]} exclude each other`);
-  if (given.length === 0 && values.calibrate) throw new UsageError('--calibrate needs --bits, --size or --max-error');
-  if (given[0] === 'max-error' && !values.calibrate) throw new UsageError('--max-error needs --calibrate');
+  if (given.length === 0 && values.calibrate)
+    throw new UsageError('--calibrate needs --bits, --size or --max-error');
+  if (given[0] === 'max-error' && !values.calibrate)
+    throw new UsageError('--max-error needs --calibrate');
   return {
     bits: numberFlag(values, 'bits', 'a number above 0', (bits) => bits > 0 && bits < Infinity),
     targetBytes: sizeFlag(values, 'size'),
@@ -34,7 +43,9 @@ function budgetOf(values: Values) {
 
 function summaryOf(output: string, info: ModelInfo, startedAt: number): string {
   const quantized = info.tensors.filter(({ snrDb }) => snrDb !== undefined);
-  const kind = info.lossless ? 'lossless' : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
+  const kind = info.lossless
+    ? 'lossless'
+    : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
   const line = `${printable(output)}: ${formatChange(info.originalBytes, info.storedBytes)}, ${kind}, ${formatPace(info.originalBytes, startedAt)}`;
   if (info.lossless) return line;
   const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, WORST_SHOWN);
@@ -47,7 +58,10 @@ export const compress: Command = {
   flags: {
     bits: { value: 'N', help: 'lossy: store about N bits per weight; start from 5' },
     size: { value: 'SIZE', help: 'lossy: fit the whole output into a size such as 25MB' },
-    'max-error': { value: 'E', help: 'lossy: the smallest file whose outputs stay within relative error E' },
+    'max-error': {
+      value: 'E',
+      help: 'lossy: the smallest file whose outputs stay within relative error E',
+    },
     calibrate: { value: 'FILE', help: 'an .npz of sample inputs, to tune an ONNX model with' },
     keep: { value: 'GLOB', multiple: true, help: 'tensors or files that stay exact' },
     ...WRITING_FLAGS,
@@ -58,7 +72,9 @@ export const compress: Command = {
     const output = String(values.output ?? defaultOutput(input));
     const usedStdout = output === PIPE;
     const { maxError, samples, ...budget } = budgetOf(values);
-    let options: CompressFileOptions = { ...job, ...budget,
+    let options: CompressFileOptions = {
+      ...job,
+      ...budget,
       overwrite: values.force === true,
       split: sizeFlag(values, 'split'),
     };

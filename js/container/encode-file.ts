@@ -23,7 +23,11 @@ export interface EncodeOptions extends Omit<JobOptions, 'onProgress'> {
 
 type FrameJob = Job<EncodeArgs> & { pieces: PlannedPiece[] };
 
-async function* readFrames(file: ModelFile, frameBytes: number, cut?: CutRegion): AsyncGenerator<FrameJob> {
+async function* readFrames(
+  file: ModelFile,
+  frameBytes: number,
+  cut?: CutRegion,
+): AsyncGenerator<FrameJob> {
   const { source } = file;
   const expected = source.size;
   for (const frame of planFrames(file, frameBytes, cut)) {
@@ -59,7 +63,11 @@ function cutShort(pieces: PlannedPiece[], size: number): PlannedPiece[] {
 
 function summarize(region: Region, results: PieceResult[] = []): Region {
   const total = (key: 'storedBytes' | 'signal' | 'noise') => sum(results, (result) => result[key]);
-  const summary = { ...region, storedBytes: Math.round(total('storedBytes')), notFinite: results.some(({ finite }) => !finite) };
+  const summary = {
+    ...region,
+    storedBytes: Math.round(total('storedBytes')),
+    notFinite: results.some(({ finite }) => !finite),
+  };
   const steps = results.flatMap(({ step }) => step || []).sort((a, b) => a - b);
   if (steps.length === 0) return summary;
   const snrDb = Number(currentWasm().kernels.decibels(total('signal'), total('noise')).toFixed(2));
@@ -83,7 +91,10 @@ function chooseIndex(writer: ContainerWriter, file: ModelFile): Uint8Array[] | u
 
 /** Yields the .tpz of one file. */
 export async function* encodeFile(file: ModelFile, options: EncodeOptions): AsyncGenerator<Chunk> {
-  const writer = new ContainerWriter({ lossless: !options.cut, length: file.source.size }, options.split);
+  const writer = new ContainerWriter(
+    { lossless: !options.cut, length: file.source.size },
+    options.split,
+  );
   yield writer.start();
   const results = new Map<Region | undefined, PieceResult[]>();
   for await (const [job, frame] of runInOrder(

@@ -72,7 +72,10 @@ function encode(wasm: Wasm, original: Uint8Array, pieces: Piece[]) {
   const frame = wasm.output(wasm.kernels.encodeFrame(data, original.length, table, pieces.length));
   rows.set(new Float64Array(wasm.heap.buffer, table, rows.length));
   const results = pieces.map((_, i): PieceResult => {
-    const [storedBytes, finite, signal, noise, step] = rows.subarray(i * ROW + FIRST_RESULT, (i + 1) * ROW);
+    const [storedBytes, finite, signal, noise, step] = rows.subarray(
+      i * ROW + FIRST_RESULT,
+      (i + 1) * ROW,
+    );
     return { storedBytes, finite: finite === 1, signal, noise, step };
   });
   return { data, frame, results };
@@ -86,7 +89,12 @@ export const encodeFrame: Task<EncodeArgs, EncodedFrame> = {
       const [stored, size] = [frame.length, original.length];
       const bytes = new Uint8Array(HEAD_BYTES + stored);
       bytes.set(frame, HEAD_BYTES);
-      writeHead(bytes, { kind, stored, size, checksum: wasm.kernels.checksum(data, size, BigInt(offset)) });
+      writeHead(bytes, {
+        kind,
+        stored,
+        size,
+        checksum: wasm.kernels.checksum(data, size, BigInt(offset)),
+      });
       return { bytes, pieces: results };
     }),
 };

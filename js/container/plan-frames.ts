@@ -46,7 +46,8 @@ export function* piecesOf(
   if (region.tensor.sections) {
     const most = frameBytes - (frameBytes % 8);
     for (const section of region.tensor.sections) {
-      for (let left = section.size; left > 0; left -= most) yield { ...section, size: Math.min(left, most) };
+      for (let left = section.size; left > 0; left -= most)
+        yield { ...section, size: Math.min(left, most) };
     }
     return;
   }

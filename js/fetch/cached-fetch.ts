@@ -29,7 +29,8 @@ export class PackedCache {
       const response = kept ? await revalidate(kept, send, url, init) : await send(url, init);
       if (response === kept) return response;
       await this.cache.delete(url);
-      if (fill && response.status === 200) this.#writes.push(this.cache.put(url, response.clone()).catch(onFull));
+      if (fill && response.status === 200)
+        this.#writes.push(this.cache.put(url, response.clone()).catch(onFull));
       return response;
     };
   }
@@ -45,18 +46,30 @@ export class PackedCache {
 }
 
 /** `kept` if it is still current, or the network is down; else the server's answer. */
-async function revalidate(kept: Response, send: Send, url: string, init?: RequestInit): Promise<Response> {
+async function revalidate(
+  kept: Response,
+  send: Send,
+  url: string,
+  init?: RequestInit,
+): Promise<Response> {
   const file = await kept.clone().blob();
   const from = Math.max(0, file.size - HEAD_BYTES);
-  const answer = await send(url, { ...init, cache: 'no-store', headers: { range: `bytes=${from}-${file.size}` } }).catch(() => undefined);
+  const answer = await send(url, {
+    ...init,
+    cache: 'no-store',
+    headers: { range: `bytes=${from}-${file.size}` },
+  }).catch(() => undefined);
   init?.signal?.throwIfAborted();
   if (!answer) return kept;
   if (answer.status === 206) {
-    const [theirs, ours] = await Promise.all([answer, file.slice(from)].map((part) => part.arrayBuffer().catch(() => new ArrayBuffer(0))));
+    const [theirs, ours] = await Promise.all(
+      [answer, file.slice(from)].map((part) => part.arrayBuffer().catch(() => new ArrayBuffer(0))),
+    );
     if (sameBytes(new Uint8Array(theirs), new Uint8Array(ours))) return kept;
   } else if (answer.status !== 416) {
     const version = versionOf(answer.headers);
-    if (answer.status < 500 && !(answer.ok && version && version === versionOf(kept.headers))) return answer;
+    if (answer.status < 500 && !(answer.ok && version && version === versionOf(kept.headers)))
+      return answer;
     discard(answer);
     return kept;
   }

@@ -1,10 +1,10 @@
 // Kaldi's archives of matrices and vectors.
 import type { Piece } from '../container/encode-frame.js';
-import { COLUMN_HEADER_BYTES } from '../kaldi/binary.js';
 import { located } from '../errors.js';
 import { textOf } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
 import { sizeOf } from '../io/reader.js';
+import { COLUMN_HEADER_BYTES } from '../kaldi/binary.js';
 import { nextKey, nextObject, placeOf } from '../kaldi/scan.js';
 import { checkTensorCount, type Format, type LocatedTensor } from './format.js';
 
@@ -20,7 +20,8 @@ async function locate(cursor: Cursor, name: string): Promise<LocatedTensor> {
         name,
         dtype: type,
         shape,
-        spans: [{ offset: cursor.position - dataBytes, length: dataBytes }] };
+        spans: [{ offset: cursor.position - dataBytes, length: dataBytes }],
+      };
     const quantiles = type === 'CM' ? COLUMN_HEADER_BYTES * shape[1] : 0;
     sections = [
       { size: cursor.position - dataBytes - start, element: 'plain' },
@@ -32,7 +33,8 @@ async function locate(cursor: Cursor, name: string): Promise<LocatedTensor> {
     name,
     dtype: 'float32',
     shape: [...found.shape],
-    storage: { encoding: 'kaldi' }, sections,
+    storage: { encoding: 'kaldi' },
+    sections,
     spans: [{ offset: start, length: cursor.position - start }],
   };
 }

@@ -38,20 +38,39 @@ export function rangeOf(shares: Steps): [finest: number, coarsest: number] {
 
 /** Bell-shaped weights take about 2 bits at a step of one spread, and one more for each halving. */
 export function guessOctaves(shares: Steps, bits: number): number {
-  return 2 - bits - sum(shares, ([{ count }, share]) => count * octavesOf(share)) / sum(shares, ([{ count }]) => count);
+  return (
+    2 -
+    bits -
+    sum(shares, ([{ count }, share]) => count * octavesOf(share)) /
+      sum(shares, ([{ count }]) => count)
+  );
 }
 
 function bitsOf({ files }: Trial, shares: Steps, onlyQuantized: boolean): number {
   const names = new Set([...shares.keys()].map(({ name }) => name));
-  return bitsPerWeight(describeModel(files).tensors.filter(({ name, step }) => (onlyQuantized ? step : names.has(name)))) || 0;
+  return (
+    bitsPerWeight(
+      describeModel(files).tensors.filter(({ name, step }) =>
+        onlyQuantized ? step : names.has(name),
+      ),
+    ) || 0
+  );
 }
 
 /** `shares` give the steps in proportion to each other. */
-export async function meetBudget(passes: Passes, shares: Steps, { bits, targetBytes }: Budget): Promise<Steps> {
+export async function meetBudget(
+  passes: Passes,
+  shares: Steps,
+  { bits, targetBytes }: Budget,
+): Promise<Steps> {
   const goal = bits ?? targetBytes ?? 0;
   const weights = sum(shares, ([{ count }]) => count);
   const impossible = (least: number) =>
-    invalid(bits ? `bits is ${bits}, but the fewest possible are ${Math.ceil(100 * least) / 100}` : `the budget is ${goal} bytes, but the smallest possible is ${least} bytes`);
+    invalid(
+      bits
+        ? `bits is ${bits}, but the fewest possible are ${Math.ceil(100 * least) / 100}`
+        : `the budget is ${goal} bytes, but the smallest possible is ${least} bytes`,
+    );
   let wanted = bits ?? 0;
   if (!bits || bits >= FEWEST_EXACT_BITS || weights === 0) {
     const exact = await passes.trial(new Map());
@@ -71,17 +90,21 @@ export async function meetBudget(passes: Passes, shares: Steps, { bits, targetBy
     at = Math.min(coarsest, Math.max(finest, at));
     const trial = await passes.trial(scaled(shares, fromOctaves(at)));
     const size = bits ? bitsOf(trial, shares, true) : trial.bytes;
-    if (size <= goal && (size >= goal * (1 - TOLERANCE) || at === finest || trial.steps.size === 0)) return trial.steps;
+    if (size <= goal && (size >= goal * (1 - TOLERANCE) || at === finest || trial.steps.size === 0))
+      return trial.steps;
     if (size > goal && at === coarsest) throw impossible(size);
     if (size > goal) over = at;
     else under = { at, trial };
     if (under && tries >= MOST_TRIALS) return under.trial.steps;
     // An octave is one bit a weight at most, and less where steps are coarse.
     const steepest = bits ? 1 : weights / 8;
-    const slope = last ? Math.min(steepest, Math.max(steepest / 50, (last.size - size) / (at - last.at) || 0)) : steepest;
+    const slope = last
+      ? Math.min(steepest, Math.max(steepest / 50, (last.size - size) / (at - last.at) || 0))
+      : steepest;
     last = { at, size };
     at += (size - aim) / slope;
-    if (over !== undefined && under && (tries > 5 || at <= over || at >= under.at)) at = (over + under.at) / 2;
+    if (over !== undefined && under && (tries > 5 || at <= over || at >= under.at))
+      at = (over + under.at) / 2;
     if (!under && tries > 5) at = coarsest;
   }
 }

@@ -17,18 +17,27 @@ export function checkLossyOptions(options: LossyOptions, goals: (keyof LossyOpti
   if (given.length > 1) throw invalid(`${given[0]} and ${given[1]} exclude each other`);
   const [name] = given;
   const value = options[name];
-  if (name && name !== 'plan' && !(Number.isFinite(value) && (Number(value) > 0 || (name === 'maxError' && value === 0)))) {
+  if (
+    name &&
+    name !== 'plan' &&
+    !(Number.isFinite(value) && (Number(value) > 0 || (name === 'maxError' && value === 0)))
+  ) {
     throw invalid(`${name} must be a number above 0, not ${String(value)}`);
   }
   const { keep = [] } = options;
-  if (!Array.isArray(keep) || keep.some((glob) => typeof glob !== 'string')) throw invalid('keep must be an array of strings');
+  if (!Array.isArray(keep) || keep.some((glob) => typeof glob !== 'string'))
+    throw invalid('keep must be an array of strings');
   return given.length > 0;
 }
 
-export const defaultShares = (weights: Weight[]): Steps => new Map(weights.map((weight) => [weight, weight.share]));
+export const defaultShares = (weights: Weight[]): Steps =>
+  new Map(weights.map((weight) => [weight, weight.share]));
 
 /** None, for lossless compression. */
-export async function chooseSteps(passes: Passes, { bits, targetBytes, plan, keep }: LossyOptions): Promise<Steps> {
+export async function chooseSteps(
+  passes: Passes,
+  { bits, targetBytes, plan, keep }: LossyOptions,
+): Promise<Steps> {
   const { files } = passes;
   if (bits === undefined && targetBytes === undefined && plan === undefined) {
     if (keep) keptBy(keep, files);

@@ -41,13 +41,24 @@ export class Passes {
       if (bytes <= KEPT_BYTES) chunks.push(chunk);
       else chunks.length = 0;
     }
-    const results = new Map<Region, Region>(this.files.flatMap(({ regions }, f) => regions.map((region, r) => [region, files[f].regions[r]] as const)));
-    const outcomes = [...steps].map(([weight, step]) => ({ weight, step, regions: weight.parts.map(({ region }) => results.get(region)) }));
+    const results = new Map<Region, Region>(
+      this.files.flatMap(({ regions }, f) =>
+        regions.map((region, r) => [region, files[f].regions[r]] as const),
+      ),
+    );
+    const outcomes = [...steps].map(([weight, step]) => ({
+      weight,
+      step,
+      regions: weight.parts.map(({ region }) => results.get(region)),
+    }));
     const finite = outcomes.filter(({ regions }) => !regions.some((region) => region?.notFinite));
     const quantized = finite.filter(({ regions }) => regions.some((region) => region?.step));
     const used = new Map(quantized.map(({ weight, step }) => [weight, step]));
-    const wronglyLossy = files.some(({ packed, regions }) => !packed?.lossless && !regions.some(({ step }) => step));
-    if (finite.length < steps.size || (wronglyLossy && used.size < steps.size)) return this.trial(used);
+    const wronglyLossy = files.some(
+      ({ packed, regions }) => !packed?.lossless && !regions.some(({ step }) => step),
+    );
+    if (finite.length < steps.size || (wronglyLossy && used.size < steps.size))
+      return this.trial(used);
     if (bytes <= KEPT_BYTES) this.#latest = { steps, files, bytes, chunks };
     return { steps, files, bytes };
   }
@@ -82,7 +93,8 @@ export class Passes {
     for (const file of this.files) {
       const cut = quantizer.touches(file) ? quantizer.cut : undefined;
       const input = cut || share < 1 ? await quantizer.withChecksums(file) : file;
-      for await (const chunk of encodeFile(input, { ...options, cut, advance, onDone })) yield { ...chunk, path: file.path };
+      for await (const chunk of encodeFile(input, { ...options, cut, advance, onDone }))
+        yield { ...chunk, path: file.path };
     }
   }
 }

@@ -12,13 +12,18 @@ const [FINEST_FACTOR, COARSEST_FACTOR] = [1 / 64, 4];
 /** Twins stay together. Past the limit, the largest stay alone and the rest share groups with their neighbours. */
 export function groupsOf(weights: Weight[]): Weight[][] {
   const twins = new Map<string, Weight[]>();
-  for (const weight of weights) if (!twins.get(weight.twinKey)?.push(weight)) twins.set(weight.twinKey, [weight]);
+  for (const weight of weights)
+    if (!twins.get(weight.twinKey)?.push(weight)) twins.set(weight.twinKey, [weight]);
   const groups = [...twins.values()];
   if (groups.length <= MOST_GROUPS) return groups;
   const half = MOST_GROUPS / 2;
   const alone = new Set(groups.toSorted((a, b) => b[0].count - a[0].count).slice(0, half));
   const rest = groups.filter((group) => !alone.has(group));
-  const shared = Array.from({ length: half }, (_, i) => rest.slice(Math.floor((i * rest.length) / half), Math.floor(((i + 1) * rest.length) / half)).flat());
+  const shared = Array.from({ length: half }, (_, i) =>
+    rest
+      .slice(Math.floor((i * rest.length) / half), Math.floor(((i + 1) * rest.length) / half))
+      .flat(),
+  );
   return [...alone, ...shared];
 }
 
@@ -26,8 +31,14 @@ export function groupsOf(weights: Weight[]): Weight[][] {
  * Squared errors add up and grow with the square of the step, while a halved step costs each weight
  * a bit. So at the best steps, every group adds the same error for each of its weights.
  */
-export async function measureShares(groups: Weight[][], start: Steps, errorOf: (steps: Steps) => Promise<number>): Promise<Steps> {
-  const probe: Steps = new Map([...scaled(start, 2)].map(([weight, step]) => [weight, Math.min(step, COARSEST_PROBE)]));
+export async function measureShares(
+  groups: Weight[][],
+  start: Steps,
+  errorOf: (steps: Steps) => Promise<number>,
+): Promise<Steps> {
+  const probe: Steps = new Map(
+    [...scaled(start, 2)].map(([weight, step]) => [weight, Math.min(step, COARSEST_PROBE)]),
+  );
   const base = await errorOf(new Map());
   const harm = async (steps: Steps) => Math.abs((await errorOf(steps)) - base);
   // A KL divergence grows with the square of the step, and a relative error with the step itself.
@@ -42,7 +53,9 @@ export async function measureShares(groups: Weight[][], start: Steps, errorOf: (
   const typical = felt[felt.length >> 1];
   const shares: Steps = new Map();
   for (const [i, group] of groups.entries()) {
-    const factor = typical ? Math.min(COARSEST_FACTOR, Math.max(FINEST_FACTOR, Math.sqrt(typical / rates[i]))) : 1;
+    const factor = typical
+      ? Math.min(COARSEST_FACTOR, Math.max(FINEST_FACTOR, Math.sqrt(typical / rates[i])))
+      : 1;
     for (const weight of group) shares.set(weight, factor * Number(probe.get(weight)));
   }
   return shares;

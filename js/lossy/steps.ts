@@ -19,7 +19,12 @@ const MOST_TAPS = 49;
 
 /** A larger tensor gets no more than the coarsest step, whatever `scale` is. */
 export const scaled = (shares: Steps, scale: number): Steps =>
-  new Map([...shares].map(([weight, share]) => [weight, Math.fround(Math.min(COARSEST_STEP, Math.max(FINEST_STEP, share * scale)))]));
+  new Map(
+    [...shares].map(([weight, share]) => [
+      weight,
+      Math.fround(Math.min(COARSEST_STEP, Math.max(FINEST_STEP, share * scale))),
+    ]),
+  );
 
 export class Quantizer {
   readonly #byRegion = new Map<Region, { weight: Weight; step: number }>();
@@ -29,7 +34,8 @@ export class Quantizer {
     readonly frameBytes: number,
     readonly signal?: AbortSignal,
   ) {
-    for (const [weight, step] of steps) for (const { region } of weight.parts) this.#byRegion.set(region, { weight, step });
+    for (const [weight, step] of steps)
+      for (const { region } of weight.parts) this.#byRegion.set(region, { weight, step });
   }
 
   touches(file: ModelFile): boolean {
@@ -40,13 +46,20 @@ export class Quantizer {
     const found = this.#byRegion.get(region);
     if (!found) return piecesOf(region, frameBytes);
     const { shape, outputAxis = 0, storage } = region.tensor;
-    const kernel = shape.length === 4 && outputAxis === 0 && !storage ? sizeOfShape(shape.slice(2)) : 0;
-    const quantized = (piece: Piece) => (piece.element === 'plain' ? piece : { ...piece, step: found.step, taps: kernel <= MOST_TAPS ? kernel : 0 });
+    const kernel =
+      shape.length === 4 && outputAxis === 0 && !storage ? sizeOfShape(shape.slice(2)) : 0;
+    const quantized = (piece: Piece) =>
+      piece.element === 'plain'
+        ? piece
+        : { ...piece, step: found.step, taps: kernel <= MOST_TAPS ? kernel : 0 };
     return Array.from(piecesOf(region, frameBytes, found.weight.breaks), quantized);
   };
 
   /** What a region will decode to, piece by piece. */
-  async *restore({ source }: ModelFile, region: Region): AsyncGenerator<{ offset: number; bytes: Uint8Array }> {
+  async *restore(
+    { source }: ModelFile,
+    region: Region,
+  ): AsyncGenerator<{ offset: number; bytes: Uint8Array }> {
     let { offset } = region;
     for (const piece of this.cut(region, this.frameBytes)) {
       await breathe(this.signal);
@@ -70,10 +83,17 @@ export class Quantizer {
       };
       add(await source.read(covers.offset, region.offset - covers.offset));
       for await (const { bytes } of this.restore(file, region)) add(bytes);
-      for (let at = region.offset + region.length; at < end; at += MIB) add(await source.read(at, Math.min(MIB, end - at)));
+      for (let at = region.offset + region.length; at < end; at += MIB)
+        add(await source.read(at, Math.min(MIB, end - at)));
       patches.push(...offsets.map((offset) => ({ offset, bytes: bytesOf(Uint32Array.of(crc)) })));
     }
-    return { ...file, source: patched(source, patches.sort((a, b) => a.offset - b.offset)) };
+    return {
+      ...file,
+      source: patched(
+        source,
+        patches.sort((a, b) => a.offset - b.offset),
+      ),
+    };
   }
 }
 
@@ -83,9 +103,13 @@ function patched(source: ByteSource, patches: { offset: number; bytes: Uint8Arra
     size: source.size,
     async read(start, length) {
       const original = await source.read(start, length);
-      const within = patches.slice(countLeading(patches, ({ offset }) => offset + 4 <= start), countLeading(patches, ({ offset }) => offset < start + length));
+      const within = patches.slice(
+        countLeading(patches, ({ offset }) => offset + 4 <= start),
+        countLeading(patches, ({ offset }) => offset < start + length),
+      );
       const copy = within.length > 0 ? original.slice() : original;
-      for (const { offset, bytes } of within) for (const [i, byte] of bytes.entries()) copy[offset + i - start] = byte;
+      for (const { offset, bytes } of within)
+        for (const [i, byte] of bytes.entries()) copy[offset + i - start] = byte;
       return copy;
     },
   };

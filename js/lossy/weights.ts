@@ -17,16 +17,19 @@ export interface Weight extends ModelTensor {
 
 const FEWEST_VALUES = 1024;
 const FINGERPRINT_BYTES = 64;
-const NOT_A_WEIGHT = /(bias|mask|scales?|scale_inv|zeros|mean|var|variance|gamma|beta|inv_freq|_cached|(norm|\bln)\w*[./]weight)$/i;
+const NOT_A_WEIGHT =
+  /(bias|mask|scales?|scale_inv|zeros|mean|var|variance|gamma|beta|inv_freq|_cached|(norm|\bln)\w*[./]weight)$/i;
 
 const isFloat = ({ dtype }: TensorEntry) => /^(b?float16|float32)$/.test(dtype);
 
 function isWeight(entry: TensorEntry, file: ModelFile): boolean {
   const { name, shape, storage } = entry;
   if (!isFloat(entry) || storage?.encoding || storage?.bigEndian) return false;
-  if (sizeOfShape(shape) < FEWEST_VALUES || shape.filter((size) => size > 1).length < 2) return false;
+  if (sizeOfShape(shape) < FEWEST_VALUES || shape.filter((size) => size > 1).length < 2)
+    return false;
   // A long filter on one channel, such as a Fourier basis, must resolve quiet bands beside loud ones.
-  if (shape.length === 3 && shape[1] === 1 && shape[2] >= 64 && entry.outputAxis === 0) return false;
+  if (shape.length === 3 && shape[1] === 1 && shape[2] >= 64 && entry.outputAxis === 0)
+    return false;
   return entry.isWeight ?? (file.format === 'kaldi' || !NOT_A_WEIGHT.test(name));
 }
 
@@ -42,22 +45,32 @@ function matchesGlob(glob: string, text: string): boolean {
   return /^\**$/.test(glob.slice(g));
 }
 
-export function keptBy(keep: string[], files: ModelFile[], tensors = tensorsOf(files)): Set<ModelTensor> {
+export function keptBy(
+  keep: string[],
+  files: ModelFile[],
+  tensors = tensorsOf(files),
+): Set<ModelTensor> {
   const kept = new Set<ModelTensor>();
   for (const glob of keep) {
     const paths = new Set(files.filter(({ path }) => path && matchesGlob(glob, path)));
     const matched = tensors.filter(
-      ({ name, entry, parts }) => matchesGlob(glob, name) || matchesGlob(glob, entry.name) || parts.some(({ file }) => paths.has(file)),
+      ({ name, entry, parts }) =>
+        matchesGlob(glob, name) ||
+        matchesGlob(glob, entry.name) ||
+        parts.some(({ file }) => paths.has(file)),
     );
-    if (matched.length + paths.size === 0) throw invalid(`keep: "${glob}" matches no tensor and no file`);
+    if (matched.length + paths.size === 0)
+      throw invalid(`keep: "${glob}" matches no tensor and no file`);
     for (const tensor of matched) kept.add(tensor);
   }
   return kept;
 }
 
 function whyNot(tensors: ModelTensor[]): string {
-  if (tensors.length === 0) return 'no tensors were found in it: export the model as ONNX or safetensors, or pass all of its files';
-  if (tensors.some(({ entry }) => entry.storage?.encoding === 'deflate')) return 'its arrays are deflated: save them with numpy.savez, not savez_compressed';
+  if (tensors.length === 0)
+    return 'no tensors were found in it: export the model as ONNX or safetensors, or pass all of its files';
+  if (tensors.some(({ entry }) => entry.storage?.encoding === 'deflate'))
+    return 'its arrays are deflated: save them with numpy.savez, not savez_compressed';
   return 'it has no float32, float16 or bfloat16 weights: start from the float model';
 }
 
@@ -77,14 +90,22 @@ function aliasesIn(files: ModelFile[]): Set<Region> {
 
 async function fingerprintOf({ entry, parts }: ModelTensor): Promise<string> {
   const start: number[] = [];
-  for (const { file, region } of parts) start.push(...(await file.source.read(region.offset, Math.min(region.length, FINGERPRINT_BYTES - start.length))));
+  for (const { file, region } of parts)
+    start.push(
+      ...(await file.source.read(
+        region.offset,
+        Math.min(region.length, FINGERPRINT_BYTES - start.length),
+      )),
+    );
   return `${entry.dtype} ${entry.shape} ${String.fromCharCode(...start)}`;
 }
 
 export async function findWeights(files: ModelFile[], keep: string[] = []): Promise<Weight[]> {
   const tensors = tensorsOf(files);
   if (!tensors.some(({ entry }) => isFloat(entry) && !entry.storage?.encoding)) {
-    throw unsupported(`this model can't be compressed lossily, as ${whyNot(tensors)}; or leave out the budget, to compress it exactly`);
+    throw unsupported(
+      `this model can't be compressed lossily, as ${whyNot(tensors)}; or leave out the budget, to compress it exactly`,
+    );
   }
   const [kept, aliases] = [keptBy(keep, files, tensors), aliasesIn(files)];
   const breaks = new Map<string, number[]>();
@@ -92,15 +113,29 @@ export async function findWeights(files: ModelFile[], keep: string[] = []): Prom
   for (const tensor of tensors) {
     const { entry, parts } = tensor;
     const count = sizeOfShape(entry.shape);
-    const whole = parts.reduce((bytes, { region }) => bytes + region.length, 0) === count * (entry.dtype === 'float32' ? 4 : 2);
-    if (!whole || kept.has(tensor) || parts.some(({ region }) => aliases.has(region)) || !isWeight(entry, parts[0].file)) continue;
+    const whole =
+      parts.reduce((bytes, { region }) => bytes + region.length, 0) ===
+      count * (entry.dtype === 'float32' ? 4 : 2);
+    if (
+      !whole ||
+      kept.has(tensor) ||
+      parts.some(({ region }) => aliases.has(region)) ||
+      !isWeight(entry, parts[0].file)
+    )
+      continue;
     const twinKey = await fingerprintOf(tensor);
     const shared = breaks.get(twinKey) ?? [];
     breaks.set(twinKey, shared);
     shared.push(...parts.flatMap(({ region }) => region.start || []));
     // Each tensor does about equal harm at equal SNR, and a large one pays more for each bit.
     // In an archive of features, though, a long utterance is no less precious.
-    weights.push({ ...tensor, count, share: parts[0].file.format === 'kaldi' ? 1 : Math.sqrt(count), twinKey, breaks: shared });
+    weights.push({
+      ...tensor,
+      count,
+      share: parts[0].file.format === 'kaldi' ? 1 : Math.sqrt(count),
+      twinKey,
+      breaks: shared,
+    });
   }
   return weights;
 }

@@ -53,4 +53,5 @@ export function describeModel(files: ModelFile[]): ModelInfo {
 }
 
 export const bitsPerWeight = (tensors: TensorInfo[]) =>
-  (8 * sum(tensors, ({ storedBytes }) => storedBytes)) / sum(tensors, ({ shape }) => sizeOfShape(shape));
+  (8 * sum(tensors, ({ storedBytes }) => storedBytes)) /
+  sum(tensors, ({ shape }) => sizeOfShape(shape));

@@ -78,9 +78,15 @@ export async function openForEncoding(
 }
 
 /** Yields the .tpz of each file in turn, and returns what `inspect` would say of them. */
-export async function* encodeModel(inputs: Map<string, Input>, options: EncodeModelOptions): AsyncGenerator<FileChunk, ModelInfo> {
+export async function* encodeModel(
+  inputs: Map<string, Input>,
+  options: EncodeModelOptions,
+): AsyncGenerator<FileChunk, ModelInfo> {
   const lossy = checkLossyOptions(options, ['bits', 'targetBytes', 'plan']);
-  const files = await openForEncoding(inputs, { ...options, streaming: options.streaming && !lossy });
+  const files = await openForEncoding(inputs, {
+    ...options,
+    streaming: options.streaming && !lossy,
+  });
   try {
     const passes = new Passes(files, options);
     const steps = await chooseSteps(passes, options);

@@ -65,7 +65,13 @@ export function differenceOf(...pair: { data: TypedArray; dtype: DType }[]): Dif
       wasm.scope(() => {
         const [a, b] = pair.map(({ data, dtype }) => {
           const wide = wasm.allocate(8 * count);
-          wasm.kernels.cast(codeOf(dtype), wasm.put(data.subarray(start, start + count)), codeOf('float64'), wide, count);
+          wasm.kernels.cast(
+            codeOf(dtype),
+            wasm.put(data.subarray(start, start + count)),
+            codeOf('float64'),
+            wide,
+            count,
+          );
           return wide;
         });
         wasm.kernels.addDifference(a, b, count, total);

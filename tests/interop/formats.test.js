@@ -1,13 +1,14 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import { compress, decompress, inspect, openModel } from '../../dist/index.js';
-import { assertBytes, bytesOf, cli, failure, scratchFolder } from '../js/support.js';
+import { npy, SAMPLES as SMALL } from '../js/samples.js';
+import { assertBytes, bytesOf, cli, failure, normal, scratchFolder } from '../js/support.js';
 import { ESRGAN, filesOf, load, MINILM_INT8, MINILM_ONNX, OCR, VAD, written } from './models.js';
-import { hubFile, python } from './resources.js';
+import { here, hubFile, python } from './resources.js';
 
 const digest = (data) => createHash('sha1').update(bytesOf(data)).digest('hex');
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
@@ -107,4 +108,17 @@ test('a PyTorch file costs within 2% of its weights as safetensors', async () =>
   const packed = await compress(pickled);
   assertBytes(await decompress(packed), pickled);
   assert.ok(packed.length < 1.02 * (await compress(plain)).length);
+});
+
+test('--calibrate and --max-error tune an ONNX model through onnxruntime', async (t) => {
+  const path = scratchFolder(t);
+  writeFileSync(path('m.onnx'), SMALL.onnx);
+  writeFileSync(path('x.npy'), npy(normal(640, 1, 3), '10, 64'));
+  const { err } = cli(
+    ['compress', path('m.onnx'), '--calibrate', path('x.npy'), '--max-error', '0.02'],
+    { cwd: here },
+  );
+  assert.equal(err, '');
+  // Through one matrix, the outputs' relative error is about the weights': 34 dB.
+  assert.ok(Math.abs((await inspect(readFileSync(path('m.onnx.tpz')))).tensors[0].snrDb - 34) < 1);
 });

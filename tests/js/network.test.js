@@ -5,7 +5,17 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { compress, inspect, openModel, TensorpressError } from 'tensorpress';
 import { createFetch, decompress } from 'tensorpress/decode';
 import { BLANK_PAGE, serve } from './server.js';
-import { assertBytes, cli, failure, joinBytes, layered, normal, readAll, scratchFolder, warningsOf } from './support.js';
+import {
+  assertBytes,
+  cli,
+  failure,
+  joinBytes,
+  layered,
+  normal,
+  readAll,
+  scratchFolder,
+  warningsOf,
+} from './support.js';
 
 const model = layered(6);
 const [packed, otherPacked] = [await compress(model), await compress(layered(6, 50))];
@@ -17,24 +27,43 @@ beforeEach(() => Object.assign(server, { log: [], quirks: () => ({}) }));
 test('createFetch streams the original, and passes query and headers on', async () => {
   for (const gzip of [false, true]) {
     server.quirks = () => ({ gzip });
-    const response = await createFetch()(new Request(`${plainUrl}?v=1`, { headers: { authorization: 'secret' } }));
+    const response = await createFetch()(
+      new Request(`${plainUrl}?v=1`, { headers: { authorization: 'secret' } }),
+    );
     assert.equal(response.headers.get('content-length'), String(model.length));
     assertBytes(await readAll(response.body), model);
   }
-  assert.deepEqual([server.log[0].path, server.log[0].search, server.log[0].headers.authorization], ['/m.onnx.tpz', '?v=1', 'secret']);
+  assert.deepEqual(
+    [server.log[0].path, server.log[0].search, server.log[0].headers.authorization],
+    ['/m.onnx.tpz', '?v=1', 'secret'],
+  );
   assert.equal(await (await createFetch()(`${server.url}/a.txt`)).text(), 'text');
   assert.equal(server.log.length, 3);
 });
 
 test('Range and HEAD refer to the original', async () => {
   const size = model.length;
-  for (const [range, start, end] of [['0-0', 0, 1], ['2999999-4000000', 2999999, 4000001], ['-10', size - 10, size], ['5000000-', 5e6, size]]) {
+  for (const [range, start, end] of [
+    ['0-0', 0, 1],
+    ['2999999-4000000', 2999999, 4000001],
+    ['-10', size - 10, size],
+    ['5000000-', 5e6, size],
+  ]) {
     const response = await createFetch()(plainUrl, { headers: { range: `bytes=${range}` } });
-    assert.deepEqual([response.status, response.headers.get('content-range')], [206, `bytes ${start}-${end - 1}/${size}`]);
+    assert.deepEqual(
+      [response.status, response.headers.get('content-range')],
+      [206, `bytes ${start}-${end - 1}/${size}`],
+    );
     assertBytes(await readAll(response.body), model.subarray(start, end));
   }
-  assert.equal((await createFetch()(plainUrl, { headers: { range: `bytes=${size}-` } })).status, 416);
-  assert.equal((await createFetch()(plainUrl, { method: 'HEAD' })).headers.get('content-length'), String(size));
+  assert.equal(
+    (await createFetch()(plainUrl, { headers: { range: `bytes=${size}-` } })).status,
+    416,
+  );
+  assert.equal(
+    (await createFetch()(plainUrl, { method: 'HEAD' })).headers.get('content-length'),
+    String(size),
+  );
 });
 
 test('it falls back where there is no .tpz, and fails where something is wrong', async () => {
@@ -44,12 +73,22 @@ test('it falls back where there is no .tpz, and fails where something is wrong',
     const { result, codes } = await warningsOf((options) => createFetch(options)(plain));
     assert.deepEqual(codes, ['NO_TPZ']);
     assertBytes(await readAll(result.body), model);
-    await assert.rejects(createFetch({ fallback: false })(plain), failure('IO|CORRUPT', /plain\.onnx\.tpz/));
+    await assert.rejects(
+      createFetch({ fallback: false })(plain),
+      failure('IO|CORRUPT', /plain\.onnx\.tpz/),
+    );
   }
   const quiet = createFetch({ onWarning() {} });
-  for (const [quirks, code, pattern] of [[{ body: BLANK_PAGE }, 'CORRUPT', /HTML/], [{ status: 500 }, 'IO', /m\.onnx\.tpz.*500/], [{ body: packed.with(3e6, ~packed[3e6]) }, 'CORRUPT', /frame/]]) {
+  for (const [quirks, code, pattern] of [
+    [{ body: BLANK_PAGE }, 'CORRUPT', /HTML/],
+    [{ status: 500 }, 'IO', /m\.onnx\.tpz.*500/],
+    [{ body: packed.with(3e6, ~packed[3e6]) }, 'CORRUPT', /frame/],
+  ]) {
     server.quirks = () => quirks;
-    await assert.rejects(quiet(plainUrl).then((response) => response.arrayBuffer()), failure(code, pattern));
+    await assert.rejects(
+      quiet(plainUrl).then((response) => response.arrayBuffer()),
+      failure(code, pattern),
+    );
   }
   assert.ok((await decompress(model).catch((error) => error)) instanceof TensorpressError);
 });
@@ -62,7 +101,10 @@ test('abort and cancel close a stalled download', async () => {
   await assert.rejects(aborted.arrayBuffer(), { name: 'AbortError' });
   await (await createFetch()(plainUrl)).body.cancel();
   for (let i = 0; i < 200 && !server.log.every(({ closed }) => closed); i++) await pause(10);
-  assert.deepEqual(server.log.map(({ closed }) => closed), [true, true]);
+  assert.deepEqual(
+    server.log.map(({ closed }) => closed),
+    [true, true],
+  );
 });
 
 test('a download that breaks off resumes, a few times, and notices a changed file', async () => {
@@ -76,7 +118,10 @@ test('a download that breaks off resumes, a few times, and notices a changed fil
   }
   for (const noValidator of [false, true]) {
     server.log = [];
-    server.quirks = () => ({ noValidator, ...(server.log.length === 0 ? { cutAt: 2e6 } : { body: otherPacked }) });
+    server.quirks = () => ({
+      noValidator,
+      ...(server.log.length === 0 ? { cutAt: 2e6 } : { body: otherPacked }),
+    });
     await assert.rejects(decompress(url), failure('CORRUPT', /changed/));
   }
   server.log = [];
@@ -86,10 +131,16 @@ test('a download that breaks off resumes, a few times, and notices a changed fil
 });
 
 test('openModel reads by range, and copes with servers that have none', async () => {
-  for (const quirks of [{}, { ignoreRanges: true }, { gzip: true }, { gzip: true, ignoreRanges: true }]) {
+  for (const quirks of [
+    {},
+    { ignoreRanges: true },
+    { gzip: true },
+    { gzip: true, ignoreRanges: true },
+  ]) {
     Object.assign(server, { log: [], quirks: () => quirks });
     assertBytes((await (await openModel(url)).get('layer4.weight')).data, normal(250000, 0.02, 4));
-    if (Object.keys(quirks).length === 0) assert.ok(server.log.reduce((total, { sent }) => total + sent, 0) < 1e6);
+    if (Object.keys(quirks).length === 0)
+      assert.ok(server.log.reduce((total, { sent }) => total + sent, 0) < 1e6);
   }
   await assert.rejects(inspect(`${server.url}/none`), failure('IO', /none.*404/));
 });
@@ -99,7 +150,9 @@ test('every reader takes parts as one file, and parts of different files do not 
   const split = (name, bytes) => {
     writeFileSync(path(name), bytes);
     assert.equal(cli(['compress', path(name), '--split', '1.5MB']).status, 0);
-    return readdirSync(path()).filter((part) => part.startsWith(`${name}.tpz`)).map((part) => [`/${part}`, readFileSync(path(part))]);
+    return readdirSync(path())
+      .filter((part) => part.startsWith(`${name}.tpz`))
+      .map((part) => [`/${part}`, readFileSync(path(part))]);
   };
   const [parts, others] = [split('s.onnx', model), split('o.onnx', layered(6, 50))];
   assert.ok(parts.length >= 4 && parts.every(([, bytes]) => bytes.length <= 1.5e6));
@@ -109,10 +162,14 @@ test('every reader takes parts as one file, and parts of different files do not 
   const joined = joinBytes(...parts.map(([, bytes]) => bytes));
   for (const input of [`${server.url}/s.onnx.tpz`, joined]) {
     assertBytes(await decompress(input), model);
-    assertBytes((await (await openModel(input)).get('layer5.weight')).data, normal(250000, 0.02, 5));
+    assertBytes(
+      (await (await openModel(input)).get('layer5.weight')).data,
+      normal(250000, 0.02, 5),
+    );
   }
   assertBytes(cli(['decompress', path('s.onnx.tpz'), '-o', '-']).bytes, model);
   await assert.rejects(decompress(parts[0][1]), failure('TRUNCATED', /part 1/));
   server.files['/s.onnx.tpz.1'] = others[1][1];
-  for (const read of [decompress, inspect]) await assert.rejects(read(`${server.url}/s.onnx.tpz`), failure('CORRUPT', /another file/));
+  for (const read of [decompress, inspect])
+    await assert.rejects(read(`${server.url}/s.onnx.tpz`), failure('CORRUPT', /another file/));
 });

@@ -37,8 +37,19 @@ test('small jobs and one thread start no worker; workers give the same bytes, an
 });
 
 test('a job outlives its workers, and runs without any where they are forbidden', () => {
-  assert.equal(withWorkers(`while (replies === 0) await check({ threads: 2 }); await check({ threads: 2, onProgress: () => workers[0].terminate() }); console.log('done');`), 'done');
-  assert.equal(withWorkers('await check({ threads: 4 }); console.log(workers.length);', 'throw new Error("forbidden");'), '0');
+  assert.equal(
+    withWorkers(
+      `while (replies === 0) await check({ threads: 2 }); await check({ threads: 2, onProgress: () => workers[0].terminate() }); console.log('done');`,
+    ),
+    'done',
+  );
+  assert.equal(
+    withWorkers(
+      'await check({ threads: 4 }); console.log(workers.length);',
+      'throw new Error("forbidden");',
+    ),
+    '0',
+  );
 });
 
 test('many jobs at once, aborted at random moments, leave the others right', async () => {
@@ -49,10 +60,21 @@ test('many jobs at once, aborted at random moments, leave the others right', asy
     Array.from({ length: 24 }, async (_, i) => {
       const stop = new AbortController();
       const abortAt = i % 3 === 0 ? Infinity : next() * packed.length * 0.8;
-      const options = { threads: 1 + (i % 4), signal: stop.signal, onProgress: ({ done }) => done > abortAt && stop.abort() };
-      const [job, expected] = i % 2 ? [compress(model, options), packed] : [decompress(packed, options), model];
-      return job.then((bytes) => assertBytes(bytes, expected), (error) => error.name);
+      const options = {
+        threads: 1 + (i % 4),
+        signal: stop.signal,
+        onProgress: ({ done }) => done > abortAt && stop.abort(),
+      };
+      const [job, expected] =
+        i % 2 ? [compress(model, options), packed] : [decompress(packed, options), model];
+      return job.then(
+        (bytes) => assertBytes(bytes, expected),
+        (error) => error.name,
+      );
     }),
   );
-  assert.deepEqual(outcomes, outcomes.map((_, i) => (i % 3 === 0 ? undefined : 'AbortError')));
+  assert.deepEqual(
+    outcomes,
+    outcomes.map((_, i) => (i % 3 === 0 ? undefined : 'AbortError')),
+  );
 });

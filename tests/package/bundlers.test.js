@@ -43,7 +43,8 @@ const app = (full = 'tensorpress', small = 'tensorpress/decode') => `
     const original = await onWorker(() => decompress('/m.tpz', { threads: 2 }));
     return (await onWorker(() => compress(new Response(original), { threads: 2 }))).length;
   })();`;
-const pageFor = (script, type = 'module') => `${BLANK_PAGE}<script type="${type}" src="${script}"></script>`;
+const pageFor = (script, type = 'module') =>
+  `${BLANK_PAGE}<script type="${type}" src="${script}"></script>`;
 
 writeFileSync(join(folder, 'main.js'), app());
 writeFileSync(join(folder, 'index.html'), pageFor('/main.js'));
@@ -64,11 +65,20 @@ async function assertServed(t, files, folders, headers) {
   await assertRuns(server.url);
 }
 
-const unbundled = (from) => ({ '/index.html': pageFor('/main.js'), '/main.js': app(`${from}/index.js`, `${from}/decode.js`) });
+const unbundled = (from) => ({
+  '/index.html': pageFor('/main.js'),
+  '/main.js': app(`${from}/index.js`, `${from}/decode.js`),
+});
 
 test('a plain module script', (t) => assertServed(t, unbundled('/dist'), { '/dist/': dist }));
 
-test('a strict CSP', (t) => assertServed(t, unbundled('/dist'), { '/dist/': dist }, { 'content-security-policy': "default-src 'self' 'wasm-unsafe-eval'" }));
+test('a strict CSP', (t) =>
+  assertServed(
+    t,
+    unbundled('/dist'),
+    { '/dist/': dist },
+    { 'content-security-policy': "default-src 'self' 'wasm-unsafe-eval'" },
+  ));
 
 test('another origin, as from a CDN', async (t) => {
   const cdn = await serve({}, { '/': dist });
@@ -78,16 +88,36 @@ test('another origin, as from a CDN', async (t) => {
 
 for (const format of ['esm', 'iife']) {
   test(`esbuild, as ${format}`, async (t) => {
-    const { outputFiles } = await esbuild.build({ entryPoints: [join(folder, 'main.js')], bundle: true, format, write: false, logLevel: 'error' });
-    await assertServed(t, { '/index.html': pageFor('/out.js'), '/out.js': outputFiles[0].text }, {});
+    const { outputFiles } = await esbuild.build({
+      entryPoints: [join(folder, 'main.js')],
+      bundle: true,
+      format,
+      write: false,
+      logLevel: 'error',
+    });
+    await assertServed(
+      t,
+      { '/index.html': pageFor('/out.js'), '/out.js': outputFiles[0].text },
+      {},
+    );
   });
 }
 
 test('webpack 5', async (t) => {
   const { default: webpack } = await importPeer('webpack');
-  const stats = await promisify(webpack)({ mode: 'production', performance: false, context: folder, entry: './main.js', output: { path: join(folder, 'webpack') } });
+  const stats = await promisify(webpack)({
+    mode: 'production',
+    performance: false,
+    context: folder,
+    entry: './main.js',
+    output: { path: join(folder, 'webpack') },
+  });
   assert.ok(!stats.hasErrors() && !stats.hasWarnings(), String(stats));
-  await assertServed(t, { '/index.html': pageFor('/main.js', 'text/javascript') }, { '/': join(folder, 'webpack') });
+  await assertServed(
+    t,
+    { '/index.html': pageFor('/main.js', 'text/javascript') },
+    { '/': join(folder, 'webpack') },
+  );
 });
 
 test('Vite, built', async (t) => {
@@ -99,7 +129,13 @@ test('Vite, built', async (t) => {
 });
 
 test('Vite, in development', async (t) => {
-  const server = await (await vite.createServer({ root: folder, logLevel: 'error', server: { host: '127.0.0.1', port: 0 } })).listen();
+  const server = await (
+    await vite.createServer({
+      root: folder,
+      logLevel: 'error',
+      server: { host: '127.0.0.1', port: 0 },
+    })
+  ).listen();
   t.after(() => server.close());
   await assertRuns(server.resolvedUrls.local[0]);
 });
@@ -108,10 +144,17 @@ test('importing does nothing, as in server-side rendering', () => {
   const script = `globalThis.WebAssembly = globalThis.fetch = undefined;
     for (const entry of ['', '/decode', '/node']) await import('tensorpress' + entry);
     await (await import('tensorpress')).init().catch((error) => console.log(error.code, error.message));`;
-  assert.match(String(execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: folder })), /^UNSUPPORTED .*WebAssembly SIMD/);
+  assert.match(
+    String(execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: folder })),
+    /^UNSUPPORTED .*WebAssembly SIMD/,
+  );
 });
 
 test('publint and arethetypeswrong have no complaint', () => {
   execFileSync(packageFile('.bin/publint'), [tarball, '--strict'], { encoding: 'utf8' });
-  execFileSync(packageFile('.bin/attw'), [tarball, '--profile', 'esm-only', '--exclude-entrypoints', 'tensorpress.wasm', 'decode.wasm'], { encoding: 'utf8' });
+  execFileSync(
+    packageFile('.bin/attw'),
+    [tarball, '--profile', 'esm-only', '--exclude-entrypoints', 'tensorpress.wasm', 'decode.wasm'],
+    { encoding: 'utf8' },
+  );
 });

@@ -28,7 +28,9 @@ test('a service worker answers from the .tpz', async () => {
   const page = await openPage(browser, site.url);
   const seen = await page.evaluate(async (url) => {
     navigator.serviceWorker.register('/sw.js', { type: 'module' });
-    await new Promise((resolve) => navigator.serviceWorker.addEventListener('controllerchange', resolve));
+    await new Promise((resolve) =>
+      navigator.serviceWorker.addEventListener('controllerchange', resolve),
+    );
     const bytes = new Uint8Array(await (await fetch(url)).arrayBuffer());
     return [bytes.length, bytes.at(-2)];
   }, `${host.url}/m.onnx`);
@@ -39,7 +41,13 @@ test('ranges across origins need no preflight, even with Content-Range hidden', 
   const page = await openPage(browser, site.url);
   for (const quirks of [{}, { gzip: true }]) {
     Object.assign(host, { log: [], quirks: () => ({ hideHeaders: true, ...quirks }) });
-    assert.equal(await page.evaluate(async (url) => (await (await import('/dist/index.js')).inspect(url)).tensors.length, `${host.url}/m.onnx.tpz`), 9);
+    assert.equal(
+      await page.evaluate(
+        async (url) => (await (await import('/dist/index.js')).inspect(url)).tensors.length,
+        `${host.url}/m.onnx.tpz`,
+      ),
+      9,
+    );
     assert.ok(host.log.every(({ method }) => method !== 'OPTIONS'));
     assert.ok(quirks.gzip || host.log.reduce((total, { sent }) => total + sent, 0) < 1e5);
   }
@@ -50,7 +58,11 @@ test('the cache keeps the compressed bytes, and notices a new version', async ()
   const load = async () => {
     host.log = [];
     const seen = await page.evaluate(async (url) => {
-      const bytes = new Uint8Array(await (await (await import('/dist/decode.js')).createFetch({ cache: 'models' })(url)).arrayBuffer());
+      const bytes = new Uint8Array(
+        await (
+          await (await import('/dist/decode.js')).createFetch({ cache: 'models' })(url)
+        ).arrayBuffer(),
+      );
       return [bytes.length, bytes.at(-2)];
     }, `${host.url}/m.onnx`);
     return [seen, host.log.some(({ sent }) => sent > 100)];

@@ -1,4 +1,4 @@
-"""Prints [name, dtype, shape, SHA-1 of the values] for each tensor, as its format's library reads it."""
+"""Prints the name, dtype, shape and SHA-1 of each tensor, as its format's library reads it."""
 
 import hashlib
 import json

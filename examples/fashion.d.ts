@@ -1,0 +1,5 @@
+import type { Files, Source, Tensor } from 'tensorpress';
+
+export function loadClassifier(
+  source: Source | Files<Source>,
+): Promise<(pictures: Tensor) => Tensor>;
