@@ -9,7 +9,11 @@ export function nodeTest(folders, flags = []) {
       .filter((name) => name.endsWith('.test.js'))
       .map((name) => join(folder, name)),
   );
-  run(process.execPath, ['--test', '--test-reporter=spec', ...flags, ...files], {
-    stdio: 'inherit',
-  });
+  run(
+    process.execPath,
+    ['--test', '--test-reporter=spec', '--test-timeout=900000', ...flags, ...files],
+    {
+      stdio: 'inherit',
+    },
+  );
 }

@@ -4,7 +4,7 @@ import { corrupt, truncated, unsupported } from '../errors.js';
 import { MIB, startsWith, viewOf } from '../io/bytes.js';
 import { describeImpostor } from '../io/impostors.js';
 
-export const MAGIC = '\x89TPZ';
+export const MAGIC = [0x89, 0x54, 0x50, 0x5a];
 export const VERSION = 1;
 export const LOSSY_FLAG = 1;
 export const UNKNOWN_LENGTH = 2n ** 64n - 1n;

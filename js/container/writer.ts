@@ -52,11 +52,7 @@ export class ContainerWriter {
   start(): Chunk {
     const { lossless, length } = this.header;
     const bytes = new Uint8Array(HEADER_BYTES);
-    bytes.set([
-      ...[...MAGIC].map((char) => char.charCodeAt(0)),
-      VERSION,
-      lossless ? 0 : LOSSY_FLAG,
-    ]);
+    bytes.set([...MAGIC, VERSION, lossless ? 0 : LOSSY_FLAG]);
     viewOf(bytes).setUint16(6, this.#part, true);
     viewOf(bytes).setBigUint64(8, length === undefined ? UNKNOWN_LENGTH : BigInt(length), true);
     return this.#sealed(bytes);

@@ -1,6 +1,7 @@
 import { StreamReader } from '../container/stream-reader.js';
 import { init as loadWasm } from '../engine/init.js';
 import { corrupt, TensorpressError } from '../errors.js';
+import { MIB } from '../io/bytes.js';
 import { absoluteUrl, bodyOf, discard, request, withSuffix } from '../io/http.js';
 import { describeImpostor } from '../io/impostors.js';
 import { responseInput } from '../io/input.js';
@@ -21,16 +22,21 @@ export interface FetchOptions extends Omit<JobOptions, 'signal'> {
 const WEIGHT_FILES =
   /(\.(onnx(_data(_\d+)?)?|data|ort|safetensors|gguf|bin|np[yz]|tflite|pth?|mnn|ark)|shard\d+of\d+|\/model\.json)$/i;
 
+const READ_AHEAD = 128 * MIB;
+
 /** The response with its body unread, and what its first bytes give it away as. */
 async function sniff(response: Response, signal: AbortSignal) {
   const source = new StreamSource(bodyOf(response), signal);
   const impostor = describeImpostor(await source.read(0, 512, 64));
+  // TF.js reads no body until every shard has answered, and a browser opens only six connections to
+  // a host. So the download must go on unasked. A failure comes up again when the body is read.
+  source.read(READ_AHEAD, 0).catch(() => {});
   const body = streamFrom(
     async function* () {
       for (
-        let at = 0, chunk = await source.read(0, 2 ** 30, 1);
+        let at = 0, chunk = await source.read(0, MIB, 1);
         chunk.length > 0;
-        chunk = await source.read(at, 2 ** 30, 1)
+        chunk = await source.read(at, MIB, 1)
       ) {
         at += chunk.length;
         source.discardBefore(at);

@@ -5,7 +5,7 @@ import { sizeOf } from '../io/reader.js';
 import { byteLengthOf } from './element-types.js';
 import { countElements, type Format, type TensorEntry } from './format.js';
 
-const MAGIC = '\x93NUMPY';
+const MAGIC = [0x93, 0x4e, 0x55, 0x4d, 0x50, 0x59];
 const LONGEST_NPY_HEADER = 256 * KIB;
 const KINDS: Record<string, string> = { f: 'float', i: 'int', u: 'uint', c: 'complex' };
 

@@ -29,8 +29,11 @@ export function savedText(bytes: Uint8Array): string {
 export const sameBytes = (a: Uint8Array, b: Uint8Array) =>
   a.length === b.length && a.every((byte, i) => byte === b[i]);
 
-export const startsWith = (bytes: Uint8Array, prefix: string, at = 0) =>
-  [...prefix].every((char, i) => bytes[at + i] === char.charCodeAt(0));
+/** A string must be ASCII: a minifier writes other characters raw, and a page may misread them. */
+export const startsWith = (bytes: Uint8Array, prefix: string | number[], at = 0) =>
+  [...prefix].every(
+    (unit, i) => bytes[at + i] === (typeof unit === 'string' ? unit.charCodeAt(0) : unit),
+  );
 
 export const readUint64 = (view: DataView, at: number) => Number(view.getBigUint64(at, true));
 

@@ -9,7 +9,7 @@ import { type CompressedMatrix, valueFrom } from './compressed-matrix.js';
 import { parseText } from './text.js';
 
 const LONGEST_KEY = 4096;
-const BYTE_ORDER_MARK = '\xef\xbb\xbf';
+const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 
 const isSpace = (byte: number) => byte === 32 || (byte >= 9 && byte <= 13);
 

@@ -1,9 +1,10 @@
 import { invalid } from '../errors.js';
 import { type Budget, meetBudget } from './budget.js';
+import { defaultShares } from './default-shares.js';
 import type { Passes } from './passes.js';
 import { type Plan, stepsOf } from './plan.js';
 import type { Steps } from './steps.js';
-import { findWeights, keptBy, type Weight } from './weights.js';
+import { findWeights, keptBy } from './weights.js';
 
 interface LossyOptions extends Budget {
   plan?: Plan;
@@ -29,9 +30,6 @@ export function checkLossyOptions(options: LossyOptions, goals: (keyof LossyOpti
     throw invalid('keep must be an array of strings');
   return given.length > 0;
 }
-
-export const defaultShares = (weights: Weight[]): Steps =>
-  new Map(weights.map((weight) => [weight, weight.share]));
 
 /** None, for lossless compression. */
 export async function chooseSteps(

@@ -7,8 +7,6 @@ import { sizeOfShape } from '../tensor/shape.js';
 
 export interface Weight extends ModelTensor {
   count: number;
-  /** Its step in proportion to the others', where nothing was measured. */
-  share: number;
   /** The same for tensors that may be identical, which must get identical grids. */
   twinKey: string;
   /** Where this tensor or a twin straddles files. */
@@ -127,15 +125,7 @@ export async function findWeights(files: ModelFile[], keep: string[] = []): Prom
     const shared = breaks.get(twinKey) ?? [];
     breaks.set(twinKey, shared);
     shared.push(...parts.flatMap(({ region }) => region.start || []));
-    // Each tensor does about equal harm at equal SNR, and a large one pays more for each bit.
-    // In an archive of features, though, a long utterance is no less precious.
-    weights.push({
-      ...tensor,
-      count,
-      share: parts[0].file.format === 'kaldi' ? 1 : Math.sqrt(count),
-      twinKey,
-      breaks: shared,
-    });
+    weights.push({ ...tensor, count, twinKey, breaks: shared });
   }
   return weights;
 }

@@ -15,7 +15,7 @@ namespace {
 constexpr float kLargestCode = 0x1p25F;
 // A line this far below the others is dead, and gets no finer step.
 constexpr double kRowFloor = 0x1p-24;
-constexpr double kColumnFloor = 0x1p-6;
+constexpr double kColumnFloor = 0x1p-10;
 
 struct Matrix {
   std::span<float> values;
@@ -81,12 +81,24 @@ Fit fitSpreads(Matrix matrix, std::span<const double> rowEnergies, bool flat) {
   Fit fit{std::vector(matrix.rows(), kUnitFactor), std::vector(matrix.columns, kUnitFactor)};
   if (!flat) fit.rows = fitFactors(rowEnergies, matrix.columns, kRowFloor);
   std::vector<double> energies(matrix.columns);
+  std::vector<double> sums(matrix.columns);
   for (size_t r = 0; r < matrix.rows(); ++r) {
     const double scale = 1.0 / factorOf(fit.rows[r]);
     const float* const row = matrix.row(r).data();
-    for (size_t c = 0; c < energies.size(); ++c) energies[c] += (row[c] * scale) * (row[c] * scale);
+    for (size_t c = 0; c < energies.size(); ++c) {
+      energies[c] += (row[c] * scale) * (row[c] * scale);
+      sums[c] += row[c] * scale;
+    }
   }
-  if (!flat && matrix.rows() >= 16) fit.columns = fitFactors(energies, matrix.rows(), kColumnFloor);
+  if (!flat && matrix.rows() >= 16) {
+    // About each column's mean. A column that hardly varies is often one that meets huge inputs.
+    std::vector<double> variances(matrix.columns);
+    for (size_t c = 0; c < variances.size(); ++c) {
+      variances[c] =
+          std::max(0.0, energies[c] - sums[c] * sums[c] / static_cast<double>(matrix.rows()));
+    }
+    fit.columns = fitFactors(variances, matrix.rows(), kColumnFloor);
+  }
   for (size_t c = 0; c < energies.size(); ++c)
     fit.spread += energies[c] / factorOf(fit.columns[c]) / factorOf(fit.columns[c]);
   fit.spread = std::sqrt(fit.spread / static_cast<double>(matrix.values.size()));

@@ -55,7 +55,7 @@ export class Session {
     byId('samples-button').hidden = !isOnnx;
     byId('keep-label').hidden = this.#given;
     byId('budget').hidden = this.#given || !this.#canQuantize;
-    byId('detail').hidden = this.#selected === undefined;
+    byId('detail').hidden = byId('table').hidden = this.#selected === undefined;
     byId('filter').value = byId('megabytes').value = '';
     if (opened.info.format === 'unknown' && !this.#given)
       complain({
@@ -134,7 +134,7 @@ export class Session {
       sizes();
       await this.#showCost(packed, stage);
       const { format, tensors, lossless } = this.#info;
-      return `${format}, ${tensors.length} tensors, ${lossless ? 'lossless' : 'lossy: what it restores is not the original'}`;
+      return `${format}, ${tensors.length} tensor${tensors.length === 1 ? '' : 's'}, ${lossless ? 'lossless' : 'lossy: what it restores is not the original'}`;
     });
   }
 

@@ -24,7 +24,7 @@ export function showAnswers(before: Answers, after: Answers): void {
     'cost',
     'Accuracy ',
     element('strong', {}, percent(after.accuracy)),
-    `, against the original's ${percent(before.accuracy)}. Answers changed: ${changed.length} of 1,000.`,
+    `, against the original's ${percent(before.accuracy)}. ${changed.length} of 1,000 answers changed.`,
   );
   const item = (i: number) =>
     element(

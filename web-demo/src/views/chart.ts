@@ -33,7 +33,11 @@ export function draw(
       color: ['#5b7cf0'],
       grid: { left: y ? 48 : 16, right: 24, top: 10, bottom: 26 },
       xAxis: axis(x),
-      yAxis: { ...axis(y), show: y !== undefined, scale: y !== undefined },
+      yAxis: {
+        ...axis(y),
+        show: y !== undefined,
+        min: y && (({ min }: { min: number }) => Math.floor(50 * min - 1) / 50),
+      },
       series,
     },
     true,

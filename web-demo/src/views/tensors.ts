@@ -99,7 +99,7 @@ export function showDetail(
     ...(detail
       ? [
           figureOf('Weights, top left corner', detail.weights),
-          figureOf('Error, magnified', detail.errors),
+          figureOf(step ? 'Error, magnified' : 'No error', detail.errors),
         ]
       : []),
   );

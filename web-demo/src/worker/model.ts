@@ -33,14 +33,11 @@ export async function download(address: string, { signal, onProgress }: Context)
       },
     });
     return {
-      [decodeURIComponent(
-        new URL(response.url).pathname === '/'
-          ? 'model'
-          : url.replace(/[?#].*/, '').replace(/.*\//, ''),
-      )]: await new Response(response.body.pipeThrough(counter)).blob(),
+      [decodeURIComponent(url.replace(/[?#].*/, '').replace(/.*\//, '')) || 'model']:
+        await new Response(response.body.pipeThrough(counter)).blob(),
     };
   }
-  throw Object.assign(new Error(`${address} ${failure}`), { code: 'DOWNLOAD' });
+  throw Object.assign(new Error(`The address ${address} ${failure}`), { code: 'DOWNLOAD' });
 }
 
 /** For a .tpz, `packed` is what was given and `original` what it restores. */
@@ -91,11 +88,18 @@ export async function pack(
   context: Context,
 ) {
   const bytes = await compress(original, { ...options, ...context });
-  const start = performance.now();
-  await mapFiles(bytes, (file) =>
-    decompressStream(file, { signal: context.signal }).pipeTo(new WritableStream()),
-  );
-  const bytesPerSecond = (1000 * sizeOf(original)) / (performance.now() - start);
+  let bytesPerSecond = 0;
+  // A small model is over before the engine has warmed up, so it gets several tries.
+  for (const until = performance.now() + 100; performance.now() < until; ) {
+    const start = performance.now();
+    await mapFiles(bytes, (file) =>
+      decompressStream(file, { signal: context.signal }).pipeTo(new WritableStream()),
+    );
+    bytesPerSecond = Math.max(
+      bytesPerSecond,
+      (1000 * sizeOf(original)) / Math.max(0.1, performance.now() - start),
+    );
+  }
   return {
     info: await inspect(bytes),
     bytesPerSecond,
