@@ -29,7 +29,7 @@ export class Passes {
     readonly options: JobOptions & { split?: number },
   ) {}
 
-  /** The result's steps leave out the tensors that have to stay exact, or are smaller so. */
+  /** Starts over without any tensor that holds NaN or infinity, or where a file marked lossy stayed exact. */
   async trial(steps: Steps): Promise<Trial> {
     const files: ModelFile[] = [];
     const chunks: FileChunk[] = [];

@@ -9,8 +9,10 @@ struct ConvAxis {
   uint32_t input, output, kernel, stride, dilation, padding;
 };
 
+// NOLINTBEGIN(performance-enum-size): JavaScript fills ConvShape as a Uint32Array.
 enum class Operation : uint32_t { Convolve, Max, Mean, MeanWithPadding };
 enum class Activation : uint32_t { None, Relu, Relu6 };
+// NOLINTEND(performance-enum-size)
 
 // All 32 bits wide, in the order of `Window.over` in js/nn/window.ts.
 struct ConvShape {
