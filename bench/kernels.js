@@ -92,6 +92,7 @@ async function castRows() {
   const { data } = floats;
   const halves = { float16: floats.cast('float16'), bfloat16: floats.cast('bfloat16') };
   const bits = new DataView(halves.float16.data.buffer);
+  const theirs = new Float16Array(data);
   const narrow = () => {
     const view = new DataView(new ArrayBuffer(2 * data.length));
     for (let i = 0; i < data.length; i++) setFloat16(view, 2 * i, data[i], true);
@@ -106,7 +107,11 @@ async function castRows() {
       (dtype) => floats.cast(dtype),
       { Float16Array: () => new Float16Array(data), setFloat16: narrow },
     ],
-    ['float32 from', (dtype) => halves[dtype].cast('float32'), { getFloat16: widen }],
+    [
+      'float32 from',
+      (dtype) => halves[dtype].cast('float32'),
+      { Float16Array: () => new Float32Array(theirs), getFloat16: widen },
+    ],
   ];
   const rows = [];
   // The peer stores no bfloat16, so its float16 stands for both.
