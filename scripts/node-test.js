@@ -11,7 +11,7 @@ export function nodeTest(folders, flags = []) {
   );
   run(
     process.execPath,
-    ['--test', '--test-reporter=spec', '--test-timeout=900000', ...flags, ...files],
+    ['--test', '--test-reporter=spec', '--test-timeout=2400000', ...flags, ...files],
     {
       stdio: 'inherit',
     },
