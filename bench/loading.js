@@ -53,11 +53,13 @@ async function firstEmbedding(path) {
   await session.run(feeds);
   const first = performance.now();
   for (let i = 0; i < 10; i++) await session.run(feeds);
+  const inference = (performance.now() - first) / 10;
+  await new Promise((resolve) => setTimeout(resolve, 200)); // The timing entry comes in a later task.
   const [{ responseEnd }] = performance.getEntriesByName(new URL(path, location.href).href);
   return {
     seconds: (first - start) / 1000,
     tail: decoded - responseEnd,
-    inference: (performance.now() - first) / 10,
+    inference,
   };
 }
 
