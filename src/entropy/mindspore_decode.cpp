@@ -7,7 +7,7 @@ namespace {
 
 std::string_view takeWord(std::string_view& text) {
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
-  const std::string_view word(text.data(), std::min(text.size(), text.find(' ')));
+  const std::string_view word = text.substr(0, text.find(' '));
   text.remove_prefix(word.size());
   return word;
 }
@@ -40,8 +40,8 @@ Status Decoder::readTable(Bytes start, size_t& tableBytes) {
                      : corrupt("the stream does not start with KEYS#CODES#");
   }
   tableBytes = codesEnd + 1;
-  std::string_view keys(text.data(), keysEnd);
-  std::string_view codes(text.data() + keysEnd + 1, codesEnd - keysEnd - 1);
+  std::string_view keys = text.substr(0, keysEnd);
+  std::string_view codes = text.substr(keysEnd + 1, codesEnd - keysEnd - 1);
   nodes_.assign(1, {});
   std::array<bool, kSymbols> seen{};
   while (true) {
