@@ -2,7 +2,7 @@ function(add_wasm_module name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE embind)
   target_compile_definitions(${name} PRIVATE EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
-  # js/init.ts compiles the module, so the glue needs no loader and knows no platform.
+  # js/engine/init.ts compiles the module, so the glue needs no loader and knows no platform.
   target_link_options(${name} PRIVATE
     -flto -msimd128 -fno-exceptions -fno-rtti --no-entry -Wno-version-check
     -sMODULARIZE -sINCOMING_MODULE_JS_API=instantiateWasm -sENVIRONMENT=web -sFILESYSTEM=0

@@ -1,9 +1,9 @@
+import { openFiles } from './container/open-files.js';
 import { currentWasm } from './engine/wasm.js';
 import { invalid } from './errors.js';
 import { sameBytes } from './io/bytes.js';
 import type { ModelInput } from './model/inputs.js';
 import { closeFiles, type ModelFile } from './model/model-file.js';
-import { openFiles } from './model/open-files.js';
 import { readStored, readTensor } from './model/read-tensor.js';
 import { type ModelTensor, tensorsOf } from './model/tensors.js';
 import type { Files, JobOptions, Source } from './options.js';

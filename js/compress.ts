@@ -1,7 +1,7 @@
+import { type CompressOptions, encodeModel } from './encode-model.js';
 import { concat } from './io/bytes.js';
 import { toInput } from './io/input.js';
 import { streamFrom } from './io/streams.js';
-import { type CompressOptions, encodeModel } from './model/encode-model.js';
 import { inputsOf, isFiles } from './model/inputs.js';
 import type { Files, Source } from './options.js';
 

@@ -1,16 +1,15 @@
 export { compare, type TensorDifference } from './compare.js';
 export { compress, compressStream } from './compress.js';
 export * from './decode.js';
+export type { CompressOptions } from './encode-model.js';
 export { features } from './features.js';
 export type { FormatName } from './formats/format.js';
 export { huffmanDecode, huffmanEncode } from './huffman/huffman.js';
 export { inspect } from './inspect.js';
 export { readArk, writeArk } from './kaldi/archive.js';
 export { CompressedMatrix, type CompressionMethod } from './kaldi/compressed-matrix.js';
-export { onnxEvaluator } from './lossy/onnx-evaluator.js';
 export type { Plan } from './lossy/plan.js';
 export type { ModelInfo, TensorInfo } from './model/describe.js';
-export type { CompressOptions } from './model/encode-model.js';
 export { type CaffeArgmaxOptions, caffeArgmax } from './nn/caffe-argmax.js';
 export { chain } from './nn/chain.js';
 export { Conv2d, type ConvOptions, conv2d } from './nn/conv2d.js';
@@ -23,6 +22,7 @@ export {
   type WinogradOptions,
   winogradMatrices,
 } from './nn/winograd.js';
+export { onnxEvaluator } from './onnx-evaluator.js';
 export { type Model, openModel } from './open-model.js';
 export type { Files } from './options.js';
 export type { DType, TypedArray } from './tensor/dtype.js';

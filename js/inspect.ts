@@ -1,7 +1,7 @@
+import { openFiles } from './container/open-files.js';
 import { describeModel, type ModelInfo } from './model/describe.js';
 import type { ModelInput } from './model/inputs.js';
 import { closeFiles } from './model/model-file.js';
-import { openFiles } from './model/open-files.js';
 import type { Files, JobOptions, Source } from './options.js';
 
 /** Lists the tensors of a model, plain or .tpz, and reads no more of it than that takes. */

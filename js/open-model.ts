@@ -1,6 +1,6 @@
+import { openFiles } from './container/open-files.js';
 import { invalid, located } from './errors.js';
 import { closeFiles } from './model/model-file.js';
-import { openFiles } from './model/open-files.js';
 import { readTensor } from './model/read-tensor.js';
 import { tensorsOf } from './model/tensors.js';
 import type { Files, JobOptions, Source } from './options.js';

@@ -1,4 +1,5 @@
 import { frameBytesFor } from './container/writer.js';
+import { openForEncoding } from './encode-model.js';
 import { invalid } from './errors.js';
 import { concat, sum } from './io/bytes.js';
 import { abortable } from './io/platform.js';
@@ -10,7 +11,6 @@ import { type Plan, planOf } from './lossy/plan.js';
 import { groupsOf, measureShares } from './lossy/sensitivity.js';
 import { Quantizer, type Steps, scaled } from './lossy/steps.js';
 import { findWeights } from './lossy/weights.js';
-import { openForEncoding } from './model/encode-model.js';
 import { inputsOf, isFiles } from './model/inputs.js';
 import { closeFiles, type ModelFile } from './model/model-file.js';
 import type { Files, JobOptions, Source } from './options.js';

@@ -20,6 +20,13 @@ const BUILDS = [
 
 const textModule = (text) => `export default ${JSON.stringify(text)};\n`;
 
+/** What js/engine/init.ts reads. It gzips almost as well as the bytes do, which base64 does not. */
+function asText(bytes) {
+  const digit = (value) => String.fromCharCode(35 + value);
+  const textOf = (byte) => (byte < 88 ? '' : digit(87 + Math.floor(byte / 88))) + digit(byte % 88);
+  return Array.from(bytes, textOf).join('');
+}
+
 /** The modules that js/engine/generated.d.ts declares. */
 function generatedModules({ name, worker, relaxed }, compiled) {
   const glue = (module) =>
@@ -64,7 +71,7 @@ export async function bundle(compiled) {
       lineLimit: 500, // Node prints the whole line of an uncaught error.
       logLevel: 'warning',
     };
-    const workerSource = `js/threads/${worker}.ts`;
+    const workerSource = `js/${worker}.ts`;
     await build({
       ...common,
       entryPoints: { ...entries, [worker]: workerSource },
@@ -76,8 +83,8 @@ export async function bundle(compiled) {
     writeFileSync(join(dist, `${worker}-text.js`), textModule(alone.outputFiles[0].text));
     copyFileSync(join(compiled, `${name}.wasm`), join(dist, `${name}.wasm`));
     for (const module of relaxed ? [name, relaxed] : [name]) {
-      const hex = readFileSync(join(compiled, `${module}.wasm`), 'hex');
-      writeFileSync(join(dist, `${module}-wasm.js`), textModule(hex));
+      const text = asText(readFileSync(join(compiled, `${module}.wasm`)));
+      writeFileSync(join(dist, `${module}-wasm.js`), textModule(text));
     }
   }
 }

@@ -2,10 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { unsupported } from '../errors.js';
-import { onnxEvaluator } from '../lossy/onnx-evaluator.js';
 import type { Plan } from '../lossy/plan.js';
 import { failedTo } from '../node/file-input.js';
 import { listFiles } from '../node/model-paths.js';
+import { onnxEvaluator } from '../onnx-evaluator.js';
 import type { Files } from '../options.js';
 import { type TuneOptions, tune } from '../tune.js';
 

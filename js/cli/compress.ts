@@ -1,7 +1,7 @@
 import { basename, resolve } from 'node:path';
 import { SMALLEST_PART } from '../container/writer.js';
+import { encodeInto } from '../encode-model.js';
 import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
-import { encodeInto } from '../model/encode-model.js';
 import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
 import { listFiles } from '../node/model-paths.js';
 import { calibrate } from './calibrate.js';

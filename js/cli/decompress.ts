@@ -1,4 +1,4 @@
-import { withoutTpz } from '../model/open-files.js';
+import { withoutTpz } from '../container/open-files.js';
 import { restoreInto, restoreListing } from '../node/decompress-file.js';
 import { type Command, UsageError, WRITING_FLAGS } from './command.js';
 import { checkPipeable, listOperand, PIPE, writeStdout } from './pipes.js';

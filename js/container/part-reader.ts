@@ -1,9 +1,10 @@
 import { corrupt, TensorpressError, truncated } from '../errors.js';
 import { EMPTY, sameBytes } from '../io/bytes.js';
-import { bodyOf, checkStatus, discard, request, versionOf } from '../io/http.js';
+import { checkStatus, discard, request, versionOf } from '../io/http.js';
 import type { Opened } from '../io/input.js';
 import { abortable } from '../io/platform.js';
-import { type ByteSource, StreamSource } from '../io/reader.js';
+import type { ByteSource } from '../io/reader.js';
+import { StreamSource } from '../io/stream-source.js';
 import type { JobOptions } from '../options.js';
 
 const RESUMES = 4;
@@ -79,7 +80,7 @@ export class PartReader {
       discard(response);
       throw changed;
     }
-    this.#source = new StreamSource(bodyOf(response), this.options.signal, ranged ? from : 0);
+    this.#source = new StreamSource(response, this.options.signal, ranged ? from : 0);
     this.#source.discardBefore?.(from);
     if (!sameBytes(await this.#source.read(from, this.#recent.length), this.#recent)) {
       throw ranged || this.#source.size !== undefined

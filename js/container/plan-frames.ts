@@ -1,9 +1,10 @@
 // Cuts a file into pieces of one kind each, and gathers the pieces into frames.
+
+import type { Piece } from '../engine/elements.js';
 import { elementTypeOf } from '../formats/element-types.js';
 import type { TensorEntry } from '../formats/format.js';
 import type { ModelFile, Region } from '../model/model-file.js';
 import { sizeOfShape } from '../tensor/shape.js';
-import type { Piece } from './encode-frame.js';
 
 export interface PlannedPiece {
   piece: Piece;

@@ -78,7 +78,7 @@ function decodeIndex(records: Uint8Array): Uint8Array {
     chunks.push(bytes);
     at += used;
     offset += bytes.length;
-    if (offset > LARGEST_INDEX) throw overLimit('the index is over the limit of 256 MiB');
+    if (offset > LARGEST_INDEX) throw overLimit('the index is over the limit of 128 MiB');
   }
   return concat(chunks);
 }

@@ -11,7 +11,7 @@ declare module '#glue' {
 }
 
 declare module '#binary' {
-  /** The best wasm that this engine takes, in hexadecimal, which gzips better than base64. */
+  /** The best wasm that this engine takes, as printable ASCII. */
   export function loadBinary(relaxed: boolean): Promise<{ default: string }>;
 }
 

@@ -27,10 +27,15 @@ async function carriedBinary(): Promise<BufferSource> {
   const { default: text } = await loadBinary(relaxed).catch((cause) =>
     Promise.reject(ioError("loading tensorpress's wasm failed", cause)),
   );
-  const digit = (at: number) => (text.charCodeAt(at) & 15) + 9 * (text.charCodeAt(at) >> 6);
-  const bytes = new Uint8Array(text.length / 2);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = 16 * digit(2 * i) + digit(2 * i + 1);
-  return bytes;
+  // Digits start at "#". One below 88 ends a byte; 88 or 89 in front of it adds 88 or 176.
+  const bytes = new Uint8Array(text.length);
+  let size = 0;
+  for (let at = 0; at < text.length; at++) {
+    const digit = text.charCodeAt(at) - 35;
+    if (digit < 88) bytes[size++] += digit;
+    else bytes[size] = 88 * (digit - 87);
+  }
+  return bytes.subarray(0, size);
 }
 
 async function binaryAt(url: URL): Promise<BufferSource> {

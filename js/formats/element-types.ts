@@ -1,4 +1,4 @@
-import type { Element } from '../container/encode-frame.js';
+import type { Element } from '../engine/elements.js';
 import { GGML_TYPES } from './ggml-types.js';
 
 export interface ElementType {

@@ -1,8 +1,8 @@
-// What a format reader tells the rest of the package, and the limits that all readers share.
-import type { Piece } from '../container/encode-frame.js';
+// What a format reader tells the rest of the package.
+import type { Piece } from '../engine/elements.js';
 import { corrupt, overLimit } from '../errors.js';
-import { MIB } from '../io/bytes.js';
 import type { ByteSource } from '../io/reader.js';
+import { MAX_RANK } from '../limits.js';
 
 export const FORMAT_NAMES = [
   'safetensors',
@@ -15,11 +15,6 @@ export const FORMAT_NAMES = [
   'unknown',
 ] as const;
 export type FormatName = (typeof FORMAT_NAMES)[number];
-
-export const MAX_HEADER_BYTES = 256 * MIB;
-export const MAX_TENSORS = 2_000_000;
-export const MAX_RANK = 64;
-export const MAX_NESTING = 100;
 
 export interface Span {
   /** Relative to the file that was parsed; absent for that file itself. */
@@ -79,15 +74,6 @@ export interface Format {
     file: ByteSource,
     open: (path: string) => Promise<ByteSource | undefined>,
   ): Promise<Contents | undefined>;
-}
-
-export function checkTensorCount(count: number): void {
-  if (count > MAX_TENSORS) throw overLimit(`there are more than ${MAX_TENSORS} tensors`);
-}
-
-export function checkHeaderSize(size: number): void {
-  if (size > MAX_HEADER_BYTES)
-    throw overLimit(`a header of ${size} bytes is over the limit of 256 MiB`);
 }
 
 export const isCount = (value: unknown): value is number =>

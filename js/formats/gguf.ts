@@ -2,16 +2,9 @@
 import { corrupt, overLimit, unsupported } from '../errors.js';
 import { readUint64, startsWith, textOf, viewOf } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
+import { checkHeaderSize, checkTensorCount, MAX_NESTING, MAX_RANK } from '../limits.js';
 import { byteLengthOf } from './element-types.js';
-import {
-  checkHeaderSize,
-  checkTensorCount,
-  countElements,
-  type Format,
-  type LocatedTensor,
-  MAX_NESTING,
-  MAX_RANK,
-} from './format.js';
+import { countElements, type Format, type LocatedTensor } from './format.js';
 import { GGML_TYPES } from './ggml-types.js';
 
 const [UINT32, STRING, ARRAY] = [4, 8, 9];

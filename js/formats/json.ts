@@ -1,7 +1,7 @@
 import { corrupt, messageOf, overLimit } from '../errors.js';
-import { savedText } from '../io/bytes.js';
+import { savedText, utf8 } from '../io/bytes.js';
 import { type ByteSource, sizeOf } from '../io/reader.js';
-import { checkHeaderSize, MAX_NESTING } from './format.js';
+import { checkHeaderSize, checkTensorCount, MAX_NESTING } from '../limits.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -12,22 +12,29 @@ export const isObject = (value: unknown): value is JsonObject =>
 export const objectsIn = (value: unknown): JsonObject[] =>
   Array.isArray(value) ? value.filter(isObject) : [];
 
-// JSON.parse takes gigabytes for a few megabytes of opening brackets.
-function checkNesting(text: string, what: string): void {
-  for (let at = 0, depth = 0, quoted = false; at < text.length; at++) {
-    const char = text[at];
-    if (char === '"') quoted = !quoted;
-    else if (quoted) at += char === '\\' ? 1 : 0;
-    else if (char === ']' || char === '}') depth--;
-    else if ((char === '[' || char === '{') && ++depth > MAX_NESTING) {
-      throw overLimit(`${what} is nested more than ${MAX_NESTING} deep`);
+const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = utf8('"\\[]{}');
+
+/** JSON.parse takes gigabytes for some megabytes of brackets, so they are counted first. */
+function checkBrackets(text: string, what: string): void {
+  let depth = 0;
+  let objects = -1;
+  let arrays = 0;
+  for (let at = 0, quoted = false; at < text.length; at++) {
+    const char = text.charCodeAt(at);
+    if (char === QUOTE) quoted = !quoted;
+    else if (quoted) at += char === BACKSLASH ? 1 : 0;
+    else if (char === CLOSE_ARRAY || char === CLOSE_OBJECT) depth--;
+    else if (char === OPEN_ARRAY || char === OPEN_OBJECT) {
+      if (++depth > MAX_NESTING) throw overLimit(`${what} is nested more than ${MAX_NESTING} deep`);
+      // A tensor is an object with up to two arrays.
+      checkTensorCount(char === OPEN_OBJECT ? ++objects : ++arrays / 2, 'entries');
     }
   }
 }
 
 export function parseObject(bytes: Uint8Array, what: string): JsonObject {
   const text = savedText(bytes);
-  checkNesting(text, what);
+  checkBrackets(text, what);
   let value: unknown;
   try {
     value = JSON.parse(text);

@@ -1,12 +1,13 @@
 // Kaldi's archives of matrices and vectors.
-import type { Piece } from '../container/encode-frame.js';
+import type { Piece } from '../engine/elements.js';
 import { located } from '../errors.js';
 import { textOf } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
 import { sizeOf } from '../io/reader.js';
 import { COLUMN_HEADER_BYTES } from '../kaldi/binary.js';
-import { nextKey, nextObject, placeOf } from '../kaldi/scan.js';
-import { checkTensorCount, type Format, type LocatedTensor } from './format.js';
+import { countEntries, nextKey, nextObject, placeOf } from '../kaldi/scan.js';
+import { checkTensorCount, MANY_ENTRIES, MAX_TENSORS } from '../limits.js';
+import type { Format, LocatedTensor } from './format.js';
 
 async function locate(cursor: Cursor, name: string): Promise<LocatedTensor> {
   const start = cursor.position;
@@ -52,6 +53,8 @@ export const kaldi: Format = {
     const cursor = new Cursor(file);
     const tensors: LocatedTensor[] = [];
     for (let key = await nextKey(cursor); key !== undefined; key = await nextKey(cursor)) {
+      if (tensors.length === MANY_ENTRIES)
+        checkTensorCount(await countEntries(new Cursor(file), MAX_TENSORS + 1));
       const place = placeOf(key, cursor.position);
       checkTensorCount(
         tensors.push(

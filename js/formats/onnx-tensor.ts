@@ -1,8 +1,9 @@
 // ONNX's TensorProto.
 import { corrupt } from '../errors.js';
 import type { Cursor } from '../io/cursor.js';
+import { MAX_RANK } from '../limits.js';
 import { byteLengthOf } from './element-types.js';
-import { countElements, isCount, type LocatedTensor, MAX_RANK, type Span } from './format.js';
+import { countElements, isCount, type LocatedTensor, type Span } from './format.js';
 import { eachField, readIntegers, readString } from './protobuf.js';
 
 const DTYPES =

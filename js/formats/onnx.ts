@@ -2,7 +2,8 @@
 import { overLimit } from '../errors.js';
 import { Cursor } from '../io/cursor.js';
 import { sizeOf } from '../io/reader.js';
-import { checkTensorCount, type Format, type LocatedTensor, MAX_NESTING } from './format.js';
+import { checkTensorCount, MANY_ENTRIES, MAX_NESTING } from '../limits.js';
+import type { Format, LocatedTensor } from './format.js';
 import { readTensorProto } from './onnx-tensor.js';
 import { eachField, type Field, readString } from './protobuf.js';
 import { type Role, UseGraph } from './use-graph.js';
@@ -40,6 +41,14 @@ function roleOf({ op, outputs, transposesB }: Node, input: number): Role {
   return axis === undefined ? undefined : { axis: transposesB ? 0 : axis };
 }
 
+function checkCounts(cursor: Cursor, size: number): Promise<void> {
+  let [nodes, tensors] = [0, 0];
+  return eachField(cursor, size, ({ number }) => {
+    if (number === GRAPH.node) checkTensorCount(++nodes, 'nodes');
+    if (number === GRAPH.initializer) checkTensorCount(++tensors);
+  });
+}
+
 /** Values are known by their name behind a `scope`, which is empty outside functions. */
 class OnnxReader {
   readonly #tensors: { value: string; tensor: LocatedTensor }[] = [];
@@ -51,7 +60,10 @@ class OnnxReader {
 
   graph(size: number, scope: string, depth: number): Promise<void> {
     if (depth > MAX_NESTING) throw overLimit(`subgraphs are nested more than ${MAX_NESTING} deep`);
+    const start = this.cursor.position;
+    let seen = 0;
     return this.#messages(size, async ({ number, value }) => {
+      if (++seen === MANY_ENTRIES) await checkCounts(new Cursor(this.cursor.source, start), size);
       if (number === GRAPH.node) await this.#node(value, scope, depth);
       if (number === GRAPH.initializer)
         this.#keep(await readTensorProto(this.cursor, value), scope);
@@ -114,7 +126,7 @@ class OnnxReader {
     });
     if (node.op === 'Constant' && constant)
       this.#keep({ ...constant, name: node.outputs[0]?.slice(scope.length) ?? '' }, scope);
-    if (node.inputs.length > 0) checkTensorCount(this.#nodes.push(node));
+    if (node.inputs.length > 0) checkTensorCount(this.#nodes.push(node), 'nodes');
   }
 
   #keep(tensor: LocatedTensor | undefined, scope: string): void {

@@ -1,10 +1,11 @@
 import { corrupt, truncated } from '../errors.js';
 import { textOf } from '../io/bytes.js';
 import type { Cursor } from '../io/cursor.js';
-import { checkHeaderSize } from './format.js';
+import { checkHeaderSize } from '../limits.js';
 
 const LONGEST_VARINT = 10;
 const [VARINT, FIXED_64, SIZED, FIXED_32] = [0, 1, 2, 5];
+const WIRE_TYPES = [VARINT, FIXED_64, SIZED, FIXED_32];
 
 export interface Field {
   number: number;
@@ -36,6 +37,27 @@ export function readVarints(
 
 const numberOf = (low: number, high: number) => high * 2 ** 32 + low;
 
+/** Reads a field's head, which the cursor must have at hand, and returns where the field ends. */
+function readField(cursor: Cursor, end: number): [Field, next: number] {
+  const start = cursor.position;
+  const bytes = cursor.buffered;
+  const wire = bytes[0] & 7;
+  const numbers: number[] = [];
+  cursor.position += readVarints(bytes, wire === VARINT || wire === SIZED ? 2 : 1, (low, high) =>
+    numbers.push(numberOf(low, high)),
+  );
+  const [tag, value = wire === FIXED_64 ? 8 : 4] = numbers;
+  if (!(tag >= 8) || !WIRE_TYPES.includes(wire))
+    throw corrupt(`there is no protobuf field at offset ${start}`);
+  const next = cursor.position + (wire === VARINT ? 0 : value);
+  if (next > end || next < cursor.position) {
+    throw (end === cursor.source.size ? truncated : corrupt)(
+      `the field at offset ${start} reaches past the end of its message`,
+    );
+  }
+  return [{ number: Math.floor(tag / 8), value, sized: wire === SIZED }, next];
+}
+
 /** Walks a message of `size` bytes. A payload that `visit` does not read is skipped, never loaded. */
 export async function eachField(
   cursor: Cursor,
@@ -44,23 +66,12 @@ export async function eachField(
 ): Promise<void> {
   const end = cursor.position + size;
   while (cursor.position < end) {
-    const start = cursor.position;
-    const bytes = await cursor.peek(Math.min(end - start, 2 * LONGEST_VARINT));
-    const numbers: number[] = [];
-    const read = (count: number) =>
-      readVarints(bytes, count, (low, high) => numbers.push(numberOf(low, high)));
-    const wire = bytes[0] & 7;
-    cursor.position += read(wire === VARINT || wire === SIZED ? 2 : 1);
-    const [tag, value = wire === FIXED_64 ? 8 : 4] = numbers;
-    if (!(tag >= 8) || ![VARINT, FIXED_64, SIZED, FIXED_32].includes(wire))
-      throw corrupt(`there is no protobuf field at offset ${start}`);
-    const next = cursor.position + (wire === VARINT ? 0 : value);
-    if (next > end || next < cursor.position) {
-      throw (end === cursor.source.size ? truncated : corrupt)(
-        `the field at offset ${start} reaches past the end of its message`,
-      );
-    }
-    await visit({ number: Math.floor(tag / 8), value, sized: wire === SIZED });
+    // A graph has millions of fields, and an await costs more than reading one.
+    const headBytes = Math.min(end - cursor.position, 2 * LONGEST_VARINT);
+    if (!cursor.has(headBytes)) await cursor.peek(headBytes);
+    const [field, next] = readField(cursor, end);
+    const visited = visit(field);
+    if (visited instanceof Promise) await visited;
     cursor.position = next;
   }
 }

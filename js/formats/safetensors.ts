@@ -1,15 +1,9 @@
 // Eight bytes of length, a JSON header of that length, then the data.
 import { corrupt, truncated } from '../errors.js';
 import { readUint64, textOf, viewOf } from '../io/bytes.js';
+import { checkHeaderSize } from '../limits.js';
 import { byteLengthOf } from './element-types.js';
-import {
-  checkHeaderSize,
-  checkTensorCount,
-  countElements,
-  type Format,
-  isCount,
-  type LocatedTensor,
-} from './format.js';
+import { countElements, type Format, isCount, type LocatedTensor } from './format.js';
 import { isObject, parseObject } from './json.js';
 
 const PREFIXES: Record<string, string> = {
@@ -68,7 +62,6 @@ export const safetensors: Format = {
     if (json.length < size) throw cutOff;
     const header = parseObject(json, 'the header');
     const names = Object.keys(header).filter((name) => name !== '__metadata__');
-    checkTensorCount(names.length);
     const tensors = names.map((name) => locate(name, header[name], 8 + size));
     let end = 0;
     for (const { name, spans } of tensors.sort((a, b) => a.spans[0].offset - b.spans[0].offset)) {

@@ -4,7 +4,6 @@ import { countLeading, savedText, viewOf } from '../io/bytes.js';
 import { type ByteSource, readAcross } from '../io/reader.js';
 import { byteLengthOf } from './element-types.js';
 import {
-  checkTensorCount,
   countElements,
   type Format,
   type LocatedTensor,
@@ -136,13 +135,11 @@ export const tfjs: Format = {
             : byteLengthOf(entry.dtype, count);
         if (length === undefined)
           throw corrupt(`tensor "${entry.name}" has the unknown dtype ${entry.dtype}`);
-        checkTensorCount(
-          tensors.push({
-            ...entry,
-            ...usesOf(entry.name, entry.shape.length),
-            spans: spansOf(shards, start, length),
-          }),
-        );
+        tensors.push({
+          ...entry,
+          ...usesOf(entry.name, entry.shape.length),
+          spans: spansOf(shards, start, length),
+        });
         start += length;
       }
     }

@@ -2,8 +2,10 @@
 import { corrupt, messageOf, truncated, unsupported } from '../errors.js';
 import { KIB, readUint64, startsWith, textOf, viewOf } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
-import { type ByteSource, StreamSource, sizeOf } from '../io/reader.js';
-import { checkTensorCount, type Span } from './format.js';
+import { type ByteSource, sizeOf } from '../io/reader.js';
+import { StreamSource } from '../io/stream-source.js';
+import { checkTensorCount } from '../limits.js';
+import type { Span } from './format.js';
 
 export const LOCAL_MAGIC = 'PK\x03\x04';
 export const LOCAL_HEADER_BYTES = 30;

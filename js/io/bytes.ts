@@ -17,7 +17,14 @@ export const tagOf = (value: unknown) => Object.prototype.toString.call(value).s
 export const isArrayBuffer = (value: unknown): value is ArrayBuffer =>
   /^(Shared)?ArrayBuffer$/.test(tagOf(value));
 
-export const textOf = (bytes: Uint8Array) => new TextDecoder().decode(bytes.slice());
+let decoder: TextDecoder | undefined;
+
+/** From a copy, as a decoder refuses shared and resizable buffers. */
+export function textOf(bytes: Uint8Array): string {
+  decoder ??= new TextDecoder();
+  return decoder.decode(bytes.slice());
+}
+
 export const utf8 = (text: string) => new TextEncoder().encode(text);
 
 /** Text as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one. */
@@ -30,10 +37,12 @@ export const sameBytes = (a: Uint8Array, b: Uint8Array) =>
   a.length === b.length && a.every((byte, i) => byte === b[i]);
 
 /** A string must be ASCII: a minifier writes other characters raw, and a page may misread them. */
-export const startsWith = (bytes: Uint8Array, prefix: string | number[], at = 0) =>
-  [...prefix].every(
-    (unit, i) => bytes[at + i] === (typeof unit === 'string' ? unit.charCodeAt(0) : unit),
-  );
+export function startsWith(bytes: Uint8Array, prefix: string | number[], at = 0): boolean {
+  for (let i = 0; i < prefix.length; i++)
+    if (bytes[at + i] !== (typeof prefix === 'string' ? prefix.charCodeAt(i) : prefix[i]))
+      return false;
+  return true;
+}
 
 export const readUint64 = (view: DataView, at: number) => Number(view.getBigUint64(at, true));
 

@@ -20,10 +20,14 @@ export class Cursor {
     return at < 0 ? EMPTY : this.#window.subarray(at);
   }
 
+  has(count: number): boolean {
+    const at = this.position - this.#windowStart;
+    return at >= 0 && at + count <= this.#window.length;
+  }
+
   /** At least `count` bytes from the position on, unless the source ends before. */
   async peek(count: number): Promise<Uint8Array> {
-    const { buffered } = this;
-    if (buffered.length >= count) return buffered;
+    if (this.has(count)) return this.buffered;
     this.#window = await this.source.read(this.position, Math.max(count, WINDOW), count);
     this.#windowStart = this.position;
     return this.#window;

@@ -44,11 +44,6 @@ export function lengthOf({ headers }: Response): number | undefined {
   return length === null || headers.has('content-encoding') ? undefined : Number(length);
 }
 
-export function bodyOf(response: Response): ReadableStream<Uint8Array> {
-  if (response.bodyUsed) throw invalid('the body of this Response has already been read');
-  return response.body ?? new Blob().stream();
-}
-
 /** What tells one version of a file from the next. A server that gzips weakens a tag, or adds a suffix. */
 export const versionOf = (headers: Headers) =>
   headers.get('etag')?.replace(/^W\/|-(gzip|br|zstd)|"/g, '') ?? headers.get('last-modified');

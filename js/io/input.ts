@@ -1,8 +1,9 @@
 import { invalid } from '../errors.js';
 import type { JobOptions, Source } from '../options.js';
 import { bytesOf, isArrayBuffer, tagOf } from './bytes.js';
-import { absoluteUrl, bodyOf, checkStatus, lengthOf, request, withSuffix } from './http.js';
-import { type ByteSource, blobSource, memorySource, StreamSource } from './reader.js';
+import { absoluteUrl, checkStatus, lengthOf, request, withSuffix } from './http.js';
+import { type ByteSource, blobSource, memorySource } from './reader.js';
+import { StreamSource } from './stream-source.js';
 
 export interface Opened {
   source: ByteSource;
@@ -26,10 +27,15 @@ export class Input {
   ) {}
 }
 
-function openResponse(response: Response, url: URL | undefined, options: JobOptions): Opened {
+function openResponse(
+  response: Response,
+  url: URL | undefined,
+  options: JobOptions,
+  begun?: ByteSource,
+): Opened {
   checkStatus(response, url ?? response.url);
   return {
-    source: new StreamSource(bodyOf(response), options.signal),
+    source: begun ?? new StreamSource(response, options.signal),
     expectedSize: lengthOf(response),
     remote: url && { url, headers: response.headers },
   };
@@ -49,10 +55,13 @@ function urlInput(url: URL): Input {
   );
 }
 
-/** `url` is the one that was asked for. A redirect's target says nothing about what lies beside it. */
-export function responseInput(response: Response, url?: URL): Input {
+/**
+ * `url` is the one that was asked for: a redirect's target says nothing about what lies beside it.
+ * `begun` is the body, if that is being read already.
+ */
+export function responseInput(response: Response, url?: URL, begun?: ByteSource): Input {
   const { url: _fetchedAgain, ...place } = url ? placeOf(url) : {};
-  return new Input(async (options) => openResponse(response, url, options), place);
+  return new Input(async (options) => openResponse(response, url, options, begun), place);
 }
 
 export const sourceInput = (source: ByteSource) => new Input(async () => ({ source }));

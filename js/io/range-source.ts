@@ -2,8 +2,9 @@
 import { corrupt, ioError, TensorpressError } from '../errors.js';
 import type { JobOptions } from '../options.js';
 import { EMPTY, KIB } from './bytes.js';
-import { bodyOf, checkStatus, discard, request, versionOf } from './http.js';
-import { type ByteSource, memorySource, StreamSource } from './reader.js';
+import { checkStatus, discard, request, versionOf } from './http.js';
+import { type ByteSource, memorySource } from './reader.js';
+import { StreamSource } from './stream-source.js';
 
 const FIRST_BYTES = 64 * KIB;
 
@@ -95,7 +96,7 @@ class RangeSource implements ByteSource {
         bytes: await bytesOfBody(response, url, options),
         total: total ? Number(total) : undefined,
       };
-    this.whole = new StreamSource(bodyOf(response), options.signal);
+    this.whole = new StreamSource(response, options.signal);
     return {};
   }
 }
@@ -106,5 +107,5 @@ export async function openByRange(url: URL, options: JobOptions): Promise<ByteSo
   await source.probe().catch(() => options.signal?.throwIfAborted());
   if (source.whole) return source.whole;
   if (source.size < Infinity) return source;
-  return new StreamSource(bodyOf(checkStatus(await request(url, options), url)), options.signal);
+  return new StreamSource(checkStatus(await request(url, options), url), options.signal);
 }

@@ -25,8 +25,9 @@ export type Header = { shape: number[]; headerBytes: number; dataBytes: number }
   | { type: CompressedFormat; min: number; range: number }
 );
 
-export const tokenOf = (bytes: Uint8Array) =>
-  (Object.keys(HEADER_BYTES) as Token[]).find((token) => startsWith(bytes, token));
+const TOKENS = Object.keys(HEADER_BYTES) as Token[];
+
+export const tokenOf = (bytes: Uint8Array) => TOKENS.find((token) => startsWith(bytes, token));
 
 export const headerBytesOf = (bytes: Uint8Array) => HEADER_BYTES[tokenOf(bytes) ?? 'FV '];
 

@@ -1,6 +1,7 @@
 // What a choice of steps makes of a file's pieces and bytes.
-import { type Piece, restorePiece } from '../container/encode-frame.js';
+import { restorePiece } from '../container/encode-frame.js';
 import { type CutRegion, piecesOf } from '../container/plan-frames.js';
+import type { Piece } from '../engine/elements.js';
 import { withWasm } from '../engine/wasm.js';
 import { bytesOf, countLeading, MIB } from '../io/bytes.js';
 import { breathe } from '../io/platform.js';

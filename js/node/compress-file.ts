@@ -1,8 +1,8 @@
 import { basename, join } from 'node:path';
 import { SMALLEST_PART } from '../container/writer.js';
+import { type CompressOptions, encodeInto } from '../encode-model.js';
 import { checkInteger } from '../errors.js';
 import type { ModelInfo } from '../model/describe.js';
-import { type CompressOptions, encodeInto } from '../model/encode-model.js';
 import { pathOf } from './file-input.js';
 import { listFiles, modelsBeside } from './model-paths.js';
 import { writeStaged } from './staged-output.js';

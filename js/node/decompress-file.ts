@@ -1,9 +1,9 @@
 import { join } from 'node:path';
+import { isLaterPart, withoutTpz } from '../container/open-files.js';
 import { StreamReader } from '../container/stream-reader.js';
 import { invalid, located } from '../errors.js';
 import { EMPTY } from '../io/bytes.js';
 import type { Input } from '../io/input.js';
-import { isLaterPart, withoutTpz } from '../model/open-files.js';
 import type { JobOptions } from '../options.js';
 import { pathOf } from './file-input.js';
 import { type Listing, listFiles } from './model-paths.js';

@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { invalid, ioError } from '../errors.js';
 import { allocateBytes, MIB } from '../io/bytes.js';
 import { Input } from '../io/input.js';
-import { type ByteSource, StreamSource } from '../io/reader.js';
+import type { ByteSource } from '../io/reader.js';
+import { StreamSource } from '../io/stream-source.js';
 
 // One call to read(2) takes less than 2 GiB.
 const LARGEST_READ = 1024 * MIB;

@@ -1,6 +1,6 @@
 // Between JavaScript's nested arrays and flat typed ones.
 import { invalid, overLimit } from '../errors.js';
-import { MAX_RANK } from '../formats/format.js';
+import { MAX_RANK } from '../limits.js';
 import { allocateArray, type DType, dtypeOfArray, isHalf, type TypedArray } from './dtype.js';
 import { type Shape, shapeText } from './shape.js';
 import { castArray } from './values.js';

@@ -1,5 +1,5 @@
 import { checkInteger, invalid, overLimit } from '../errors.js';
-import { MAX_RANK } from '../formats/format.js';
+import { MAX_RANK } from '../limits.js';
 
 export type Shape = readonly number[];
 

@@ -1,6 +1,7 @@
 // The workers, shared by all jobs. They only ever help: whatever they fail at, or are not there
 // for, the calling thread does itself.
 import { currentWasm } from '../engine/wasm.js';
+import { MIB } from '../io/bytes.js';
 import { type Thread, WAYS_TO_SPAWN } from './spawn.js';
 import type { Job, Reply } from './task.js';
 
@@ -9,6 +10,8 @@ const JOBS_PER_WORKER = 3;
 // Browsers do not report a killed worker, so silence counts as death.
 const SILENCE_MS = 3000;
 const IDLE_MS = 5000;
+// More than any frame. Pages that are never touched cost nothing.
+const CARRIER_BYTES = 3 * MIB;
 
 const helpers = new Set<Helper>();
 let spawnWay = 0;
@@ -18,6 +21,8 @@ class Helper {
   #ready = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
   readonly #waiting: ((reply: Reply) => void)[] = [];
+  /** Used again, as a new buffer costs more in page faults than a frame does to decode. */
+  readonly #carriers: ArrayBuffer[] = [];
   readonly #way = spawnWay;
 
   async start(): Promise<void> {
@@ -37,12 +42,21 @@ class Helper {
     return this.#ready && this.#waiting.length < JOBS_PER_WORKER;
   }
 
-  run(task: string, { bytes, args }: Job<unknown>): Promise<Reply> {
-    const copy = bytes.slice();
-    this.#thread?.postMessage({ task, bytes: copy, args }, [copy.buffer]);
-    return new Promise((resolve) => {
+  async run(task: string, { bytes, args, into }: Job<unknown>): Promise<Reply['result']> {
+    const carrier = this.#carriers.pop() ?? new ArrayBuffer(CARRIER_BYTES);
+    const sent = new Uint8Array(carrier, 0, bytes.length);
+    const place = into && new Uint8Array(carrier, 0, into.length);
+    sent.set(bytes);
+    this.#thread?.postMessage({ task, args, bytes: sent, into: place }, [carrier]);
+    const { result, carrier: returned } = await new Promise<Reply>((resolve) => {
       if (this.#waiting.push(resolve) === 1) this.#watch();
     });
+    if (result && into) {
+      into.set(result.bytes);
+      result.bytes = into;
+    }
+    if (returned) this.#carriers.push(returned);
+    return result;
   }
 
   #onReply(reply: Reply): void {
@@ -75,7 +89,7 @@ export function startWorkers(count: number): void {
 }
 
 /** Gives the job to one of the first `count` workers, if one has room for it. */
-export const offer = (task: string, job: Job<unknown>, count: number): Promise<Reply> | undefined =>
+export const offer = (task: string, job: Job<unknown>, count: number) =>
   [...helpers]
     .slice(0, count)
     .find((helper) => helper.hasRoom)

@@ -50,7 +50,7 @@ export async function* runInOrder<Args, Result extends { bytes: Uint8Array }, J 
     if (started === JOBS_BEFORE_WORKERS + 1) startWorkers(workers);
     const slot: Slot<J, Result> = { job: arrived.value };
     slots.push(slot);
-    slot.away = offer(task.name, slot.job, workers)?.then(({ result }) => {
+    slot.away = offer(task.name, slot.job, workers)?.then((result) => {
       slot.result = result as Result | undefined;
       slot.away = undefined;
       return undefined;

@@ -6,17 +6,16 @@ import type { Reply, Request, Task } from './task.js';
 export function serve(tasks: Task<never, { bytes: Uint8Array }>[]): void {
   const port = (nodeModule?.('node:worker_threads').parentPort ??
     globalThis) as unknown as MessagePort;
-  const reply = (message: Reply) =>
-    port.postMessage(message, message.result ? [message.result.bytes.buffer] : []);
   port.addEventListener('message', async ({ data }: MessageEvent<Request>) => {
-    if ('module' in data) return reply(await start(data.module).then(() => ({})));
+    if ('module' in data) return port.postMessage(await start(data.module).then(() => ({})));
+    const { task, bytes, args, into } = data;
+    const reply: Reply = { carrier: bytes.buffer as ArrayBuffer };
     try {
-      reply({
-        result: tasks.find(({ name }) => name === data.task)?.run(data.bytes, data.args as never),
-      });
+      reply.result = tasks.find(({ name }) => name === task)?.run(bytes, args as never, into);
     } catch {
       // The calling thread redoes the job, and gets the error with a stack of its own.
-      reply({});
     }
+    const fresh = reply.result && !into ? [reply.result.bytes.buffer] : [];
+    port.postMessage(reply, [bytes.buffer, ...fresh]);
   });
 }

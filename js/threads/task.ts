@@ -1,7 +1,7 @@
 /** Work on one frame, which any thread can do. Arguments and result must survive `postMessage`. */
 export interface Task<Args, Result extends { bytes: Uint8Array }> {
   name: string;
-  /** `into` is a place for the result's bytes, which a task may use. */
+  /** `into` is a place for the result's bytes. It may overlap `bytes`. */
   run(bytes: Uint8Array, args: Args, into?: Uint8Array): Result;
 }
 
@@ -11,10 +11,11 @@ export interface Job<Args> {
   into?: Uint8Array;
 }
 
-export type Request =
-  { module: WebAssembly.Module } | { task: string; bytes: Uint8Array; args: unknown };
+/** A job's `bytes` and `into` are views of one buffer, the carrier, which the reply brings back. */
+export type Request = { module: WebAssembly.Module } | ({ task: string } & Job<unknown>);
 
 /** No result means that the task failed, or after `module` that the worker is ready. */
 export interface Reply {
   result?: { bytes: Uint8Array };
+  carrier?: ArrayBuffer;
 }

@@ -36,6 +36,11 @@ TP_INLINE constexpr void unroll(Step step) {
   }(std::make_index_sequence<N>{});
 }
 
+// Shifts each byte left by one, and fills in the top bit of `carry`'s.
+TP_INLINE inline Vec shiftIn(Vec bits, Vec carry) {
+  return wasm_i8x16_sub(wasm_i8x16_add(bits, bits), wasm_i8x16_lt(carry, wasm_i8x16_splat(0)));
+}
+
 struct VecPair {
   Vec first;
   Vec second;

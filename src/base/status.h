@@ -4,7 +4,7 @@
 
 namespace tensorpress {
 
-// In the order of FAULTS in js/wasm.ts.
+// In the order of FAULTS in js/engine/wasm.ts.
 enum class Fault : uint8_t { None, InvalidArgument, Unsupported, Corrupt, Truncated, Limit };
 
 struct [[nodiscard]] Status {

@@ -7,11 +7,18 @@ namespace {
 
 // Bounds the stack and the scratch memory that a hostile frame can ask for.
 constexpr int kDeepestBlock = 12;
+// Bounds its time: blocks that each hand on their size twice would take thousands of passes.
+constexpr size_t kMostPasses = 32;
 
 }  // namespace
 
+BlockReader::BlockReader(Bytes frame, size_t size)
+    : Reader(frame), allowance_(kMostPasses * size) {}
+
 Status BlockReader::decode(MutableBytes out) {
   if (depth_ == kDeepestBlock) return corrupt("blocks are nested too deeply");
+  if (out.size() > allowance_) return corrupt("blocks restore far more than their frame");
+  allowance_ -= out.size();
   ++depth_;
   TP_TRY(dispatch(out));
   --depth_;
@@ -50,6 +57,7 @@ Status BlockReader::dispatch(MutableBytes out) {
     case Codec::Sparse: return decodeSparse(*this, out);
     case Codec::Records: return decodeRecords(*this, out);
     case Codec::Grid: return decodeGrid(*this, out);
+    case Codec::LowBits: return decodeLowBits(*this, out);
     default: return unsupported("a frame uses a codec from a newer tensorpress");
   }
 }

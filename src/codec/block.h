@@ -21,6 +21,7 @@ enum class Codec : uint8_t {
   Sparse = 10,
   Records = 11,
   Grid = 12,
+  LowBits = 13,
 };
 
 // The bytes of a nested block. Stored ones stay where they are, in the frame.
@@ -31,7 +32,8 @@ struct Decoded {
 
 class BlockReader : public Reader {
  public:
-  using Reader::Reader;
+  // For a frame that restores `size` bytes.
+  BlockReader(Bytes frame, size_t size);
 
   Status decode(MutableBytes out);
   Status decode(size_t size, Decoded& out);
@@ -43,6 +45,7 @@ class BlockReader : public Reader {
   Status dispatch(MutableBytes out);
 
   int depth_ = 0;
+  size_t allowance_;
 };
 
 Status decodeLz(BlockReader& in, MutableBytes out);
@@ -55,5 +58,6 @@ Status decodePalette(BlockReader& in, MutableBytes out);
 Status decodeSparse(BlockReader& in, MutableBytes out);
 Status decodeRecords(BlockReader& in, MutableBytes out);
 Status decodeGrid(BlockReader& in, MutableBytes out);
+Status decodeLowBits(BlockReader& in, MutableBytes out);
 
 }  // namespace tensorpress

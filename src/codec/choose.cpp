@@ -4,7 +4,6 @@
 #include "base/simd.h"
 #include "codec/encoders.h"
 #include "codec/probe.h"
-#include "entropy/huffman.h"
 
 namespace tensorpress {
 namespace {
@@ -36,6 +35,23 @@ void tryLz(Bytes data, LzEffort effort, size_t start, Writer& out) {
 }
 
 bool isNoise(Bytes data) { return entropyOf(sampleBytes(data)) > kNoiseBits; }
+
+// Long codes decode one to a look-up. So as many low bits are set aside as cost next to nothing.
+bool encodeWithShorterCodes(Bytes data, const Histogram& counts, size_t codedSize, Writer& out) {
+  constexpr size_t kShortestData = 8192;
+  constexpr size_t kBitsForTwoCodes = kHuffmanBits / 2;
+  if (data.size() < kShortestData || 8 * codedSize < kBitsForTwoCodes * data.size()) return false;
+  for (size_t bits = 4; bits > 0; --bits) {
+    Histogram high{};
+    for (size_t byte = 0; byte < counts.size(); ++byte) high[byte >> bits] += counts[byte];
+    if (std::ranges::max(high) == data.size()) continue;
+    const HuffmanTable table(high);
+    if (table.codedSize(high) + bits * data.size() / 8 > codedSize + codedSize / 512) continue;
+    encodeLowBits(data, bits, table, out);
+    return true;
+  }
+  return false;
+}
 
 void encodePlain(Bytes data, Writer& out) {
   const size_t start = out.size();
@@ -80,14 +96,18 @@ void encodeStored(Bytes data, Writer& out) {
   out.append(data);
 }
 
+void encodeHuffman(Bytes data, const HuffmanTable& table, Writer& out) {
+  out.write(Codec::Huffman);
+  huffmanEncode(data, table, out);
+}
+
 void encodeOrderZero(Bytes data, Writer& out) {
   if (encodeFill(data, out)) return;
   if (data.size() >= kTinyBytes && !isNoise(data)) {
     const Histogram counts = countBytes(data);
     const HuffmanTable table(counts);
-    if (table.codedSize(counts) < data.size()) {
-      out.write(Codec::Huffman);
-      huffmanEncode(data, table, out);
+    if (const size_t size = table.codedSize(counts); size < data.size()) {
+      if (!encodeWithShorterCodes(data, counts, size, out)) encodeHuffman(data, table, out);
       return;
     }
   }

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "codec/block.h"
-#include "entropy/histogram.h"
+#include "entropy/huffman.h"
 
 namespace tensorpress {
 
 // What the encoder is told about a run of bytes. In the order of ELEMENTS in
-// js/container/frames.ts.
-// Grid blocks store the numbers of the three float types.
+// js/engine/elements.ts. Grid blocks store the numbers of the three float types.
 enum class Element : uint8_t {
   Unknown,  // may hold floats somewhere
   Plain,    // headers, graphs, text
@@ -44,6 +43,9 @@ constexpr double kPairsPayBelowBits = 3.3;
 enum class LzEffort : uint8_t { Quick, Thorough };
 
 void encodeStored(Bytes data, Writer& out);
+void encodeHuffman(Bytes data, const HuffmanTable& table, Writer& out);
+// `table` codes the bytes without their low bits.
+void encodeLowBits(Bytes data, size_t bits, const HuffmanTable& table, Writer& out);
 void encodeLz(Bytes data, LzEffort effort, Writer& out);
 void encodePacked(Bytes data, size_t bits, Writer& out);
 void encodeHalves(Bytes data, Layout layout, Writer& out);

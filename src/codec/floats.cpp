@@ -40,10 +40,6 @@ void splitGroup(const uint8_t* values, Vec base, uint8_t* symbols, uint8_t* nois
   unroll<4>([&](auto i) TP_INLINE {
     const VecPair pair = loadPair(values + 2 * kVecBytes * i);
     const auto [low, high] = deinterleave<1>(pair.first, pair.second);
-    const Vec zero = wasm_i8x16_splat(0);
-    const auto shiftIn = [&](Vec bits, Vec carry) {
-      return wasm_i8x16_sub(wasm_i8x16_add(bits, bits), wasm_i8x16_lt(carry, zero));
-    };
     const Vec exponent = wasm_i8x16_sub(shiftIn(high, low), base);
     const Vec rest = shiftIn(low, high);
     storeVec(symbols + kVecBytes * i,

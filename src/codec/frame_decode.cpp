@@ -30,7 +30,7 @@ struct Group {
 }  // namespace
 
 Status decodeFrame(Bytes frame, MutableBytes out) {
-  BlockReader in(frame);
+  BlockReader in(frame, out.size());
   const size_t listSize = in.varint();
   if (listSize == 0) {
     TP_TRY(in.decode(out));

@@ -111,6 +111,19 @@ TEST_CASE("every kind of data round-trips at awkward sizes") {
   }
 }
 
+TEST_CASE("wide int8 weights shed their low bits, and stay near their entropy") {
+  const float spread = GENERATE(12.F, 20.F, 35.F);
+  const auto values = normalFloats(GENERATE(50000, 65536), spread);
+  const auto data =
+      generate<uint8_t>(values.size(), [&](size_t i) { return std::lround(values[i]); });
+  const ByteVector frame = roundTrip(data, {{data.size(), {Element::Int8}}});
+  REQUIRE(Codec{frame[1]} == Codec::LowBits);
+  REQUIRE(8. * frame.size() / data.size() < std::log2(spread) + 2.047 + 0.08);
+  ByteVector back(data.size());
+  for (size_t size = 0; size < frame.size(); size += 1 + size / 4)
+    REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
+}
+
 TEST_CASE("tiny unaligned tensors between graph bytes share their tables") {
   const auto values = bytesOf(normalFloats(64 * 2000, 0.02F));
   ByteVector data;
@@ -175,6 +188,24 @@ TEST_CASE("an unknown codec is unsupported, and endless nesting is corrupt") {
   for (int depth = 0; depth < 1000; ++depth)
     nested.insert(nested.end(), {uint8_t(Codec::Packed), 4});
   REQUIRE(decodeFrame(nested, back).fault == Fault::Corrupt);
+}
+
+TEST_CASE("blocks that multiply their work are corrupt") {
+  // A matrix of one column has two blocks of its own size.
+  const auto frameOfDepth = [](int depth) {
+    ByteVector block{uint8_t(Codec::Fill), 0};
+    for (int level = 0; level < depth; ++level) {
+      ByteVector outer{uint8_t(Codec::Offsets), 1};
+      for (const ByteVector& part : {block, ByteVector{uint8_t(Codec::Fill), 0}, block})
+        outer.insert(outer.end(), part.begin(), part.end());
+      block = outer;
+    }
+    block.insert(block.begin(), 0);
+    return block;
+  };
+  ByteVector back(4096);
+  REQUIRE(decodeFrame(frameOfDepth(3), back).ok());
+  REQUIRE(decodeFrame(frameOfDepth(10), back).fault == Fault::Corrupt);
 }
 
 }  // namespace tensorpress

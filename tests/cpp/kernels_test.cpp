@@ -2,11 +2,11 @@
 #include <numeric>
 
 #include "codec/kaldi.h"
-#include "entropy/mindspore.h"
 #include "nn/select.h"
 #include "support.h"
 #include "tensor/cast.h"
 #include "tensor/nc4hw4.h"
+#include "whole_mindspore.h"
 
 namespace tensorpress {
 
@@ -92,22 +92,10 @@ TEST_CASE("Kaldi's column headers hold the sorted column's quantiles") {
 
 TEST_CASE("a MindSpore stream round-trips, and no truncation of it passes") {
   const ByteVector data = noise(300);
-  mindspore::Encoder encoder;
-  Writer coded;
-  encoder.count(data);
-  encoder.writeTable(coded);
-  encoder.write(data, coded);
-  encoder.finish(coded);
-  for (size_t size = 0; size <= coded.size(); ++size) {
-    const ByteVector cut = copyOf(coded.bytes().first(size));
-    mindspore::Decoder decoder;
-    size_t table = 0;
-    Writer out;
-    const bool ok = decoder.readTable(cut, table).ok() &&
-                    decoder.read(Bytes(cut).subspan(table), out).ok() && decoder.finish().ok();
-    REQUIRE(ok == (size == coded.size()));
-    if (ok) REQUIRE(copyOf(out.bytes()) == data);
-  }
+  const ByteVector coded = mindspore::encodeWhole(data);
+  REQUIRE(mindspore::decodeWhole(coded) == data);
+  for (size_t size = 0; size < coded.size(); ++size)
+    REQUIRE_FALSE(mindspore::decodeWhole(copyOf(Bytes(coded).first(size))).has_value());
 }
 
 }  // namespace tensorpress

@@ -5,14 +5,9 @@
 #include <random>
 #include <vector>
 
-#include "base/memory.h"
+#include "copy.h"
 
 namespace tensorpress {
-
-using ByteVector = std::vector<uint8_t>;
-
-// Sized exactly, so that ASan sees any read past the end.
-inline ByteVector copyOf(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
 
 template <class T>
 ByteVector bytesOf(const std::vector<T>& values) {

@@ -73,6 +73,8 @@ const FIXTURES = {
         writeArk([['m', CompressedMatrix.from(new Tensor('float32', normal(3000), [10, 300]))]]),
       ),
     ),
+  'low-bits.tpz': () =>
+    compress(safetensors({ codes: ['I8', [9000], Int8Array.from(normal(9000, 20), Math.round)] })),
   'grids.tpz': () =>
     compress(lossy, { plan: { version: 1, steps: { a: 0.004, b: 0.4, c: 1.5, d: 0.01 } } }),
   'parts.tpz': inParts,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdlib>
-#include <vector>
 
+#include "../cpp/copy.h"
 #include "base/reader.h"
 
 namespace tensorpress {
@@ -12,9 +12,6 @@ void fuzz(Reader in);
 inline void require(bool holds) {
   if (!holds) std::abort();
 }
-
-// Sized exactly, so that ASan sees any access past the end.
-inline std::vector<uint8_t> copyOf(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
 
 }  // namespace tensorpress
 

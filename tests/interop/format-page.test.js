@@ -13,5 +13,5 @@ test('a decoder written from docs/format.md reads the frozen files, which cover 
     new URL('python/second_decoder.py', import.meta.url),
     ...frozen.map(([name]) => join(root, 'tests/frozen', name)),
   );
-  assert.deepEqual(seen, { hashes: frozen.map(([, hash]) => hash), codecs: [...Array(13).keys()] });
+  assert.deepEqual(seen, { hashes: frozen.map(([, hash]) => hash), codecs: [...Array(14).keys()] });
 });

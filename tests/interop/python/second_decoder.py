@@ -125,6 +125,15 @@ def grid(reader, n):
     return values.clip(-most, most).astype(dtype)
 
 
+def low_bits(reader, n):
+    g, k = n // 128, reader.byte()
+    planes, last = reader.array(16 * k * g).reshape(g, k, 16), reader.array(n - 128 * g)
+    values = reader.block(128 * g).reshape(g, 8, 16)
+    for p in range(k):
+        values = values << 1 | planes[:, p, None] >> np.uint8(range(7, -1, -1))[:, None] & 1
+    return np.append(values, last)
+
+
 CODECS = [
     Reader.array,
     lambda reader, n: np.full(n, reader.byte(), np.uint8),
@@ -141,6 +150,7 @@ CODECS = [
     sparse,
     records,
     grid,
+    low_bits,
 ]
 
 

@@ -1,13 +1,13 @@
-import { invalid, messageOf } from '../errors.js';
-import { inspect } from '../inspect.js';
-import { sum } from '../io/bytes.js';
-import { folderOf } from '../model/paths.js';
-import { openModel } from '../open-model.js';
-import type { Files, Source } from '../options.js';
-import { isDType } from '../tensor/dtype.js';
-import { shapeText } from '../tensor/shape.js';
-import { type ForeignTensor, Tensor } from '../tensor/tensor.js';
-import { differenceOf } from '../tensor/values.js';
+import { invalid, messageOf } from './errors.js';
+import { inspect } from './inspect.js';
+import { sum } from './io/bytes.js';
+import { folderOf } from './model/paths.js';
+import { openModel } from './open-model.js';
+import type { Files, Source } from './options.js';
+import { isDType } from './tensor/dtype.js';
+import { shapeText } from './tensor/shape.js';
+import { type ForeignTensor, Tensor } from './tensor/tensor.js';
+import { differenceOf } from './tensor/values.js';
 
 interface Session {
   inputMetadata: readonly { name: string; type?: string; shape?: readonly (number | string)[] }[];

@@ -1,15 +1,15 @@
-import { isTpz } from '../container/layout.js';
-import { init } from '../engine/init.js';
-import { MIB } from '../io/bytes.js';
-import type { Input } from '../io/input.js';
-import { sizeOf } from '../io/reader.js';
-import { checkLossyOptions, chooseSteps } from '../lossy/choose-steps.js';
-import { type FileChunk, Passes } from '../lossy/passes.js';
-import type { Plan } from '../lossy/plan.js';
-import { checkJobOptions, type JobOptions } from '../options.js';
-import { describeModel, type ModelInfo } from './describe.js';
-import { closeFiles, type ModelFile } from './model-file.js';
-import { type OpenFile, readModel } from './read-model.js';
+import { isTpz } from './container/layout.js';
+import { init } from './engine/init.js';
+import { MIB } from './io/bytes.js';
+import type { Input } from './io/input.js';
+import { sizeOf } from './io/reader.js';
+import { checkLossyOptions, chooseSteps } from './lossy/choose-steps.js';
+import { type FileChunk, Passes } from './lossy/passes.js';
+import type { Plan } from './lossy/plan.js';
+import { describeModel, type ModelInfo } from './model/describe.js';
+import { closeFiles, type ModelFile } from './model/model-file.js';
+import { type OpenFile, readModel } from './model/read-model.js';
+import { checkJobOptions, type JobOptions } from './options.js';
 
 export interface CompressOptions extends JobOptions {
   /** Mean stored bits per quantized weight, steps and tables counted. What stays exact comes on top. */

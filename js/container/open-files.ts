@@ -1,16 +1,17 @@
 // Opens a model for reading, whether its files are plain or .tpz.
-import { isTpz } from '../container/layout.js';
-import { SeekableTpz } from '../container/seekable-tpz.js';
+
 import { init } from '../engine/init.js';
 import { located } from '../errors.js';
 import type { Input } from '../io/input.js';
 import { openByRange } from '../io/range-source.js';
 import { type ByteSource, sizeOf } from '../io/reader.js';
+import { inputsOf, type ModelInput } from '../model/inputs.js';
+import { closeFiles, type ModelFile } from '../model/model-file.js';
+import { folderOf } from '../model/paths.js';
+import { type OpenFile, readModel } from '../model/read-model.js';
 import { checkJobOptions, type JobOptions } from '../options.js';
-import { inputsOf, type ModelInput } from './inputs.js';
-import { closeFiles, type ModelFile } from './model-file.js';
-import { folderOf } from './paths.js';
-import { type OpenFile, readModel } from './read-model.js';
+import { isTpz } from './layout.js';
+import { SeekableTpz } from './seekable-tpz.js';
 
 const TPZ_SUFFIX = /\.tpz$/i;
 

@@ -1,0 +1,47 @@
+// The Response that stands in for the original's.
+import type { StreamReader } from '../container/stream-reader.js';
+import { TensorpressError } from '../errors.js';
+import { streamFrom } from '../io/streams.js';
+import type { PackedCache } from './cached-fetch.js';
+
+/** A single range of a file of this length; an empty one if it can't be met. */
+function rangeOf(
+  header: string | null,
+  length: number | undefined,
+): { start: number; end: number } | undefined {
+  const [, first, last] = /^bytes=(\d*)-(\d*)$/.exec(header ?? '') ?? [];
+  if (length === undefined || !(first || last)) return undefined;
+  if (!first) return { start: Math.max(0, length - Number(last)), end: length };
+  return { start: Number(first), end: last ? Math.min(length, Number(last) + 1) : length };
+}
+
+export function respond(
+  reader: StreamReader,
+  { method, headers: asked, url, signal }: Request,
+  cache?: PackedCache,
+): Response {
+  const { length } = reader.header;
+  const range = rangeOf(asked.get('range'), length);
+  const { start = 0, end = length ?? Infinity } = range ?? {};
+  const status = !range ? 200 : start < end ? 206 : 416;
+  const headers = new Headers({
+    'content-type': /\.json(\?|$)/.test(url) ? 'application/json' : 'application/octet-stream',
+  });
+  if (length !== undefined) headers.set('content-length', String(Math.max(0, end - start)));
+  if (range)
+    headers.set('content-range', `bytes ${start < end ? `${start}-${end - 1}` : '*'}/${length}`);
+  async function* original() {
+    try {
+      for await (const { offset, bytes } of reader.restore({ range }))
+        yield range ? bytes.slice(Math.max(0, start - offset), end - offset) : bytes;
+      await cache?.written();
+    } catch (error) {
+      if (error instanceof TensorpressError) await cache?.forget();
+      throw error;
+    }
+  }
+  const empty = method === 'HEAD' || status === 416;
+  if (empty) void reader.close();
+  const body = empty ? null : streamFrom(original, signal, () => reader.close());
+  return Object.defineProperty(new Response(body, { status, headers }), 'url', { value: url });
+}

@@ -1,0 +1,40 @@
+import { invalid } from '../errors.js';
+import { MIB } from './bytes.js';
+import { nodeModule } from './platform.js';
+
+export interface ChunkReader {
+  /** No value at the end. */
+  read(): Promise<{ value?: Uint8Array }>;
+  cancel(): Promise<void>;
+}
+
+export function readerOf(stream: ReadableStream<Uint8Array>): ChunkReader {
+  if (stream.locked) throw invalid('the input stream is already being read');
+  return stream.getReader();
+}
+
+/** Chromium holds every chunk that a stream gave out until a full collection, but not our copies. */
+function throughOneBuffer(reader: ReadableStreamBYOBReader): ChunkReader {
+  let buffer = new ArrayBuffer(MIB);
+  return {
+    async read() {
+      const { done, value } = await reader.read(new Uint8Array(buffer));
+      if (done) return {};
+      buffer = value.buffer;
+      return { value: value.slice() };
+    },
+    cancel: () => reader.cancel(),
+  };
+}
+
+export function bodyReaderOf(response: Response): ChunkReader {
+  if (response.bodyUsed) throw invalid('the body of this Response has already been read');
+  const body = response.body ?? new Blob().stream();
+  try {
+    // Only a browser's own download: a hand-made byte stream often fails to end such a read.
+    if (response.url && !nodeModule) return throughOneBuffer(body.getReader({ mode: 'byob' }));
+  } catch {
+    // It is no byte stream in every browser.
+  }
+  return readerOf(body);
+}

@@ -1,5 +1,0 @@
-import { decodeFrame } from '../container/decode-frame.js';
-import { encodeFrame } from '../container/encode-frame.js';
-import { serve } from './serve.js';
-
-serve([decodeFrame, encodeFrame]);

@@ -1,0 +1,60 @@
+// Files just past each limit of docs/guide.md, and what the command makes of them.
+import { writeFileSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
+import { initializer, message, node } from './onnx-builder.js';
+import { CLI, joinBytes, runScript, withHeader } from './support.js';
+
+const TOO_MANY = 1e6 + 1;
+const repeated = (bytes) => Buffer.alloc(bytes.length * TOO_MANY, bytes);
+const numbered = (entry) => Array.from({ length: TOO_MANY }, (_, i) => entry(i)).join();
+const onnx = (graph) => message({ 1: 8, 7: graph });
+const tensor = (shape) => `{"dtype":"U8","shape":[${shape}],"data_offsets":[0,0]}`;
+
+/** By name: what the refusal must say, and the file. */
+export const OVERSIZED = {
+  'a header of over 100 MB': [/100 MB/, () => withHeader(`{${' '.repeat(1e8)}"a":0}`)],
+  'a text matrix of over 100 MB': [/text matrix/, () => `key [ ${'1 '.repeat(5e7)} ]`],
+  'tensors, safetensors': [
+    /million/,
+    () => withHeader(`{${numbered((i) => `"${i}":${tensor(0)}`)}}`),
+  ],
+  'tensors, ONNX': [
+    /million tensors/,
+    () => onnx(repeated(message({ 5: initializer('w', [1], Float32Array.of(1)) }))),
+  ],
+  'nodes, ONNX': [
+    /million nodes/,
+    () => onnx(repeated(message({ 1: node('Relu', ['x'], ['y']) }))),
+  ],
+  'tensors, TF.js': [
+    /million/,
+    () => `{"weightsManifest":[{"weights":[${numbered((i) => `{"name":"${i}","shape":[]}`)}]}]}`,
+  ],
+  'tensors, GGUF': [/million/, () => joinBytes('GGUF', Uint32Array.of(3, TOO_MANY, 0, 0, 0))],
+  'tensors, Kaldi': [/million/, () => repeated(joinBytes('k \0BFV \x04', Uint32Array.of(1, 0)))],
+  'arrays, in 90 MB of JSON': [/million/, () => withHeader(`{"a":[${'[],'.repeat(3e7)}0]}`)],
+  dimensions: [/dimensions/, () => withHeader(`{"a":${tensor(Array(65).fill(0))}}`)],
+  nesting: [/nested/, () => withHeader(`{"a":${'['.repeat(9e7)}`)],
+};
+
+/** Runs `tensorpress inspect` on such a file, in a process of its own. */
+export function refusalOf(name, path) {
+  writeFileSync(path, OVERSIZED[name][1]());
+  return JSON.parse(
+    runScript(`
+      import { existsSync, readFileSync } from 'node:fs';
+      // Linux counts the parent's memory in maxRSS.
+      const peakKiB = () => existsSync('/proc/self/status')
+        ? /VmHWM:\\s*(\\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]
+        : process.resourceUsage().maxRSS;
+      let printed = '';
+      process.stderr.write = (text) => (printed += text);
+      process.on('exit', () => {
+        const megabytes = peakKiB() * 1024e-6;
+        console.log(JSON.stringify({ ...JSON.parse(printed).error, seconds: process.uptime(), megabytes }));
+        process.exitCode = 0;
+      });
+      process.argv = ['node', 'tensorpress', 'inspect', '--json', ${JSON.stringify(path)}];
+      await import('${pathToFileURL(CLI)}');`),
+  );
+}
