@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
-import { compress, decompress, inspect } from 'tensorpress';
+import { compress, decompress } from 'tensorpress';
 import {
   ESRGAN,
   filesOf,
@@ -13,8 +13,7 @@ import {
   written,
 } from '../tests/interop/models.js';
 import { hubFile, python } from '../tests/interop/resources.js';
-import { initializer, node, onnxModel } from '../tests/js/onnx-builder.js';
-import { normal } from '../tests/js/support.js';
+import { copyThroughWasm } from './copy-limit.js';
 import { PEERS } from './lossless.js';
 import { megabytesPerSecond, race, verdict } from './measure.js';
 
@@ -25,9 +24,12 @@ const brotli = (bytes) =>
 async function sizeRow([file, path]) {
   const model = load(path);
   const packed = await compress(model, ONE_THREAD);
+  const [originalSizes, sizes] = [model, packed].map((files) => filesOf(files).map(sizeOf));
   const time = await race(
     {
       compress: () => compress(model, ONE_THREAD),
+      copyIn: () => filesOf(model).map((bytes, i) => copyThroughWasm(bytes, sizes[i])),
+      copyOut: () => filesOf(packed).map((bytes, i) => copyThroughWasm(bytes, originalSizes[i])),
       decompress: async () => {
         for (const bytes of filesOf(packed)) await decompress(bytes, ONE_THREAD);
       },
@@ -45,7 +47,9 @@ async function sizeRow([file, path]) {
     tensorpress: verdict(share(sizeOf(packed)), sizeOf(packed) < Math.min(...Object.values(peers))),
     ...Object.fromEntries(Object.entries(peers).map(([name, size]) => [name, share(size)])),
     'compress, MB/s': megabytesPerSecond(sizeOf(model), time.compress),
+    'copy in': megabytesPerSecond(sizeOf(model), time.copyIn),
     'decompress, MB/s': megabytesPerSecond(sizeOf(model), time.decompress),
+    'copy out': megabytesPerSecond(sizeOf(model), time.copyOut),
   };
 }
 
@@ -58,25 +62,6 @@ async function overheadRow(file, path, weightsPath, target, graph = 0) {
     file,
     'over its weights as safetensors': verdict(`${excess.toFixed(2)}%`, excess <= target),
     target: `${target}%`,
-  };
-}
-
-async function countRow(tensors) {
-  const names = Array.from({ length: tensors }, (_, i) => `w${i}`);
-  const model = onnxModel({
-    shape: [8],
-    nodes: names.map((name) => node('MatMul', ['x', name], [`${name}y`])),
-    initializers: names.map((name, i) => initializer(name, [8, 8], normal(64, 0.02, i))),
-  });
-  const packed = await compress(model);
-  const time = await race(
-    { compress: () => compress(model, ONE_THREAD), inspect: () => inspect(packed) },
-    { rounds: 2 },
-  );
-  return {
-    'ONNX tensors': String(tensors),
-    'compress, s': time.compress,
-    'inspect the .tpz, s': time.inspect,
   };
 }
 
@@ -110,9 +95,5 @@ export default async function () {
   return [
     { title: 'Size over the original (target: below every peer)', rows: sizes },
     { title: 'What the container costs', rows: overheads },
-    {
-      title: 'Time by the number of tensors (target: linear)',
-      rows: [await countRow(1e4), await countRow(1e5)],
-    },
   ];
 }

@@ -10,7 +10,8 @@ import {
 } from 'tensorpress';
 import { importPeer, python } from '../tests/interop/resources.js';
 import { initializer, node, onnxModel } from '../tests/js/onnx-builder.js';
-import { normal, product } from '../tests/js/support.js';
+import { bytesOf, normal, product } from '../tests/js/support.js';
+import { copyThroughWasm } from './copy-limit.js';
 import { against, race } from './measure.js';
 import { loadRuntimes } from './runtimes.js';
 
@@ -20,6 +21,7 @@ function row(job, time, peers, target) {
   return {
     job,
     'ours, µs': 1e6 * time.ours,
+    'copy alone': time.copy && 1e6 * time.copy,
     'fastest peer': peer,
     'its µs': 1e6 * time[peer],
     ratio: against(time[peer] / time.ours, target),
@@ -134,6 +136,8 @@ async function codingRows() {
   const kaldi = await race({
     encode: () => CompressedMatrix.from(features).toBytes(),
     decode: () => CompressedMatrix.fromBytes(bytes).toTensor(),
+    'copy to encode': () => copyThroughWasm(bytesOf(features.data), bytes.length),
+    'copy to decode': () => copyThroughWasm(bytes, features.byteLength),
   });
   const weights = Int8Array.from(normal(4e6, 20), Math.round);
   const [coded, deflated] = [
@@ -142,13 +146,14 @@ async function codingRows() {
   ];
   const huffman = await race({
     ours: () => huffmanDecode(coded),
+    copy: () => copyThroughWasm(coded, weights.length),
     inflate: () => inflateRawSync(deflated, { chunkSize: weights.length + 1 }),
   });
   return [
     ...['encode', 'decode'].map((way) =>
       row(
         `Kaldi CM ${way}, 3,000 × 80`,
-        { ours: kaldi[way], 'native Kaldi': native[way] },
+        { ours: kaldi[way], copy: kaldi[`copy to ${way}`], 'native Kaldi': native[way] },
         ['native Kaldi'],
         2,
       ),

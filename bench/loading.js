@@ -4,34 +4,13 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { compress } from 'tensorpress';
 import { root } from '../scripts/shell.js';
-import { launch, openPage } from '../tests/browser/browser.js';
 import { MINILM_INT8, MINILM_ONNX } from '../tests/interop/models.js';
 import { hubFile, packageFile } from '../tests/interop/resources.js';
 import { serve } from '../tests/js/server.js';
 import { against, verdict } from './measure.js';
+import { inPlainPage } from './plain-page.js';
 
 const LINK = 100e6 / 8;
-
-async function memoryOf(browser) {
-  const session = await browser.newBrowserCDPSession();
-  const { processInfo } = await session.send('SystemInfo.getProcessInfo');
-  const peak = ({ id }) =>
-    Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${id}/status`, 'utf8'))[1]) * 1024;
-  return Math.max(...processInfo.filter(({ type }) => type === 'renderer').map(peak)) / 1e6;
-}
-
-/** Runs `work` in a browser of its own, and adds how far the page's peak memory grew. */
-async function inPage(server, work, argument) {
-  const browser = await launch();
-  try {
-    const page = await openPage(browser, server.url);
-    const before = await memoryOf(browser);
-    server.log = [];
-    return { ...(await page.evaluate(work, argument)), memory: (await memoryOf(browser)) - before };
-  } finally {
-    await browser.close();
-  }
-}
 
 async function firstEmbedding(path) {
   const ort = await import('/peers/onnxruntime-web/dist/ort.wasm.min.mjs');
@@ -58,6 +37,7 @@ async function firstEmbedding(path) {
   const [{ responseEnd }] = performance.getEntriesByName(new URL(path, location.href).href);
   return {
     seconds: (first - start) / 1000,
+    runtime: (first - decoded) / 1000,
     tail: decoded - responseEnd,
     inference,
   };
@@ -78,15 +58,23 @@ async function twoThreads() {
 
 async function largeDecode() {
   const { decompress } = await import('/dist/decode.js');
+  // No task can be longer than the wait between two ticks.
   let [longest, last] = [0, performance.now()];
-  const { port1, port2 } = new MessageChannel();
-  port1.onmessage = () => {
+  const tick = () => {
     longest = Math.max(longest, performance.now() - last);
     last = performance.now();
-    setTimeout(() => port2.postMessage(0), 1);
   };
-  port2.postMessage(0);
-  return { size: (await decompress('/gpt2.tpz')).length / 1e6, longest };
+  setInterval(tick, 1);
+  const { length } = await decompress('/gpt2.tpz');
+  tick();
+  return { size: length / 1e6, longest };
+}
+
+/** The quickest of three loads, each in a new browser. */
+async function bestLoad(server, path) {
+  const loads = [];
+  while (loads.length < 3) loads.push(await inPlainPage(server, firstEmbedding, path));
+  return loads.sort((a, b) => a.seconds - b.seconds)[0];
 }
 
 export default async function () {
@@ -96,6 +84,7 @@ export default async function () {
     '/int8': gzipSync(readFileSync(MINILM_INT8)),
     '/lossless.tpz': await compress(original),
     '/lossy.tpz': await compress(original, { bits: 5 }),
+    '/small.tpz': await compress(original, { bits: 3.5 }),
     '/gpt2.tpz': await compress(readFileSync(await hubFile('openai-community/gpt2'))),
   };
   const server = await serve(files, { '/peers/': packageFile(''), '/': root });
@@ -114,12 +103,11 @@ export default async function () {
 
   server.quirks = quirks(LINK);
   const loads = {};
-  for (const path of Object.keys(files).slice(0, 4))
-    loads[path] = await inPage(server, firstEmbedding, path);
+  for (const path of Object.keys(files).slice(0, -1)) loads[path] = await bestLoad(server, path);
   server.quirks = quirks();
-  const time = await inPage(server, twoThreads);
+  const time = await inPlainPage(server, twoThreads);
   const fullSize = downloaded();
-  const large = await inPage(server, largeDecode);
+  const large = await inPlainPage(server, largeDecode);
   const decodeSize = downloaded();
   server.close();
 
@@ -131,6 +119,7 @@ export default async function () {
     model,
     MB: files[path].length / 1e6,
     'first embedding, s': loads[path].seconds,
+    'of that, in the runtime': loads[path].runtime,
     'sooner than float': against(loads['/float'].seconds / loads[path].seconds, target),
     'last byte to decoded, ms': path.endsWith('.tpz')
       ? verdict(loads[path].tail.toFixed(0), loads[path].tail < 50)
@@ -147,6 +136,7 @@ export default async function () {
         ['int8, gzipped', '/int8', 0],
         ['lossless', '/lossless.tpz', 1],
         ['--bits 5', '/lossy.tpz', 4],
+        ['--bits 3.5', '/small.tpz', 4],
       ].map(loadRow),
     },
     {

@@ -4,7 +4,7 @@ import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { fail, say } from '../scripts/shell.js';
 
-const SUITES = ['lossless', 'kernels', 'convolution', 'formats', 'lossy', 'loading'];
+const SUITES = ['lossless', 'kernels', 'convolution', 'formats', 'lossy', 'loading', 'scale'];
 const PAGE = new URL('../docs/benchmarks.md', import.meta.url);
 
 function markdown({ title, rows }) {

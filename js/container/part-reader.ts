@@ -14,7 +14,8 @@ const OVERLAP = 24;
 /** Reads one file front to back. A download that breaks off is taken up where it was. */
 export class PartReader {
   position = 0;
-  #source: ByteSource;
+  /** Replaced when a download resumes. */
+  source: ByteSource;
   #recent: Uint8Array = EMPTY;
   #closed = false;
   #tryRanges = true;
@@ -23,7 +24,7 @@ export class PartReader {
     readonly opened: Opened,
     readonly options: JobOptions,
   ) {
-    this.#source = opened.source;
+    this.source = opened.source;
   }
 
   /** Up to `length` bytes, left unread. */
@@ -35,26 +36,28 @@ export class PartReader {
     const bytes = await this.#read(length, true);
     this.position += length;
     this.#recent = bytes.slice(-OVERLAP);
-    this.#source.discardBefore?.(this.position);
+    this.source.discardBefore?.(this.position);
     return bytes;
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    await this.#source.close?.();
+    await this.source.close?.();
   }
 
   async #read(length: number, whole: boolean): Promise<Uint8Array> {
     const { remote, expectedSize } = this.opened;
     for (let attempt = 0; ; attempt++) {
+      // A browser reports a gzipped range as it does a network that is down.
+      if (attempt === RESUMES) this.#tryRanges = false;
       try {
         if (remote && attempt > 0) await this.#resume(remote.url, remote.headers);
-        const bytes = await this.#source.read(this.position, length);
+        const bytes = await this.source.read(this.position, length);
         if (bytes.length === length || !whole) return bytes;
         throw truncated(`the file is cut off after ${this.position + bytes.length} bytes`);
       } catch (error) {
         const code = error instanceof TensorpressError && error.code;
-        const broke = code === 'IO' || (code === 'TRUNCATED' && this.#source.size !== expectedSize);
+        const broke = code === 'IO' || (code === 'TRUNCATED' && this.source.size !== expectedSize);
         if (!remote || !broke || this.#closed || attempt === RESUMES) throw error;
         await abortable(
           new Promise((wake) => setTimeout(wake, FIRST_PAUSE_MS << attempt)),
@@ -66,7 +69,7 @@ export class PartReader {
 
   // No If-Range, which would need a preflight: the validators and a few known bytes tell instead.
   async #resume(url: URL, before: Headers): Promise<void> {
-    await this.#source.close?.();
+    await this.source.close?.();
     const from = this.position - this.#recent.length;
     const headers: HeadersInit = this.#tryRanges ? { range: `bytes=${from}-` } : {};
     const response = await request(url, this.options, { headers });
@@ -80,10 +83,10 @@ export class PartReader {
       discard(response);
       throw changed;
     }
-    this.#source = new StreamSource(response, this.options.signal, ranged ? from : 0);
-    this.#source.discardBefore?.(from);
-    if (!sameBytes(await this.#source.read(from, this.#recent.length), this.#recent)) {
-      throw ranged || this.#source.size !== undefined
+    this.source = new StreamSource(response, this.options.signal, ranged ? from : 0);
+    this.source.discardBefore?.(from);
+    if (!sameBytes(await this.source.read(from, this.#recent.length), this.#recent)) {
+      throw ranged || this.source.size !== undefined
         ? new TensorpressError('IO', `resuming ${url} failed`)
         : changed;
     }

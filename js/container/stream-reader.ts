@@ -87,11 +87,12 @@ export class StreamReader {
     options: RestoreOptions = {},
   ): AsyncGenerator<{ offset: number; bytes: Uint8Array }> {
     try {
-      for await (const [{ args, read }, { bytes }] of runInOrder(
+      for await (const [{ args, read, release }, { bytes }] of runInOrder(
         decodeFrame,
         this.#frames(options),
         this.options,
       )) {
+        release();
         if (args.kind === INDEX) continue;
         const { source, expectedSize = source.size ?? 0 } = this.reader.opened;
         const total = this.#passed + expectedSize;
@@ -107,7 +108,7 @@ export class StreamReader {
   async *#frames({
     range,
     placeFor,
-  }: RestoreOptions): AsyncGenerator<Job<FrameArgs> & { read: number }> {
+  }: RestoreOptions): AsyncGenerator<Job<FrameArgs> & { read: number; release(): void }> {
     const { length } = this.header;
     const offsets: Record<number, number> = { [FRAME]: 0, [INDEX]: 0 };
     for (let part = 0; !range || offsets[FRAME] < range.end; ) {
@@ -138,7 +139,9 @@ export class StreamReader {
       const bytes = await this.reader.take(head.stored);
       if (range && offsets[FRAME] <= range.start) continue;
       const into = head.kind === FRAME ? placeFor?.(offset, head.size) : undefined;
-      yield { bytes, args: { ...head, offset }, into, read: this.storedBytes };
+      const { source } = this.reader;
+      const release = () => source.release?.(bytes);
+      yield { bytes, args: { ...head, offset }, into, read: this.storedBytes, release };
     }
   }
 

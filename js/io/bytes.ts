@@ -63,6 +63,10 @@ export function allocateBytes(
   }
 }
 
+/** Gives a buffer's memory back at once, where the engine can. A collection may be 64 MB away. */
+export const free = ({ buffer }: Uint8Array) =>
+  void (buffer as { transfer?(length: number): unknown }).transfer?.(0);
+
 export function concat(chunks: readonly Uint8Array[], advice?: string): Uint8Array<ArrayBuffer> {
   const whole = allocateBytes(
     sum(chunks, (chunk) => chunk.length),

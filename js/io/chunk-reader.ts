@@ -3,6 +3,8 @@ import { MIB } from './bytes.js';
 import { nodeModule } from './platform.js';
 
 export interface ChunkReader {
+  /** Set where no one else holds the chunks. */
+  ownsChunks?: boolean;
   /** No value at the end. */
   read(): Promise<{ value?: Uint8Array }>;
   cancel(): Promise<void>;
@@ -17,6 +19,7 @@ export function readerOf(stream: ReadableStream<Uint8Array>): ChunkReader {
 function throughOneBuffer(reader: ReadableStreamBYOBReader): ChunkReader {
   let buffer = new ArrayBuffer(MIB);
   return {
+    ownsChunks: true,
     async read() {
       const { done, value } = await reader.read(new Uint8Array(buffer));
       if (done) return {};

@@ -9,6 +9,8 @@ export interface ByteSource {
   read(offset: number, length: number, enough?: number): Promise<Uint8Array>;
   /** A promise not to read before `offset` again. */
   discardBefore?(offset: number): void;
+  /** A promise not to use again what `read` returned. */
+  release?(bytes: Uint8Array): void;
   close?(): Promise<void>;
 }
 

@@ -1,5 +1,5 @@
 import { invalid, ioError, overLimit } from '../errors.js';
-import { bytesOf, concat, countLeading, EMPTY, MIB } from './bytes.js';
+import { bytesOf, concat, countLeading, EMPTY, free, MIB } from './bytes.js';
 import { bodyReaderOf, type ChunkReader, readerOf } from './chunk-reader.js';
 import { abortable } from './platform.js';
 import type { ByteSource } from './reader.js';
@@ -31,27 +31,31 @@ export class StreamSource implements ByteSource {
       this.#filling ??= this.#pull();
       await this.#filling;
     }
-    const first = countLeading(this.#chunks, ({ start, bytes }) => start + bytes.length <= offset);
     const parts = this.#chunks
       .slice(
-        first,
+        this.#chunksBefore(offset),
         countLeading(this.#chunks, ({ start }) => start < end),
       )
       .map(({ start, bytes }) => bytes.subarray(Math.max(0, offset - start), end - start));
-    return parts.length > 1 ? concat(parts) : (parts[0] ?? EMPTY);
+    return parts.length > 1 || this.#reader.ownsChunks ? concat(parts) : (parts[0] ?? EMPTY);
   }
 
   discardBefore(offset: number): void {
     this.#keptFrom = offset;
-    this.#chunks.splice(
-      0,
-      countLeading(this.#chunks, ({ start, bytes }) => start + bytes.length <= offset),
-    );
+    for (const { bytes } of this.#chunks.splice(0, this.#chunksBefore(offset))) this.release(bytes);
+  }
+
+  release(bytes: Uint8Array): void {
+    if (this.#reader.ownsChunks) free(bytes);
   }
 
   async close(): Promise<void> {
     this.#chunks = [];
     this.#reader.cancel().catch(() => {});
+  }
+
+  #chunksBefore(offset: number): number {
+    return countLeading(this.#chunks, ({ start, bytes }) => start + bytes.length <= offset);
   }
 
   async #pull(): Promise<void> {

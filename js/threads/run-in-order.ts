@@ -25,6 +25,7 @@ export async function* runInOrder<Args, Result extends { bytes: Uint8Array }, J 
   { threads = Math.min(coreCount(), DEFAULT_THREADS), signal }: JobOptions,
 ): AsyncGenerator<[J, Result]> {
   const runHere = (job: J) => task.run(job.bytes, job.args, job.into);
+  const workers = threads - 1;
   const slots: Slot<J, Result>[] = [];
   let next: Promise<IteratorResult<J, unknown>> | undefined;
   let started = 0;
@@ -46,8 +47,7 @@ export async function* runInOrder<Args, Result extends { bytes: Uint8Array }, J 
       more = false;
       continue;
     }
-    const workers = ++started > JOBS_BEFORE_WORKERS ? threads - 1 : 0;
-    if (started === JOBS_BEFORE_WORKERS + 1) startWorkers(workers);
+    if (started++ === JOBS_BEFORE_WORKERS) startWorkers(workers);
     const slot: Slot<J, Result> = { job: arrived.value };
     slots.push(slot);
     slot.away = offer(task.name, slot.job, workers)?.then((result) => {

@@ -1,7 +1,7 @@
 // Set SCREENSHOTS to a folder to get a picture of every state, at both widths.
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import axe from 'axe-core';
@@ -20,6 +20,7 @@ import {
   safetensors,
   sample,
   scratchFolder,
+  withHeader,
 } from '../js/support.js';
 import { launch, openPage } from './browser.js';
 
@@ -30,7 +31,12 @@ const server = await serve(
   { '/': join(root, 'web-demo/dist') },
 );
 delete server.files['/index.html'];
-server.quirks = (path) => path.startsWith('/slow') && { stallAt: 1e6 };
+server.quirks = (path) =>
+  ({
+    '/slow.safetensors': { stallAt: 1e6 },
+    '/cut': { body: sample(), cutAt: 1e5 },
+    '/huge': { body: sample(), stallAt: 1e5, headers: { 'content-length': 2e9 } },
+  })[path];
 const browser = await launch();
 after(() => browser.close().then(server.close));
 const page = await openPage(browser, server.url, {
@@ -43,6 +49,9 @@ const idle = () => page.waitForSelector('body[data-busy=false]');
 const text = (id) => page.textContent(`#${id}`);
 const give = (name, bytes, input = '#file') =>
   page.setInputFiles(input, { name, mimeType: '', buffer: Buffer.from(bytes) }).then(idle);
+
+const fetchRemote = (address) =>
+  page.fill('#address', address).then(() => page.press('#address', 'Enter'));
 
 async function download() {
   const [file] = await Promise.all([page.waitForEvent('download'), page.click('#downloads a')]);
@@ -160,9 +169,7 @@ test('a folder, and a remote ONNX model with sample inputs', async (t) => {
     ['owner/name', 'model.onnx'],
     [`${server.url}/remote.onnx`, 'remote.onnx'],
   ]) {
-    await page.fill('#address', address);
-    await page.press('#address', 'Enter');
-    await idle();
+    await fetchRemote(address).then(idle);
     assert.equal(await text('name'), name);
   }
   await give('x.npy', npy(), '#samples');
@@ -179,16 +186,52 @@ test('bad input says what to do, a download can be cancelled, and the page goes 
     await give('bad', bytes);
     assert.match(await text('problem'), pattern);
   }
-  await page.fill('#address', `${server.url}/missing`);
-  await page.press('#address', 'Enter');
-  await idle();
-  assert.match(await text('problem'), /404\. Check the address/);
+  for (const [name, pattern] of [
+    ['cut', /broke off\. Check the address/],
+    ['huge', /too large for a tab\. Use the command/],
+    ['missing', /404\. Check the address/],
+  ]) {
+    await fetchRemote(`${server.url}/${name}`).then(idle);
+    assert.match(await text('problem'), pattern);
+  }
   await assertLooksRight('problem');
-  await page.fill('#address', `${server.url}/slow.safetensors`);
-  await page.press('#address', 'Enter');
+  await fetchRemote(`${server.url}/slow.safetensors`);
   await page.click('#cancel');
   await idle();
   assert.equal(await text('status'), 'Cancelled.');
+});
+
+test('500 MB in 5,000 tensors can be worked with, and a larger file points to the command', async (t) => {
+  const path = scratchFolder(t)('large.safetensors');
+  const entry = (_, i) => [
+    `layer${i}.weight`,
+    { dtype: 'F32', shape: [100, 250], data_offsets: [1e5 * i, 1e5 * (i + 1)] },
+  ];
+  writeFileSync(path, withHeader(Object.fromEntries(Array.from({ length: 5000 }, entry))));
+  const weights = normal(1.25e6);
+  for (let i = 0; i < 100; i++) appendFileSync(path, weights);
+  await page.evaluate(() => {
+    globalThis.longestTask = 0;
+    new PerformanceObserver((list) => {
+      longestTask = Math.max(longestTask, ...list.getEntries().map(({ duration }) => duration));
+    }).observe({ type: 'longtask' });
+  });
+  await page.setInputFiles('#file', path);
+  await page.waitForSelector('#downloads:empty', { state: 'attached' });
+  await page.fill('#bits', '4');
+  assert.match(await text('headline'), /^about 62\.\d+ MB/);
+  await idle();
+  assert.match(await text('headline'), /^62\.\d+ MB/);
+  assert.match(await text('more'), /first 150 of 5000/);
+  await page.fill('#filter', 'layer4999');
+  assert.equal(await page.locator('#tensors tr').count(), 1);
+  t.diagnostic(`the longest task took ${await page.evaluate(() => longestTask)} ms`);
+  assert.equal(cli(['verify', await download()]).status, 0);
+  await assertLooksRight('large');
+  truncateSync(path, 2e9);
+  await page.setInputFiles('#file', path).then(idle);
+  assert.match(await text('problem'), /too large for a tab\. Use the command: npx tensorpress/);
+  await assertLooksRight('too-large');
 });
 
 test('the kernels tab', async () => {

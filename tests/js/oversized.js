@@ -1,8 +1,7 @@
 // Files just past each limit of docs/guide.md, and what the command makes of them.
 import { writeFileSync } from 'node:fs';
-import { pathToFileURL } from 'node:url';
 import { initializer, message, node } from './onnx-builder.js';
-import { CLI, joinBytes, runScript, withHeader } from './support.js';
+import { joinBytes, watchedCli, withHeader } from './support.js';
 
 const TOO_MANY = 1e6 + 1;
 const repeated = (bytes) => Buffer.alloc(bytes.length * TOO_MANY, bytes);
@@ -37,24 +36,8 @@ export const OVERSIZED = {
   nesting: [/nested/, () => withHeader(`{"a":${'['.repeat(9e7)}`)],
 };
 
-/** Runs `tensorpress inspect` on such a file, in a process of its own. */
 export function refusalOf(name, path) {
   writeFileSync(path, OVERSIZED[name][1]());
-  return JSON.parse(
-    runScript(`
-      import { existsSync, readFileSync } from 'node:fs';
-      // Linux counts the parent's memory in maxRSS.
-      const peakKiB = () => existsSync('/proc/self/status')
-        ? /VmHWM:\\s*(\\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]
-        : process.resourceUsage().maxRSS;
-      let printed = '';
-      process.stderr.write = (text) => (printed += text);
-      process.on('exit', () => {
-        const megabytes = peakKiB() * 1024e-6;
-        console.log(JSON.stringify({ ...JSON.parse(printed).error, seconds: process.uptime(), megabytes }));
-        process.exitCode = 0;
-      });
-      process.argv = ['node', 'tensorpress', 'inspect', '--json', ${JSON.stringify(path)}];
-      await import('${pathToFileURL(CLI)}');`),
-  );
+  const { err, ...cost } = watchedCli(['inspect', '--json', path]);
+  return { ...JSON.parse(err).error, ...cost };
 }

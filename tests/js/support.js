@@ -117,6 +117,22 @@ export function cli(args, options) {
   return { status, bytes: stdout, out: String(stdout), err: String(stderr) };
 }
 
+/** As `cli`, with the time that it took and its peak resident size. */
+export function watchedCli(args) {
+  const watcher = new URL('peak-memory.js', import.meta.url);
+  const start = performance.now();
+  const { err, ...result } = cli(args, {
+    env: { ...process.env, NODE_OPTIONS: `--import=${watcher}` },
+  });
+  const [, before, kib] = /^(.*)peak (\d+)$/s.exec(err);
+  return {
+    ...result,
+    err: before,
+    seconds: (performance.now() - start) / 1000,
+    megabytes: kib * 1024e-6,
+  };
+}
+
 /** Runs a module in a Node of its own, and returns what it printed. */
 export function runScript(source, flags = []) {
   const options = { cwd: new URL('../..', import.meta.url), encoding: 'utf8', timeout: 120000 };

@@ -1,9 +1,11 @@
 // What only a browser has: Cache Storage, service workers, and other origins.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { after, test } from 'node:test';
+import { setTimeout as pause } from 'node:timers/promises';
 import { compress } from 'tensorpress';
 import { launch, openPage } from '../browser/browser.js';
-import { serve } from '../js/server.js';
+import { BLANK_PAGE, serve } from '../js/server.js';
 import { layered } from '../js/support.js';
 import { freshProject } from './support.js';
 
@@ -51,6 +53,81 @@ test('ranges across origins need no preflight, even with Content-Range hidden', 
     assert.ok(host.log.every(({ method }) => method !== 'OPTIONS'));
     assert.ok(quirks.gzip || host.log.reduce((total, { sent }) => total + sent, 0) < 1e5);
   }
+});
+
+/** What a page on `site` gets from the host: the original's hash, or an error's code. */
+const outcomeOf = (page, way) =>
+  page.evaluate(
+    async ([url, way]) => {
+      const { createFetch, decompress } = await import('/dist/decode.js');
+      const signal = AbortSignal.timeout(way === 'abort' ? 300 : 1e5);
+      const viaFetch = async () => {
+        const reader = (await createFetch({ onWarning() {} })(url, { signal })).body.getReader();
+        const chunks = [];
+        for (let next = await reader.read(); !next.done; next = await reader.read())
+          chunks.push(next.value);
+        return new Blob(chunks).arrayBuffer();
+      };
+      try {
+        const bytes = await (way === 'fetch' ? viaFetch() : decompress(`${url}.tpz`, { signal }));
+        return [...new Uint8Array(await crypto.subtle.digest('SHA-256', bytes))].join();
+      } catch (error) {
+        return error.name === 'TensorpressError' ? error.code : error.name;
+      }
+    },
+    [`${host.url}/m.onnx`, way],
+  );
+const RESTORED = createHash('sha256').update(first).digest().join();
+
+test('a server that cuts, ignores ranges or answers wrongly gives the original or an error', async () => {
+  const page = await openPage(browser, site.url);
+  const packed = host.files['/m.onnx.tpz'];
+  const other = await compress(second);
+  const cut = { cutAt: 3e6 };
+  for (const [expected, atFirst, later = atFirst] of [
+    [RESTORED, cut],
+    [RESTORED, { ...cut, hideHeaders: true }],
+    [RESTORED, cut, { ignoreRanges: true }],
+    [RESTORED, { ...cut, gzip: true }, { gzip: true }],
+    ['CORRUPT', cut, { body: other }],
+    ['CORRUPT', { body: packed.with(5e6, ~packed[5e6]) }],
+    ['CORRUPT', { body: BLANK_PAGE }],
+    ['TRUNCATED', { body: packed.subarray(0, 5e6) }],
+    ['IO', { status: 500 }],
+  ]) {
+    for (const way of ['decompress', 'fetch']) {
+      Object.assign(host, { log: [], quirks: () => (host.log.length === 0 ? atFirst : later) });
+      const quirks = Object.keys({ ...atFirst, ...later });
+      assert.equal(await outcomeOf(page, way), expected, `${way}, with ${quirks}`);
+    }
+  }
+  assert.deepEqual(page.problems, []);
+});
+
+test('abort closes a stalled download', async () => {
+  const page = await openPage(browser, site.url);
+  Object.assign(host, { log: [], quirks: () => ({ stallAt: 2e6 }) });
+  assert.equal(await outcomeOf(page, 'abort'), 'TimeoutError');
+  while (!host.log.every(({ closed }) => closed)) await pause(10);
+});
+
+test('a job ends where workers are forbidden, and where they die without a word', async () => {
+  host.quirks = () => ({});
+  site.quirks = () => ({ headers: { 'content-security-policy': "worker-src 'none'" } });
+  assert.equal(await outcomeOf(await openPage(browser, site.url), 'decompress'), RESTORED);
+  site.quirks = () => ({});
+  const page = await openPage(browser, site.url);
+  await page.evaluate(() => {
+    const { postMessage } = Worker.prototype;
+    Object.defineProperty(navigator, 'hardwareConcurrency', { value: 2 });
+    Worker.prototype.postMessage = function (request, transfer) {
+      if (!request.task) return postMessage.call(this, request, transfer);
+      this.terminate();
+      globalThis.killed = true;
+    };
+  });
+  do assert.equal(await outcomeOf(page, 'decompress'), RESTORED);
+  while (!(await page.evaluate(() => globalThis.killed)));
 });
 
 test('the cache keeps the compressed bytes, and notices a new version', async () => {

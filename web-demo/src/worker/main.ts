@@ -1,12 +1,13 @@
 import { init } from 'tensorpress';
 import * as cost from './cost';
+import { download } from './download';
 import * as kernels from './kernels';
 import * as model from './model';
 import * as tensor from './tensor';
 
 export type { Context } from './context';
 
-const jobs = { ...model, ...cost, ...tensor, ...kernels };
+const jobs = { download, ...model, ...cost, ...tensor, ...kernels };
 export type Jobs = typeof jobs;
 
 const running = new Map<number, AbortController>();

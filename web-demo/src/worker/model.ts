@@ -1,48 +1,12 @@
 import { type CompressOptions, compress, decompress, decompressStream, inspect } from 'tensorpress';
 import { type Context, checkpoint, type Model, mapFiles, sizeOf } from './context';
+import { checkSize, problem } from './problem';
 
-const LARGEST_MODEL = 1.5e9;
 const GZIPPED_WHOLE = 16e6;
-
-function checkSize(bytes: number): void {
-  if (bytes > LARGEST_MODEL)
-    throw Object.assign(new Error('This model is too large for a tab'), { code: 'LIMIT' });
-}
-
-/** An address, `owner/name` or `owner/name/path`. */
-export async function download(address: string, { signal, onProgress }: Context): Promise<Model> {
-  const [, repository, path] = /^([\w-]+\/[\w.-]+)(?:\/(.+))?$/.exec(address) ?? [];
-  const urls = repository
-    ? (path ? [path] : ['model.safetensors', 'onnx/model.onnx']).map(
-        (file) => `https://huggingface.co/${repository}/resolve/main/${file}`,
-      )
-    : [address];
-  let failure = 'could not be reached';
-  for (const url of urls) {
-    const response = await fetch(url, { signal }).catch(() => undefined);
-    if (response) failure = `answered with status ${response.status}`;
-    if (!response?.ok || !response.body) continue;
-    const total = Number(response.headers.get('content-length')) || undefined;
-    let done = 0;
-    const counter = new TransformStream<Uint8Array>({
-      transform(chunk, output) {
-        done += chunk.length;
-        checkSize(total ?? done);
-        onProgress({ done, total });
-        output.enqueue(chunk);
-      },
-    });
-    return {
-      [decodeURIComponent(url.replace(/[?#].*/, '').replace(/.*\//, '')) || 'model']:
-        await new Response(response.body.pipeThrough(counter)).blob(),
-    };
-  }
-  throw Object.assign(new Error(`The address ${address} ${failure}`), { code: 'DOWNLOAD' });
-}
 
 /** For a .tpz, `packed` is what was given and `original` what it restores. */
 export async function open(files: Model, context: Context) {
-  if (sizeOf(files) === 0) throw Object.assign(new Error('This file is empty'), { code: 'EMPTY' });
+  if (sizeOf(files) === 0) throw problem('EMPTY', 'This file is empty');
   checkSize(sizeOf(files));
   const info = await inspect(files, { signal: context.signal });
   checkSize(info.originalBytes);
