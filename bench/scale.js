@@ -21,7 +21,10 @@ function writeLarge(path, bytes) {
 function writeMany(path, tensors) {
   const names = Array.from({ length: tensors }, (_, i) => `w${i}`);
   const nodes = names.map((name) => node('MatMul', ['x', name], [`${name}y`]));
-  const initializers = names.map((name, i) => initializer(name, [8, 8], normal(64, 0.02, i)));
+  const values = normal(64 * tensors);
+  const initializers = names.map((name, i) =>
+    initializer(name, [8, 8], values.subarray(64 * i, 64 * (i + 1))),
+  );
   writeFileSync(path, onnxModel({ shape: [8], nodes, initializers }));
 }
 

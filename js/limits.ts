@@ -2,7 +2,7 @@
 import { overLimit } from './errors.js';
 
 export const MAX_HEADER_BYTES = 100e6;
-export const MAX_TENSORS = 1e6;
+export const MAX_TENSORS = 500_000;
 export const MAX_RANK = 64;
 export const MAX_NESTING = 100;
 
@@ -10,7 +10,7 @@ export const MAX_NESTING = 100;
 export const MANY_ENTRIES = 4096;
 
 export function checkTensorCount(count: number, what = 'tensors'): void {
-  if (count > MAX_TENSORS) throw overLimit(`there are more than a million ${what}`);
+  if (count > MAX_TENSORS) throw overLimit(`there are more than 500,000 ${what}`);
 }
 
 export function checkHeaderSize(size: number): void {

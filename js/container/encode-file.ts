@@ -1,6 +1,7 @@
 import { currentWasm } from '../engine/wasm.js';
 import { TensorpressError } from '../errors.js';
 import { sum } from '../io/bytes.js';
+import { MAX_TENSORS } from '../limits.js';
 import type { ModelFile, Region } from '../model/model-file.js';
 import type { JobOptions } from '../options.js';
 import { runInOrder } from '../threads/run-in-order.js';
@@ -79,7 +80,8 @@ function summarize(region: Region, results: PieceResult[] = []): Region {
  * where it would cost over 0.2%, or make the .tpz larger than promised.
  */
 function chooseIndex(writer: ContainerWriter, file: ModelFile): Uint8Array[] | undefined {
-  const index = file.regions.length > 0 ? writer.index(file) : undefined;
+  const { length: count } = file.regions;
+  const index = count > 0 && count <= MAX_TENSORS ? writer.index(file) : undefined;
   if (!index || !writer.header.lossless) return index;
   const size = sum(index, (record) => record.length);
   const withinPromise =

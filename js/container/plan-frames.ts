@@ -67,7 +67,9 @@ export function* piecesOf(
   const end = start + length;
   const around = (at: number) =>
     [unit, width].flatMap((size) => [at - (at % size), Math.ceil(at / size) * size]);
-  const cuts = [start, end, ...breaks].flatMap((at) => [at, ...around(at)]);
+  // Most tensors start and end with a row, and need no cut but the last.
+  const isRagged = breaks.length > 0 || start % unit !== 0 || end % unit !== 0;
+  const cuts = isRagged ? [start, end, ...breaks].flatMap((at) => [at, ...around(at)]) : [end];
   for (let at = start; at < end; ) {
     const size = Math.min(at - (at % stride) + stride, ...cuts.filter((cut) => cut > at)) - at;
     if (size % width !== 0) yield { size, element: 'plain' };

@@ -12,32 +12,38 @@ export const isObject = (value: unknown): value is JsonObject =>
 export const objectsIn = (value: unknown): JsonObject[] =>
   Array.isArray(value) ? value.filter(isObject) : [];
 
-const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = utf8('"\\[]{}');
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+// Setting this bit turns a square bracket into the curly one.
+const CURLY = 0x20;
 
 /** JSON.parse takes gigabytes for some megabytes of brackets, so they are counted first. */
-function checkBrackets(text: string, what: string): void {
+function checkBrackets(bytes: Uint8Array, what: string): void {
   let depth = 0;
   let objects = -1;
   let arrays = 0;
-  for (let at = 0, quoted = false; at < text.length; at++) {
-    const char = text.charCodeAt(at);
-    if (char === QUOTE) quoted = !quoted;
-    else if (quoted) at += char === BACKSLASH ? 1 : 0;
-    else if (char === CLOSE_ARRAY || char === CLOSE_OBJECT) depth--;
-    else if (char === OPEN_ARRAY || char === OPEN_OBJECT) {
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) {
+      while (++at < bytes.length && bytes[at] !== QUOTE) if (bytes[at] === BACKSLASH) at++;
+    } else if ((byte | CURLY) === CLOSE_OBJECT) {
+      depth--;
+    } else if ((byte | CURLY) === OPEN_OBJECT) {
       if (++depth > MAX_NESTING) throw overLimit(`${what} is nested more than ${MAX_NESTING} deep`);
       // A tensor is an object with up to two arrays.
-      checkTensorCount(char === OPEN_OBJECT ? ++objects : ++arrays / 2, 'entries');
+      checkTensorCount(byte === OPEN_OBJECT ? ++objects : (++arrays + 1) >> 1, 'entries');
     }
   }
 }
 
 export function parseObject(bytes: Uint8Array, what: string): JsonObject {
-  const text = savedText(bytes);
-  checkBrackets(text, what);
+  const isUtf16 = bytes[0] >= 0xfe;
+  checkBrackets(isUtf16 ? utf8(savedText(bytes)) : bytes, what);
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = JSON.parse(savedText(bytes));
   } catch (error) {
     throw corrupt(`${what} is not valid JSON (${messageOf(error)})`);
   }
