@@ -38,7 +38,7 @@ const ggml = (kind) => async (values) => {
   };
 };
 
-export const QUANTIZERS = {
+const QUANTIZERS = {
   ...Object.fromEntries(['Q4_0', 'Q4_K', 'Q6_K', 'Q8_0'].map((kind) => [kind, ggml(kind)])),
   'TF.js uint8': uint8,
 };

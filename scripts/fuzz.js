@@ -1,17 +1,23 @@
-// npm run fuzz -- [seconds]: all fuzzers side by side. Inputs that they find stay in build/fuzz.
+// npm run fuzz -- [seconds] [target…]: each for that long, one to a core. Inputs that they find stay in build/fuzz.
 import './build.js';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { buildPreset } from './cmake.js';
 import { fail, inCi, root } from './shell.js';
 
-const seconds = process.argv[2] ?? '600';
+const NATIVE = ['frame', 'huffman', 'mindspore', 'kaldi-matrix'];
+const MUTATED = ['container', 'safetensors', 'onnx', 'tfjs', 'gguf', 'npy', 'npz', 'kaldi'];
+const ALL = [...NATIVE, ...MUTATED];
+
+const [seconds = '600', ...named] = process.argv.slice(2);
+if (!named.every((name) => ALL.includes(name))) fail(`the targets are ${ALL.join(', ')}`);
 const seed = inCi ? 1 : 1 + Math.floor(Math.random() * 1e9);
 const folder = buildPreset('fuzz');
 // Real weights, from which random bytes are far.
-const weights = readFileSync(join(root, 'sample/fashion.safetensors')).subarray(-8000);
+const weights = readFileSync(join(root, 'sample/fashion.safetensors')).subarray(-12000);
 
 async function runs(name, command, args, env) {
   const child = spawn(command, args, { cwd: root, env: { ...process.env, ...env } });
@@ -19,10 +25,9 @@ async function runs(name, command, args, env) {
   for (const stream of [child.stdout, child.stderr])
     stream.on('data', (text) => (printed = (printed + text).slice(-8000)));
   const [status] = await once(child, 'close');
-  console.log(
-    `${name}, seed ${seed}: ${status === 0 ? (/Done .*/.exec(printed)?.[0] ?? 'passed') : printed}`,
-  );
-  return status === 0;
+  const done = status === 0 && /Done \d+ runs.*/.exec(printed)?.[0];
+  console.log(`${name}, seed ${seed}: ${done || printed}`);
+  return Boolean(done);
 }
 
 function libFuzzer(name) {
@@ -33,6 +38,8 @@ function libFuzzer(name) {
       join(corpus, `weights-${fineness}`),
       Buffer.concat([Buffer.of(0, 0, 8, 40, fineness), weights]),
     );
+  const bell = weights.map((byte, i) => (byte & 63) - (weights.at(i - 4) & 63));
+  writeFileSync(join(corpus, 'int8'), Buffer.concat([Buffer.of(0, 0, 2, 0, 1), bell]));
   writeFileSync(join(corpus, 'table'), '-1 5 128 #0 10 11 #\x5b');
   const flags = [
     `-max_total_time=${seconds}`,
@@ -44,11 +51,17 @@ function libFuzzer(name) {
   return runs(name, join(folder, `tests/fuzz/fuzz-${name}`), [...flags, corpus]);
 }
 
-const results = await Promise.all([
-  ...['frame', 'huffman', 'mindspore', 'kaldi'].map(libFuzzer),
-  runs('container and formats', process.execPath, ['tests/js/fuzz.test.js'], {
+const fastCheck = (name) =>
+  runs(name, process.execPath, [`--test-name-pattern=^${name}:`, 'tests/js/fuzz.test.js'], {
     FUZZ_SECONDS: seconds,
     FUZZ_SEED: seed,
-  }),
-]);
-if (results.includes(false)) fail('a fuzzer found a fault');
+  });
+
+const queue = named.length > 0 ? named : ALL;
+let failed = false;
+async function fuzzNext() {
+  for (let name = queue.shift(); name; name = queue.shift())
+    if (!(await (NATIVE.includes(name) ? libFuzzer : fastCheck)(name))) failed = true;
+}
+await Promise.all(Array.from({ length: availableParallelism() }, fuzzNext));
+if (failed) fail('a fuzzer found a fault');

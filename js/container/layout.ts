@@ -10,7 +10,7 @@ export const LOSSY_FLAG = 1;
 export const UNKNOWN_LENGTH = 2n ** 64n - 1n;
 export const HEADER_BYTES = 24;
 export const HEAD_BYTES = 17;
-export const LARGEST_FRAME = 2 * MIB;
+const LARGEST_FRAME = 2 * MIB;
 export const LARGEST_INDEX = 128 * MIB;
 
 /** The kinds of record. */

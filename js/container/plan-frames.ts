@@ -18,7 +18,7 @@ export interface PlannedFrame {
 }
 
 /** The length of a row, as the values lie in the file; 0 for a vector. */
-export function columnsOf({ shape, outputAxis = 0, storage }: TensorEntry): number {
+function columnsOf({ shape, outputAxis = 0, storage }: TensorEntry): number {
   const dimensions = (storage?.columnMajor ? shape.toReversed() : shape).filter(
     (size) => size !== 1,
   );

@@ -3,6 +3,7 @@ import type { Piece } from '../engine/elements.js';
 import { corrupt, overLimit } from '../errors.js';
 import type { ByteSource } from '../io/reader.js';
 import { MAX_RANK } from '../limits.js';
+import { sizeOfShape } from '../tensor/shape.js';
 
 export const FORMAT_NAMES = [
   'safetensors',
@@ -85,7 +86,7 @@ export function countElements(name: string, shape: unknown): number {
     throw corrupt(`tensor "${name}" has an invalid shape`);
   if (shape.length > MAX_RANK)
     throw overLimit(`tensor "${name}" has more than ${MAX_RANK} dimensions`);
-  const count = shape.includes(0) ? 0 : shape.reduce((product, size) => product * size, 1);
+  const count = sizeOfShape(shape);
   if (count > 2 ** 50) throw corrupt(`the shape of tensor "${name}" overflows`);
   return count;
 }

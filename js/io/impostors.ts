@@ -9,7 +9,11 @@ export function describeImpostor(head: Uint8Array): { code: string; message: str
       message: 'this is a Git LFS pointer, not the file itself: run `git lfs pull`',
     };
   }
-  if (/^\s*(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype html|html|head|body)[\s>]/i.test(text)) {
+  if (
+    /^\s*(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype html|html|head|body|meta|title|link|script|div)[\s>]/i.test(
+      text,
+    )
+  ) {
     return {
       code: 'HTML_PAGE',
       message: 'this is an HTML page, not a model: check the address it came from',

@@ -64,7 +64,7 @@ export function responseInput(response: Response, url?: URL, begun?: ByteSource)
   return new Input(async (options) => openResponse(response, url, options, begun), place);
 }
 
-export const sourceInput = (source: ByteSource) => new Input(async () => ({ source }));
+const sourceInput = (source: ByteSource) => new Input(async () => ({ source }));
 
 /** Undefined for what is not a single source. */
 export function asInput(value: unknown): Input | undefined {

@@ -140,7 +140,7 @@ export function valueFrom(header: Header, data: Uint8Array): Tensor | Compressed
 }
 
 /** `bytes` start at the token. */
-export function readBinary(bytes: Uint8Array): Tensor | CompressedMatrix {
+function readBinary(bytes: Uint8Array): Tensor | CompressedMatrix {
   const header = parseHeader(bytes);
   const data = bytes.subarray(header.headerBytes, header.headerBytes + header.dataBytes);
   if (data.length < header.dataBytes)

@@ -20,7 +20,7 @@ const FEWEST_EXACT_BITS = 9;
 const float = new Float32Array(1);
 const bitsOfFloat = new Int32Array(float.buffer);
 
-export function octavesOf(value: number): number {
+function octavesOf(value: number): number {
   float[0] = value;
   return bitsOfFloat[0] / 0x800000 - 127;
 }

@@ -3,7 +3,7 @@ import { sum } from '../io/bytes.js';
 import { type Steps, scaled } from './steps.js';
 import type { Weight } from './weights.js';
 
-export const MOST_GROUPS = 96;
+const MOST_GROUPS = 96;
 // Probes stay where the error still grows smoothly with the step.
 const COARSEST_PROBE = 0.5;
 // How far a measurement may move a step. It is noisy, and too coarse costs more than too fine.

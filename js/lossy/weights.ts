@@ -1,6 +1,8 @@
 // Which tensors may be quantized.
 import { invalid, unsupported } from '../errors.js';
+import { byteLengthOf } from '../formats/element-types.js';
 import type { TensorEntry } from '../formats/format.js';
+import { sum } from '../io/bytes.js';
 import type { ModelFile, Region } from '../model/model-file.js';
 import { type ModelTensor, tensorsOf } from '../model/tensors.js';
 import { sizeOfShape } from '../tensor/shape.js';
@@ -111,9 +113,7 @@ export async function findWeights(files: ModelFile[], keep: string[] = []): Prom
   for (const tensor of tensors) {
     const { entry, parts } = tensor;
     const count = sizeOfShape(entry.shape);
-    const whole =
-      parts.reduce((bytes, { region }) => bytes + region.length, 0) ===
-      count * (entry.dtype === 'float32' ? 4 : 2);
+    const whole = sum(parts, ({ region }) => region.length) === byteLengthOf(entry.dtype, count);
     if (
       !whole ||
       kept.has(tensor) ||

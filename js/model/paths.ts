@@ -1,7 +1,7 @@
 import { corrupt } from '../errors.js';
 
 /** With forward slashes and no `.` or `..`. Undefined for a path that leaves its folder. */
-export function containedPath(path: string): string | undefined {
+function containedPath(path: string): string | undefined {
   if (/^([\\/]|[a-z][a-z\d+.-]*:)|\0/i.test(path)) return undefined;
   const steps: string[] = [];
   for (const step of path.split(/[\\/]/)) {

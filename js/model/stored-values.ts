@@ -94,6 +94,7 @@ export async function valuesOf(
     new Tensor(bitsOf(dtype), buffer).data.reverse();
   }
   const tensor = new Tensor(dtype, buffer, shape);
+  if (quantized && size > 2) throw corrupt(`${dtype} holds no quantized codes`);
   if (quantized) return dequantize(tensor, quantized);
   return columnMajor ? toRowMajor(tensor, shape) : tensor;
 }

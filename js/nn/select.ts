@@ -18,7 +18,7 @@ const STATE_BYTES = 16;
 const BAND_BYTES = 8192;
 
 /** The indices of the best `k` of each slice, as [outer, inner, k]. A `k` of 0 means argmax. */
-export function selectIndices(
+function selectIndices(
   input: Tensor,
   { axis, outer, length, inner }: AroundAxis,
   k: number,

@@ -14,7 +14,7 @@ import {
   writeArk,
 } from 'tensorpress';
 import { SAMPLES } from './samples.js';
-import { assertBytes, collect, joinBytes, readAll } from './support.js';
+import { assertBytes, collect, joinBytes, readAll, recordsOf } from './support.js';
 
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
 const settings = {
@@ -73,20 +73,20 @@ const archives = [{}, { text: true }].map((options) =>
   ),
 );
 const { 'model.json': json, ...shards } = SAMPLES.tfjs;
-const MODELS = {
-  ...SAMPLES,
-  tfjs: json,
-  'compressed kaldi': await archives[0],
-  'text kaldi': await archives[1],
-};
+const MODELS = { ...SAMPLES, tfjs: json };
+const KALDI = [SAMPLES.kaldi, ...(await Promise.all(archives))];
 
-// Concurrent, so that all share the time limit.
-test('mutations', { concurrency: true }, async (t) => {
-  const check = (name, property) =>
-    t.test(name, () => fc.assert(fc.asyncProperty(edits, property), settings));
-  const runs = Object.entries(MODELS).map(([format, original]) =>
-    check(`a mutated ${format} file round-trips, and is read or refused`, async (list) => {
-      const file = mutate(original, list);
+async function check(originals, property) {
+  let runs = 0;
+  const run = (which, list) =>
+    property(mutate(originals[which], list), which).then(() => void runs++);
+  await fc.assert(fc.asyncProperty(fc.nat(originals.length - 1), edits, run), settings);
+  if (seconds) console.log(`Done ${runs} runs in ${seconds} second(s)`);
+}
+
+for (const [format, original] of Object.entries(MODELS)) {
+  test(`${format}: a mutated file round-trips, and is read or refused`, () =>
+    check(format === 'kaldi' ? KALDI : [original], async (file) => {
       const input = { file, ...(format === 'tfjs' && shards) };
       const packed = await compress(input);
       assertBytes(await decompress(packed.file), file);
@@ -96,15 +96,43 @@ test('mutations', { concurrency: true }, async (t) => {
           assert.equal((await decompress(small.file)).length, file.length),
         ),
       );
-      if (format.includes('kaldi')) await orRefused(collect(readArk(file)));
-    }),
-  );
-  const expected = await decompress(lossy);
-  const container = check('a mutated .tpz gives the right bytes or none', async (list) => {
-    await orRefused(
-      decompress(mutate(lossy, list)).then((restored) => assertBytes(restored, expected)),
-    );
-    await orRefused(readEverything(mutate(lossy, list)));
+      if (format === 'kaldi') await orRefused(collect(readArk(file)));
+    }));
+}
+
+const [header, frame] = recordsOf(lossy);
+const expected = await decompress(lossy);
+const INDEX = joinBytes(
+  Uint32Array.of(1, frame.length, expected.length),
+  JSON.stringify({
+    storage: [
+      { quantized: { dtype: 'int32', scale: 2, min: 1 } },
+      { encoding: 'varint', columnMajor: true, bigEndian: true },
+      { encoding: 'deflate' },
+      { encoding: 'kaldi' },
+    ],
+    format: 'npz',
+    name: ['a', 'b', 'c', 'd'],
+    dtype: ['uint8', 'int32', 'float32', 'float32'],
+    shape: [[8], [2, 4], [2], [2]],
+    gap: [8, 0, -8, 0],
+    length: [8, 8, 8, 8],
+    start: [0, null, null, null],
+  }),
+);
+
+/** `lossy` with this index, behind a right checksum: a file's first frame has the one it needs. */
+async function withIndex(content) {
+  const [, record] = recordsOf(await compress(content));
+  const end = joinBytes(Uint8Array.of(4), Uint32Array.of(record.length, 0, 0, 0));
+  return joinBytes(header, frame, record.with(0, 2), end);
+}
+
+test('container: a mutated .tpz gives the right bytes or none, and any index is read or refused', async () => {
+  assert.equal((await inspect(await withIndex(INDEX))).tensors.length, 4);
+  await check([lossy, INDEX], async (file, which) => {
+    if (which === 1) return orRefused(readEverything(await withIndex(file)));
+    await orRefused(decompress(file).then((restored) => assertBytes(restored, expected)));
+    await orRefused(readEverything(file));
   });
-  await Promise.all([...runs, container]);
 });

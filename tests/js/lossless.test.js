@@ -154,6 +154,7 @@ test('a Git LFS pointer or an HTML page is named as such', async () => {
   const impostors = [
     ['version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n', /Git LFS/],
     ['\ufeff\n<!DOCTYPE html>\n<title>404</title>', /HTML/],
+    ['<script type="module" src="/@vite/client"></script>', /HTML/],
   ];
   for (const [content, pattern] of impostors) {
     const bytes = joinBytes(content);

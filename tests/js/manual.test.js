@@ -1,18 +1,13 @@
 // Runs the manual's examples. A line `expression; // value` must give that value.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { cpSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
+import { blocksOf, commandsOf } from './manual.js';
 import { cli, runScript, SAMPLE, scratchFolder } from './support.js';
 
-const blocksOf = (page, language) =>
-  [
-    ...readFileSync(new URL(`../../docs/${page}.md`, import.meta.url), 'utf8').matchAll(
-      new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'),
-    ),
-  ].map(([, code]) => code);
-
 for (const page of ['api', 'kernels']) {
-  for (const [i, code] of blocksOf(page, 'js').entries()) {
+  for (const [i, code] of blocksOf(`docs/${page}.md`, 'js').entries()) {
     test(`${page}.md, example ${i + 1}`, () => {
       const checked = code.replace(
         /^(?!const |await init|import )(\S.*); \/\/ (.*)$/gm,
@@ -26,14 +21,7 @@ for (const page of ['api', 'kernels']) {
 
 test("cli.md's commands", (t) => {
   const cwd = scratchFolder(t)();
-  for (const line of blocksOf('cli', 'sh').join('').trim().split('\n')) {
-    assert.equal(
-      cli(
-        line.replace('sample/fashion.safetensors', SAMPLE).replaceAll("'", '').split(' ').slice(2),
-        { cwd },
-      ).status,
-      0,
-      line,
-    );
-  }
+  cpSync(dirname(SAMPLE), join(cwd, 'sample'), { recursive: true });
+  for (const args of commandsOf('docs/cli.md'))
+    assert.equal(cli(args, { cwd }).status, 0, args.join(' '));
 });
