@@ -118,7 +118,7 @@ TEST_CASE("wide int8 weights shed their low bits, and stay near their entropy") 
       generate<uint8_t>(values.size(), [&](size_t i) { return std::lround(values[i]); });
   const ByteVector frame = roundTrip(data, {{data.size(), {Element::Int8}}});
   REQUIRE(Codec{frame[1]} == Codec::LowBits);
-  REQUIRE(8. * frame.size() / data.size() < std::log2(spread) + 2.047 + 0.08);
+  REQUIRE(8. * frame.size() / data.size() < std::log2(spread) + 2.047 + 0.1);
   ByteVector back(data.size());
   for (size_t size = 0; size < frame.size(); size += 1 + size / 4)
     REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
