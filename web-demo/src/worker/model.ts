@@ -47,14 +47,18 @@ export async function gzipSize(model: Model, context: Context) {
   return { bytes: share * whole.size, estimated };
 }
 
+let warmAt: number | undefined;
+
 export async function pack(
   { original, options }: { original: Model; options: CompressOptions },
   context: Context,
 ) {
   const bytes = await compress(original, { ...options, ...context });
   let bytesPerSecond = 0;
+  warmAt ??= performance.now() + 600;
   // A small model is over before the engine has warmed up, so it gets several tries.
-  for (const until = performance.now() + 100; performance.now() < until; ) {
+  const until = Math.max(performance.now() + 100, warmAt);
+  while (performance.now() < until) {
     const start = performance.now();
     await mapFiles(bytes, (file) =>
       decompressStream(file, { signal: context.signal }).pipeTo(new WritableStream()),
