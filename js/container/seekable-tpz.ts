@@ -2,7 +2,7 @@ import { corrupt, overLimit, truncated } from '../errors.js';
 import { concat, countLeading, sum, viewOf } from '../io/bytes.js';
 import type { Input } from '../io/input.js';
 import { breathe } from '../io/platform.js';
-import { type ByteSource, readAcross, sizeOf } from '../io/reader.js';
+import { type ByteSource, type Placed, readAcross, sizeOf } from '../io/reader.js';
 import type { Catalog } from '../model/model-file.js';
 import type { JobOptions } from '../options.js';
 import { decodeFrame } from './decode-frame.js';
@@ -24,18 +24,9 @@ import { nextPartOf } from './stream-reader.js';
 // Frames are fetched together, up to this many: one request each would be slow over a network.
 const FRAMES_PER_READ = 16;
 
-interface Part {
-  position: number;
-  size: number;
-  source: ByteSource;
-}
-
-const readParts = (parts: Part[], position: number, length: number) =>
-  readAcross(parts, position, length, ({ source }, from, count) => source.read(from, count));
-
 /** Adds to `parts`, so that the caller can close them whatever happens. */
 async function openParts(
-  parts: Part[],
+  parts: Placed[],
   first: ByteSource,
   open: (part: number) => Promise<ByteSource>,
 ): Promise<{ header: Header; indexBytes: number }> {
@@ -88,7 +79,7 @@ export class SeekableTpz implements ByteSource {
   #latest: { frame: FrameEntry; bytes: Uint8Array } | undefined;
 
   private constructor(
-    private readonly parts: Part[],
+    private readonly parts: Placed[],
     private readonly frames: FrameEntry[],
     private readonly signal: AbortSignal | undefined,
     readonly size: number,
@@ -103,7 +94,7 @@ export class SeekableTpz implements ByteSource {
     open: (input: Input) => Promise<ByteSource>,
     { signal }: JobOptions,
   ): Promise<SeekableTpz> {
-    const parts: Part[] = [];
+    const parts: Placed[] = [];
     try {
       const { header, indexBytes } = await openParts(parts, first, (part) =>
         open(nextPartOf(input, part)),
@@ -113,7 +104,7 @@ export class SeekableTpz implements ByteSource {
       if (indexStart < HEADER_BYTES || indexBytes > 2 * LARGEST_INDEX)
         throw corrupt('the end of the file is damaged');
       const { frames, size, catalog } = parseIndex(
-        decodeIndex(await readParts(parts, indexStart, indexBytes)),
+        decodeIndex(await readAcross(parts, indexStart, indexBytes)),
       );
       if (
         size !== (header.length ?? size) ||
@@ -147,7 +138,7 @@ export class SeekableTpz implements ByteSource {
           const span = sum(frames.slice(i, i + FRAMES_PER_READ), ({ span }) => span);
           batch = {
             position: frame.position,
-            bytes: await readParts(this.parts, frame.position, span),
+            bytes: await readAcross(this.parts, frame.position, span),
           };
         }
         await breathe(this.signal);

@@ -1,7 +1,7 @@
 // TF.js's model.json. Each group of its manifest lists weights that lie end to end across shards.
 import { corrupt, truncated } from '../errors.js';
 import { countLeading, savedText, viewOf } from '../io/bytes.js';
-import { type ByteSource, readAcross } from '../io/reader.js';
+import { type Placed, readAcross } from '../io/reader.js';
 import { byteLengthOf } from './element-types.js';
 import {
   countElements,
@@ -13,11 +13,8 @@ import {
 import { isObject, type JsonObject, objectsIn, readJsonFile } from './json.js';
 import { type Role, UseGraph } from './use-graph.js';
 
-interface Shard {
+interface Shard extends Placed {
   file: string;
-  source: ByteSource;
-  position: number;
-  size: number;
 }
 
 function roleOf({ op, name, attr }: JsonObject, input: number): Role {
@@ -71,9 +68,7 @@ function entryOf({ name, dtype, shape, quantization }: JsonObject): TensorEntry 
 async function lengthOfStrings(shards: Shard[], start: number, count: number): Promise<number> {
   let end = start;
   for (let i = 0; i < count; i++) {
-    const bytes = await readAcross(shards, end, 4, ({ source }, from, length) =>
-      source.read(from, length),
-    );
+    const bytes = await readAcross(shards, end, 4);
     if (bytes.length < 4) throw truncated('the shards end within a tensor of strings');
     end += 4 + viewOf(bytes).getUint32(0, true);
   }

@@ -37,18 +37,24 @@ export async function sizeOf(source: ByteSource): Promise<number> {
   return source.size ?? 0;
 }
 
+/** One of several sources that lie end to end. */
+export interface Placed {
+  source: ByteSource;
+  position: number;
+  size: number;
+}
+
 /** Reads a range from consecutive pieces, each of which may hold a part of it. */
-export async function readAcross<T extends { position: number; size: number }>(
-  pieces: readonly T[],
+export async function readAcross(
+  pieces: readonly Placed[],
   position: number,
   length: number,
-  read: (piece: T, from: number, length: number) => Promise<Uint8Array>,
 ): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
   for (const piece of pieces) {
     const from = Math.max(position, piece.position);
     const to = Math.min(position + length, piece.position + piece.size);
-    if (from < to) chunks.push(await read(piece, from - piece.position, to - from));
+    if (from < to) chunks.push(await piece.source.read(from - piece.position, to - from));
   }
   return chunks.length === 1 ? chunks[0] : concat(chunks);
 }
