@@ -3,10 +3,9 @@ import './build.js';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { buildPreset } from './cmake.js';
-import { fail, inCi, root } from './shell.js';
+import { allPass, fail, inCi, root } from './shell.js';
 
 const NATIVE = ['frame', 'huffman', 'mindspore', 'kaldi-matrix'];
 const MUTATED = ['container', 'safetensors', 'onnx', 'tfjs', 'gguf', 'npy', 'npz', 'kaldi'];
@@ -57,11 +56,5 @@ const fastCheck = (name) =>
     FUZZ_SEED: seed,
   });
 
-const queue = named.length > 0 ? named : ALL;
-let failed = false;
-async function fuzzNext() {
-  for (let name = queue.shift(); name; name = queue.shift())
-    if (!(await (NATIVE.includes(name) ? libFuzzer : fastCheck)(name))) failed = true;
-}
-await Promise.all(Array.from({ length: availableParallelism() }, fuzzNext));
-if (failed) fail('a fuzzer found a fault');
+const fuzz = (name) => (NATIVE.includes(name) ? libFuzzer : fastCheck)(name);
+if (!(await allPass(named.length > 0 ? named : ALL, fuzz))) fail('a fuzzer found a fault');

@@ -1,10 +1,9 @@
 // npm run lint [-- --fix]: Biome, tsc, Ruff, clang-format and clang-tidy, on all code.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { buildPreset } from './cmake.js';
-import { fail, installPackages, root, run } from './shell.js';
+import { allPass, fail, installPackages, root, run } from './shell.js';
 import { condaPrefix, pythonTools, wasmEnvironment } from './toolchain.js';
 
 const fix = process.argv.includes('--fix');
@@ -41,26 +40,20 @@ const native = buildPreset('native');
 const wasmFlags = run('em++', ['--cflags', '-msimd128'], { env: wasmEnvironment(), quiet: true })
   .trim()
   .split(/\s+/);
-const queue = sources('*.cpp');
-let failed = false;
-async function tidyNext() {
-  for (let file = queue.pop(); file; file = queue.pop()) {
-    const flags = file.startsWith('bindings/')
-      ? ['--', ...wasmFlags, '-msimd128', '-std=c++20', '-Isrc']
-      : ['-p', native];
-    await new Promise((done) =>
-      execFile(
-        join(clangTools, 'clang-tidy'),
-        ['--quiet', file, ...flags],
-        { cwd: root },
-        (error, stdout, stderr) => {
-          if (error) console.error(stdout || stderr);
-          failed ||= Boolean(error);
-          done();
-        },
-      ),
-    );
-  }
+function isTidy(file) {
+  const flags = file.startsWith('bindings/')
+    ? ['--', ...wasmFlags, '-msimd128', '-std=c++20', '-Isrc']
+    : ['-p', native];
+  return new Promise((resolve) =>
+    execFile(
+      join(clangTools, 'clang-tidy'),
+      ['--quiet', file, ...flags],
+      { cwd: root },
+      (error, stdout, stderr) => {
+        if (error) console.error(stdout || stderr);
+        resolve(!error);
+      },
+    ),
+  );
 }
-await Promise.all(Array.from({ length: availableParallelism() }, tidyNext));
-if (failed) fail('clang-tidy found problems');
+if (!(await allPass(sources('*.cpp'), isTidy))) fail('clang-tidy found problems');

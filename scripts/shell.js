@@ -8,7 +8,7 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { homedir } from 'node:os';
+import { availableParallelism, homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -33,6 +33,17 @@ export function run(command, args, { quiet = false, ...options } = {}) {
   if (result.status === 0) return String(result.stdout ?? '');
   process.stderr.write(`${result.stdout ?? ''}${result.stderr ?? ''}`);
   fail(`${command} ${args[0] ?? ''} failed${result.error ? `: ${result.error.message}` : ''}`);
+}
+
+/** Runs `check` on every item, one to a core, and returns whether all passed. */
+export async function allPass(items, check) {
+  const queue = items.values();
+  let passed = true;
+  const drain = async () => {
+    for (const item of queue) if (!(await check(item))) passed = false;
+  };
+  await Promise.all(Array.from({ length: availableParallelism() }, drain));
+  return passed;
 }
 
 export function which(...names) {
