@@ -150,7 +150,7 @@ export class Session {
 
   async #pack(options: CompressOptions, stage: Stage): Promise<Model> {
     const { info, packed, bytesPerSecond } = await call(
-      'pack',
+      'packAndTime',
       { original: this.#original, options },
       stage('Compressing…'),
     );

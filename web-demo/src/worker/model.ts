@@ -1,4 +1,11 @@
-import { type CompressOptions, compress, decompress, decompressStream, inspect } from 'tensorpress';
+import {
+  type CompressOptions,
+  compress,
+  decompress,
+  decompressStream,
+  type Files,
+  inspect,
+} from 'tensorpress';
 import { type Context, checkpoint, type Model, mapFiles, sizeOf } from './context';
 import { checkSize, problem } from './problem';
 
@@ -47,12 +54,23 @@ export async function gzipSize(model: Model, context: Context) {
   return { bytes: share * whole.size, estimated };
 }
 
+export interface Packing {
+  original: Model;
+  options: CompressOptions;
+}
+
+const describe = async (bytes: Files<Uint8Array<ArrayBuffer>>) => ({
+  info: await inspect(bytes),
+  packed: await mapFiles(bytes, (file) => new Blob([file])),
+});
+
+export const pack = async ({ original, options }: Packing, context: Context) =>
+  describe(await compress(original, { ...options, ...context }));
+
 let warmAt: number | undefined;
 
-export async function pack(
-  { original, options }: { original: Model; options: CompressOptions },
-  context: Context,
-) {
+/** As `pack`, with the speed at which the result decodes. */
+export async function packAndTime({ original, options }: Packing, context: Context) {
   const bytes = await compress(original, { ...options, ...context });
   let bytesPerSecond = 0;
   warmAt ??= performance.now() + 600;
@@ -68,9 +86,5 @@ export async function pack(
       (1000 * sizeOf(original)) / Math.max(0.1, performance.now() - start),
     );
   }
-  return {
-    info: await inspect(bytes),
-    bytesPerSecond,
-    packed: await mapFiles(bytes, (file) => new Blob([file])),
-  };
+  return { ...(await describe(bytes)), bytesPerSecond };
 }
