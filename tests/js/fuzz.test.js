@@ -17,10 +17,12 @@ import { SAMPLES } from './samples.js';
 import { assertBytes, collect, joinBytes, readAll, recordsOf } from './support.js';
 
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
-const settings = {
+const settingsFor = (originals) => ({
   seed: Number(process.env.FUZZ_SEED ?? 1),
-  ...(seconds ? { numRuns: 1e9, interruptAfterTimeLimit: 1000 * seconds } : { numRuns: 120 }),
-};
+  ...(seconds
+    ? { numRuns: 1e9, interruptAfterTimeLimit: 1000 * seconds }
+    : { numRuns: 120 * originals.length }),
+});
 
 // Structure sits at both ends of a file.
 const place = fc.oneof(
@@ -80,7 +82,10 @@ async function check(originals, property) {
   let runs = 0;
   const run = (which, list) =>
     property(mutate(originals[which], list), which).then(() => void runs++);
-  await fc.assert(fc.asyncProperty(fc.nat(originals.length - 1), edits, run), settings);
+  await fc.assert(
+    fc.asyncProperty(fc.nat(originals.length - 1), edits, run),
+    settingsFor(originals),
+  );
   if (seconds) console.log(`Done ${runs} runs in ${seconds} second(s)`);
 }
 
