@@ -1,9 +1,10 @@
 import { StreamReader } from './container/stream-reader.js';
 import { checkInteger, overLimit } from './errors.js';
 import { allocateBytes, concat } from './io/bytes.js';
-import { toInput } from './io/input.js';
-import { streamFrom } from './io/streams.js';
-import type { JobOptions, Source } from './options.js';
+import { type Input, toInput } from './io/input.js';
+import { startedOverUntilFirst, streamFrom } from './io/streams.js';
+import { startOverIfChanged } from './io/trouble.js';
+import { checkJobOptions, type JobOptions, type Source } from './options.js';
 
 export interface DecompressOptions extends JobOptions {
   /** A larger result is refused with `LIMIT`. */
@@ -19,6 +20,15 @@ export async function decompress(
   input: Source,
   options: DecompressOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
+  checkJobOptions(options);
+  const from = toInput(input);
+  return startOverIfChanged(() => restoreWhole(from, options));
+}
+
+async function restoreWhole(
+  input: Input,
+  options: DecompressOptions,
+): Promise<Uint8Array<ArrayBuffer>> {
   const { maxOutputBytes = Infinity } = options;
   if (maxOutputBytes !== Infinity) checkInteger('maxOutputBytes', maxOutputBytes, 0);
   const checkSize = (size: number) => {
@@ -27,7 +37,7 @@ export async function decompress(
     if (size > LARGEST_BUFFER)
       throw overLimit(`${size} bytes do not fit in one buffer: ${USE_THE_STREAM}`);
   };
-  const reader = await StreamReader.open(toInput(input), options);
+  const reader = await StreamReader.open(input, options);
   try {
     const { length } = reader.header;
     checkSize(length ?? 0);
@@ -55,9 +65,11 @@ export function decompressStream(
   input: Source,
   options: JobOptions = {},
 ): ReadableStream<Uint8Array> {
+  checkJobOptions(options);
   const from = toInput(input);
-  return streamFrom(async function* (signal) {
+  async function* original(signal: AbortSignal) {
     const reader = await StreamReader.open(from, { ...options, signal });
     for await (const { bytes } of reader.restore()) yield bytes;
-  }, options.signal);
+  }
+  return streamFrom((signal) => startedOverUntilFirst(() => original(signal)), options.signal);
 }

@@ -9,7 +9,7 @@ import type { Plan } from './lossy/plan.js';
 import { describeModel, type ModelInfo } from './model/describe.js';
 import { closeFiles, type ModelFile } from './model/model-file.js';
 import { type OpenFile, readModel } from './model/read-model.js';
-import { checkJobOptions, type JobOptions } from './options.js';
+import type { JobOptions } from './options.js';
 
 export interface CompressOptions extends JobOptions {
   /** Mean stored bits per quantized weight, steps and tables counted. What stays exact comes on top. */
@@ -38,13 +38,13 @@ export async function openForEncoding(
   inputs: Map<string, Input>,
   options: EncodeModelOptions,
 ): Promise<ModelFile[]> {
-  checkJobOptions(options);
+  options.signal?.throwIfAborted();
   await init();
   const opened: OpenFile[] = [];
   try {
     for (const [path, input] of [...inputs, ...(options.context ?? [])]) {
       const { source } = await input.open(options);
-      opened.push({ path, source });
+      opened.push({ path, name: input.place.name, source });
       await (options.streaming ? source.read(LOOK_AHEAD, 0) : sizeOf(source));
       if (inputs.has(path) && isTpz(await source.read(0, 4))) {
         options.onWarning?.({

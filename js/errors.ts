@@ -36,14 +36,26 @@ export function ioError(what: string, cause: unknown): TensorpressError {
 /** The same error, with the place where it happened in front. */
 export function located<E>(place: string, error: E): E | TensorpressError {
   if (!place || !(error instanceof TensorpressError)) return error;
-  return new TensorpressError(error.code, `${place}: ${error.message}`, { cause: error.cause });
+  const { code, message, cause } = error;
+  return Object.assign(new TensorpressError(code, `${place}: ${message}`, { cause }), error);
+}
+
+/** A wrong argument, for a message. An object may be huge, or refuse to become text. */
+export const shown = (value: unknown) =>
+  Object(value) === value && !Array.isArray(value)
+    ? Object.prototype.toString.call(value)
+    : String(value);
+
+export function checkOptions<T>(options: T): T {
+  if (typeof options === 'object' && options !== null) return options;
+  throw invalid(`options must be an object, not ${options === null ? 'null' : typeof options}`);
 }
 
 export function checkInteger(name: string, value: unknown, least: number, most = 2 ** 53): number {
   if (typeof value === 'number' && Number.isInteger(value) && value >= least && value <= most)
     return value;
   const range = most === 2 ** 53 ? `${least} or more` : `from ${least} to ${most}`;
-  throw invalid(`${name} must be an integer, ${range}, not ${String(value)}`);
+  throw invalid(`${name} must be an integer, ${range}, not ${shown(value)}`);
 }
 
 export function checkChoice<T extends string>(
@@ -52,5 +64,5 @@ export function checkChoice<T extends string>(
   choices: readonly T[],
 ): T {
   if (choices.includes(value as T)) return value as T;
-  throw invalid(`${name} must be one of ${choices.join(', ')}, not ${String(value)}`);
+  throw invalid(`${name} must be one of ${choices.join(', ')}, not ${shown(value)}`);
 }

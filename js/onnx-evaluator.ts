@@ -85,6 +85,9 @@ export async function onnxEvaluator(
   samples: Source,
 ): Promise<(model: Model) => Promise<number>> {
   const ort = runtime as OnnxRuntime;
+  if (!ort?.InferenceSession)
+    throw invalid('runtime must be the module of onnxruntime-web or onnxruntime-node');
+  if (Object(original) !== original) throw invalid('the model must be bytes, or an object of them');
   const graphPath = ArrayBuffer.isView(original) ? '' : await graphPathOf(original);
   let feeds: Record<string, unknown>[] | undefined;
 

@@ -1,8 +1,15 @@
-import { checkInteger } from './errors.js';
+import { checkInteger, checkOptions, invalid } from './errors.js';
 
 /** Bytes, or where to get them. A string is a URL. */
 export type Source =
-  Uint8Array | ArrayBuffer | Blob | Response | ReadableStream<Uint8Array> | URL | string;
+  | Uint8Array
+  | ArrayBuffer
+  | Blob
+  | Response
+  | ReadableStream<Uint8Array>
+  | AsyncIterable<Uint8Array>
+  | URL
+  | string;
 
 /** One model in several files (shards, external data, encoder and decoder), by relative path. */
 export type Files<T> = Record<string, T>;
@@ -13,12 +20,26 @@ export interface JobOptions {
   signal?: AbortSignal;
   /** Used in place of the global `fetch`. */
   fetch?: typeof fetch;
+  /** A download that is silent this long is resumed. Default: 30,000. */
+  stallMs?: number;
+  /** How long a download keeps trying without progress. Default: 60,000. */
+  retryMs?: number;
   /** Counts input bytes. */
   onProgress?(progress: { done: number; total?: number }): void;
   onWarning?(warning: { code: string; message: string }): void;
 }
 
-export function checkJobOptions({ threads, signal }: JobOptions): void {
+export function checkJobOptions(options: JobOptions): void {
+  const { threads, signal, stallMs = 1, retryMs = 0 } = checkOptions(options);
   if (threads !== undefined) checkInteger('threads', threads, 1, 256);
-  signal?.throwIfAborted();
+  if (!(typeof stallMs === 'number' && stallMs > 0))
+    throw invalid(`stallMs must be a number above 0, not ${String(stallMs)}`);
+  if (!(typeof retryMs === 'number' && retryMs >= 0))
+    throw invalid(`retryMs must be a number, 0 or more, not ${String(retryMs)}`);
+  for (const name of ['fetch', 'onProgress', 'onWarning'] as const) {
+    if (options[name] && typeof options[name] !== 'function')
+      throw invalid(`${name} must be a function`);
+  }
+  if (signal && typeof signal.throwIfAborted !== 'function')
+    throw invalid('signal must be an AbortSignal');
 }

@@ -13,7 +13,7 @@ import { Quantizer, type Steps, scaled } from './lossy/steps.js';
 import { findWeights } from './lossy/weights.js';
 import { inputsOf, isFiles } from './model/inputs.js';
 import { closeFiles, type ModelFile } from './model/model-file.js';
-import type { Files, JobOptions, Source } from './options.js';
+import { checkJobOptions, type Files, type JobOptions, type Source } from './options.js';
 
 export interface TuneOptions<Model = Uint8Array | Files<Uint8Array>> extends JobOptions {
   /** Gets the whole model, in the form it was given, and returns how wrong its outputs are: 0 is exact. */
@@ -71,7 +71,8 @@ export async function tune(
   input: Source | Files<Source>,
   options: TuneOptions<never>,
 ): Promise<Plan> {
-  if (typeof options?.evaluate !== 'function') throw invalid('evaluate must be a function');
+  checkJobOptions(options);
+  if (typeof options.evaluate !== 'function') throw invalid('evaluate must be a function');
   if (!checkLossyOptions(options, ['bits', 'targetBytes', 'maxError']))
     throw invalid('tune needs bits, targetBytes or maxError');
   const { maxError, signal } = options;

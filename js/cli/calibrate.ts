@@ -1,9 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { unsupported } from '../errors.js';
 import type { Plan } from '../lossy/plan.js';
-import { failedTo } from '../node/file-input.js';
+import { readWholeFile } from '../node/file-input.js';
 import { listFiles } from '../node/model-paths.js';
 import { onnxEvaluator } from '../onnx-evaluator.js';
 import type { Files } from '../options.js';
@@ -29,11 +28,10 @@ export async function calibrate(
   samplesPath: string,
   options: Omit<TuneOptions, 'evaluate'>,
 ): Promise<Plan> {
-  const read = (file: string) => readFile(file).catch(failedTo(`read ${file}`));
-  const samples = await read(samplesPath);
-  const { inputs, paths } = await listFiles(path, {});
+  const samples = await readWholeFile(samplesPath, options);
   const files: Files<Uint8Array> = {};
-  for (const [i, name] of [...inputs.keys()].entries()) files[name] = await read(paths[i]);
+  for (const [name, file] of listFiles(path, {}).paths)
+    files[name] = await readWholeFile(file, options);
   const lone = files[''];
   const evaluate = await onnxEvaluator(loadRuntime(!lone), lone ?? files, samples);
   // Warnings come once, from the compression that follows.

@@ -3,6 +3,7 @@ import { SMALLEST_PART } from '../container/writer.js';
 import { encodeInto } from '../encode-model.js';
 import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
 import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
+import { STANDARD_INPUT } from '../node/file-input.js';
 import { listFiles } from '../node/model-paths.js';
 import { calibrate } from './calibrate.js';
 import {
@@ -14,7 +15,7 @@ import {
   WRITING_FLAGS,
 } from './command.js';
 import { tensorTable } from './inspect.js';
-import { checkPipeable, PIPE, withPath, writeStdout } from './pipes.js';
+import { checkPipeable, isStdout, PIPE, withPath, writeStdout } from './pipes.js';
 import { formatChange, formatPace, plural, printable } from './text.js';
 
 const WORST_SHOWN = 5;
@@ -70,18 +71,19 @@ export const compress: Command = {
 
   async run([input], values, job) {
     const output = String(values.output ?? defaultOutput(input));
-    const usedStdout = output === PIPE;
+    const usedStdout = isStdout(output);
     const { maxError, samples, ...budget } = budgetOf(values);
     let options: CompressFileOptions = {
       ...job,
       ...budget,
       overwrite: values.force === true,
       split: sizeFlag(values, 'split'),
+      alsoRead: [input === PIPE ? STANDARD_INPUT : input, ...(samples ? [samples] : [])],
     };
     if (options.split && (usedStdout || options.split < SMALLEST_PART)) {
       throw new UsageError(`--split needs an output file, and at least ${SMALLEST_PART} bytes`);
     }
-    if (usedStdout) await checkPipeable(input, values.force === true);
+    if (usedStdout) checkPipeable(input, values.force === true);
     const startedAt = performance.now();
     const result = await withPath(input, job, async (path) => {
       if (samples) {
@@ -91,7 +93,7 @@ export const compress: Command = {
       if (!usedStdout) return compressFile(path, output, options);
       return encodeInto(
         ({ bytes }) => writeStdout(bytes, job.signal),
-        (await listFiles(path, job)).inputs,
+        listFiles(path, job).inputs,
         options,
       );
     });

@@ -1,7 +1,7 @@
 import { withoutTpz } from '../container/open-files.js';
 import { restoreInto, restoreListing } from '../node/decompress-file.js';
 import { type Command, UsageError, WRITING_FLAGS } from './command.js';
-import { checkPipeable, listOperand, PIPE, writeStdout } from './pipes.js';
+import { checkPipeable, isStdout, listOperand, PIPE, writeStdout } from './pipes.js';
 import { formatBytes, formatPace, printable } from './text.js';
 
 function defaultOutput(input: string): string {
@@ -19,10 +19,10 @@ export const decompress: Command = {
 
   async run([input], values, options) {
     const overwrite = values.force === true;
-    const listing = await listOperand(input, options);
+    const listing = listOperand(input, options);
     const output = String(values.output ?? defaultOutput(input));
-    const usedStdout = output === PIPE;
-    if (usedStdout) await checkPipeable(input, overwrite);
+    const usedStdout = isStdout(output);
+    if (usedStdout) checkPipeable(input, overwrite);
     const startedAt = performance.now();
     const result = usedStdout
       ? await restoreInto(

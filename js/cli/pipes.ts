@@ -1,25 +1,41 @@
 // `-` as input and as output.
 import { createWriteStream } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { ioError } from '../errors.js';
+import { invalid, ioError } from '../errors.js';
 import { toInput } from '../io/input.js';
 import { abortable } from '../io/platform.js';
 import type { ModelInput } from '../model/inputs.js';
-import { failedTo, webStreamOf } from '../node/file-input.js';
-import { isFolder, type Listing, listFiles } from '../node/model-paths.js';
+import {
+  checkUnchanged,
+  failedTo,
+  identityOf,
+  STANDARD_INPUT,
+  STANDARD_OUTPUT,
+  statIfAny,
+} from '../node/file-input.js';
+import { isFolder, type Listing, laterPartsOf, listFiles } from '../node/model-paths.js';
 import type { JobOptions } from '../options.js';
 import { UsageError } from './command.js';
 
 export const PIPE = '-';
 
 /** For commands that read front to back. */
-export async function listOperand(operand: string, options: JobOptions): Promise<Listing> {
+export function listOperand(operand: string, options: JobOptions): Listing {
   if (operand !== PIPE) return listFiles(operand, options);
-  return { inputs: new Map([['', toInput(webStreamOf(process.stdin))]]), paths: [] };
+  return { inputs: new Map([['', toInput(process.stdin)]]), paths: new Map() };
 }
+
+function isSameFile(a: string | number, b: string | number): boolean {
+  const [first, second] = [statIfAny(a), statIfAny(b)];
+  return first !== undefined && second !== undefined && identityOf(first) === identityOf(second);
+}
+
+/** Under any name, such as /dev/stdout. */
+export const isStdout = (output: string) =>
+  output === PIPE || (output !== devNull && isSameFile(output, STANDARD_OUTPUT));
 
 /** For commands that seek. Standard input goes to a temporary file, which keeps memory small. */
 export async function withPath<T>(
@@ -33,9 +49,11 @@ export async function withPath<T>(
   );
   try {
     const path = join(folder, 'stdin');
+    const before = statIfAny(STANDARD_INPUT);
     await pipeline(process.stdin, createWriteStream(path), { signal }).catch(
       failedTo('hold standard input'),
     );
+    if (before) checkUnchanged('standard input', before, statIfAny(STANDARD_INPUT));
     return await work(path);
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -48,14 +66,20 @@ export function withModel<T>(
   work: (model: ModelInput) => Promise<T>,
 ): Promise<T> {
   return withPath(operand, options, async (path) => {
-    const { inputs } = await listFiles(path, options);
+    const { inputs } = listFiles(path, options);
     return work(inputs.get('') ?? Object.fromEntries(inputs));
   });
 }
 
-export async function checkPipeable(input: string, force: boolean): Promise<void> {
-  if (input !== PIPE && (await isFolder(input)))
+export function checkPipeable(input: string, force: boolean): void {
+  if (input !== PIPE && isFolder(input))
     throw new UsageError("a folder can't go to standard output");
+  const read = input === PIPE ? [STANDARD_INPUT] : [input, ...laterPartsOf(input)];
+  if (
+    statIfAny(STANDARD_OUTPUT)?.isFile() &&
+    read.some((file) => isSameFile(file, STANDARD_OUTPUT))
+  )
+    throw invalid('standard output is the input, which is never overwritten');
   if (process.stdout.isTTY && !force)
     throw new UsageError('standard output is a terminal: redirect it, or use -o');
 }

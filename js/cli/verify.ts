@@ -9,7 +9,7 @@ export const verify: Command = {
   flags: {},
 
   async run([input], _, options) {
-    const { inputs } = await listOperand(input, options);
+    const { inputs } = listOperand(input, options);
     const startedAt = performance.now();
     const result = await restoreInto({ write: async () => {} }, inputs, options);
     return {

@@ -1,7 +1,7 @@
 // The index: a table of frames, then optionally the catalog as JSON.
 import { corrupt } from '../errors.js';
 import { countElements, FORMAT_NAMES, isCount, type Storage } from '../formats/format.js';
-import { isObject, parseObject } from '../formats/json.js';
+import { isObject, type JsonObject, parseObject } from '../formats/json.js';
 import { concat, utf8, viewOf } from '../io/bytes.js';
 import type { Catalog, Region } from '../model/model-file.js';
 import { HEADER_BYTES } from './layout.js';
@@ -18,7 +18,7 @@ export interface FrameEntry {
 const damaged = () => corrupt('the index is damaged');
 
 /** One array for each field, because like values compress better side by side. */
-function catalogJson({ format, regions, refersTo }: Catalog): string {
+function catalogJson({ format, regions, refersTo }: Catalog, checks: bigint[]): string {
   const column = (pick: (region: Region, i: number) => unknown) => {
     const values = regions.map(pick);
     return values.some((value) => value !== undefined) ? values : undefined;
@@ -38,11 +38,18 @@ function catalogJson({ format, regions, refersTo }: Catalog): string {
     stored: column(({ storedBytes }) => storedBytes),
     snrDb: column(({ snrDb }) => snrDb),
     step: column(({ step }) => step),
+    checks: checks.length > 1 ? checks.map((check) => check.toString(16)) : undefined,
   });
 }
 
-function parseCatalog(bytes: Uint8Array, originalBytes: number): Catalog {
-  const json = parseObject(bytes, 'the index');
+function parseChecks({ checks }: JsonObject, frames: number): bigint[] | undefined {
+  if (checks === undefined) return undefined;
+  const isHex = (check: unknown) => typeof check === 'string' && /^[\da-f]{1,16}$/.test(check);
+  if (!Array.isArray(checks) || checks.length !== frames || !checks.every(isHex)) throw damaged();
+  return checks.map((check) => BigInt(`0x${check}`));
+}
+
+function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
   const list = (key: string): unknown[] => (Array.isArray(json[key]) ? json[key] : []);
   const strings = (key: string) => list(key).map(String);
   let end = 0;
@@ -85,20 +92,22 @@ function parseCatalog(bytes: Uint8Array, originalBytes: number): Catalog {
 }
 
 export function writeIndex(
-  frames: Pick<FrameEntry, 'span' | 'size'>[],
+  frames: { span: number; size: number; check: bigint }[],
   catalog?: Catalog,
 ): Uint8Array {
   const table = Uint32Array.from([
     frames.length,
     ...frames.flatMap(({ span, size }) => [span, size]),
   ]);
-  return concat([new Uint8Array(table.buffer), utf8(catalog ? catalogJson(catalog) : '')]);
+  const checks = frames.map(({ check }) => check);
+  return concat([new Uint8Array(table.buffer), utf8(catalog ? catalogJson(catalog, checks) : '')]);
 }
 
 export function parseIndex(bytes: Uint8Array): {
   frames: FrameEntry[];
   size: number;
   catalog?: Catalog;
+  checks?: bigint[];
 } {
   const view = viewOf(bytes);
   const tableEnd = bytes.length < 4 ? Infinity : 4 + 8 * view.getUint32(0, true);
@@ -117,7 +126,8 @@ export function parseIndex(bytes: Uint8Array): {
     position += frame.span;
     offset += frame.size;
   }
-  const catalog =
-    tableEnd < bytes.length ? parseCatalog(bytes.subarray(tableEnd), offset) : undefined;
-  return { frames, size: offset, catalog };
+  if (tableEnd === bytes.length) return { frames, size: offset };
+  const json = parseObject(bytes.subarray(tableEnd), 'the index');
+  const checks = parseChecks(json, frames.length);
+  return { frames, size: offset, catalog: parseCatalog(json, offset), checks };
 }

@@ -1,8 +1,10 @@
 // The fixed-size parts of a .tpz, as docs/format.md gives them.
+
 import { checksumOf } from '../engine/wasm.js';
 import { corrupt, truncated, unsupported } from '../errors.js';
 import { MIB, startsWith, viewOf } from '../io/bytes.js';
 import { describeImpostor } from '../io/impostors.js';
+import { troubled } from '../io/trouble.js';
 
 export const MAGIC = [0x89, 0x54, 0x50, 0x5a];
 export const VERSION = 1;
@@ -19,6 +21,8 @@ export const INDEX = 2;
 export const MORE = 3;
 export const END = 4;
 
+export const FOREIGN_FRAMES = 'frames are missing, or come from another file';
+
 export interface Header {
   lossless: boolean;
   part: number;
@@ -33,6 +37,8 @@ export interface Head {
 }
 
 export const isTpz = (head: Uint8Array) => startsWith(head, MAGIC);
+
+export const partNumberOf = (header: Uint8Array) => viewOf(header).getUint16(6, true);
 
 /** What a header or a closing record holds in its last eight bytes. */
 export const sealOf = (bytes: Uint8Array, chain: bigint) =>
@@ -52,7 +58,9 @@ export function parseHeader(
   chain: bigint,
 ): [Header, chain: bigint] {
   if (!startsWith(start, MAGIC.slice(0, start.length))) {
-    throw corrupt(describeImpostor(start)?.message ?? 'this is not a .tpz file');
+    const impostor = describeImpostor(start);
+    const error = corrupt(impostor?.message ?? 'this is not a .tpz file');
+    throw impostor?.code === 'HTML_PAGE' ? troubled('page', error) : error;
   }
   if (start[4] !== undefined && start[4] !== VERSION) {
     throw unsupported(`this .tpz has format version ${start[4]}, which needs a newer tensorpress`);
@@ -62,7 +70,7 @@ export function parseHeader(
   if (start[5] > LOSSY_FLAG)
     throw unsupported('this .tpz has a flag that needs a newer tensorpress');
   const view = viewOf(start);
-  const found = view.getUint16(6, true);
+  const found = partNumberOf(start);
   if (found !== part)
     throw corrupt(`this is part ${found} of a split .tpz, where part ${part} should be`);
   const complaint = part > 0 ? `part ${part} belongs to another file` : 'the header is damaged';

@@ -4,8 +4,8 @@ import { init } from '../engine/init.js';
 import { located } from '../errors.js';
 import type { Input } from '../io/input.js';
 import { openByRange } from '../io/range-source.js';
-import { type ByteSource, sizeOf } from '../io/reader.js';
-import { inputsOf, type ModelInput } from '../model/inputs.js';
+import { type ByteSource, readExpected, sizeOf } from '../io/reader.js';
+import { inputsOf, type ModelInput, startOverIfPossible } from '../model/inputs.js';
 import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { folderOf } from '../model/paths.js';
 import { type OpenFile, readModel } from '../model/read-model.js';
@@ -13,30 +13,40 @@ import { checkJobOptions, type JobOptions } from '../options.js';
 import { isTpz } from './layout.js';
 import { SeekableTpz } from './seekable-tpz.js';
 
-const TPZ_SUFFIX = /\.tpz$/i;
+const TPZ_SUFFIX = /([^/])\.tpz$/i;
 
 export const isLaterPart = (path: string) => /\.tpz\.\d+$/i.test(path);
-export const withoutTpz = (path: string) => path.replace(TPZ_SUFFIX, '');
+export const withoutTpz = (path: string) => path.replace(TPZ_SUFFIX, '$1');
 
 async function openSeekable(input: Input, options: JobOptions): Promise<ByteSource> {
   const { url } = input.place;
   return url && /^https?:$/.test(url.protocol)
-    ? openByRange(url, options)
+    ? openByRange(url, options, input.place.isServerKnown)
     : (await input.open(options)).source;
 }
 
 export async function openFiles(model: ModelInput, options: JobOptions): Promise<ModelFile[]> {
   checkJobOptions(options);
+  options.signal?.throwIfAborted();
   const inputs = inputsOf(model);
+  return startOverIfPossible(inputs, () => openInputs(inputs, options));
+}
+
+async function openInputs(inputs: Map<string, Input>, options: JobOptions): Promise<ModelFile[]> {
   await init();
   const opened = new Map<OpenFile, Input>();
 
   async function open(path: string, input: Input): Promise<OpenFile> {
-    const file: OpenFile = { path, source: await openSeekable(input, options) };
+    const file: OpenFile = {
+      path,
+      name: input.place.name,
+      source: await openSeekable(input, options),
+    };
     opened.set(file, input);
     try {
+      const isPacked = isTpz(await readExpected(file.source, 0, 4));
       await sizeOf(file.source);
-      if (!isTpz(await file.source.read(0, 4))) return file;
+      if (!isPacked) return file;
       const tpz = await SeekableTpz.open(
         input,
         file.source,

@@ -1,95 +1,50 @@
-import { corrupt, TensorpressError, truncated } from '../errors.js';
-import { EMPTY, sameBytes } from '../io/bytes.js';
-import { checkStatus, discard, request, versionOf } from '../io/http.js';
-import type { Opened } from '../io/input.js';
-import { abortable } from '../io/platform.js';
-import type { ByteSource } from '../io/reader.js';
-import { StreamSource } from '../io/stream-source.js';
-import type { JobOptions } from '../options.js';
+import { truncated } from '../errors.js';
+import type { Copy, Opened } from '../io/input.js';
+import { readExpected } from '../io/reader.js';
 
-const RESUMES = 4;
-const FIRST_PAUSE_MS = 50;
-const OVERLAP = 24;
-
-/** Reads one file front to back. A download that breaks off is taken up where it was. */
+/** Reads one file front to back. */
 export class PartReader {
   position = 0;
-  /** Replaced when a download resumes. */
-  source: ByteSource;
-  #recent: Uint8Array = EMPTY;
-  #closed = false;
-  #tryRanges = true;
+  #copy: Copy | undefined;
 
-  constructor(
-    readonly opened: Opened,
-    readonly options: JobOptions,
-  ) {
-    this.source = opened.source;
+  constructor(readonly opened: Opened) {
+    this.#copy = opened.startCopy?.();
   }
 
   /** Up to `length` bytes, left unread. */
   peek(length: number): Promise<Uint8Array> {
-    return this.#read(length, false);
+    return this.opened.source.read(this.position, length);
+  }
+
+  /** As `peek`, for bytes that should be there. */
+  expect(length: number): Promise<Uint8Array> {
+    return readExpected(this.opened.source, this.position, length);
   }
 
   async take(length: number): Promise<Uint8Array> {
-    const bytes = await this.#read(length, true);
+    const bytes = await this.expect(length);
+    if (bytes.length < length)
+      throw truncated(`the file is cut off after ${this.position + bytes.length} bytes`);
     this.position += length;
-    this.#recent = bytes.slice(-OVERLAP);
-    this.source.discardBefore?.(this.position);
+    this.#copy?.write(bytes);
+    this.opened.source.discardBefore?.(this.position);
     return bytes;
   }
 
+  /** A connection that breaks after the last byte has still delivered the file. */
+  async isAtEnd(): Promise<boolean> {
+    return (await this.peek(1).catch(() => [])).length === 0;
+  }
+
+  /** The file was read to its end, and its seal is right. */
+  markWhole(): void {
+    this.#copy?.finish();
+    this.#copy = undefined;
+  }
+
   async close(): Promise<void> {
-    this.#closed = true;
-    await this.source.close?.();
-  }
-
-  async #read(length: number, whole: boolean): Promise<Uint8Array> {
-    const { remote, expectedSize } = this.opened;
-    for (let attempt = 0; ; attempt++) {
-      // A browser reports a gzipped range as it does a network that is down.
-      if (attempt === RESUMES) this.#tryRanges = false;
-      try {
-        if (remote && attempt > 0) await this.#resume(remote.url, remote.headers);
-        const bytes = await this.source.read(this.position, length);
-        if (bytes.length === length || !whole) return bytes;
-        throw truncated(`the file is cut off after ${this.position + bytes.length} bytes`);
-      } catch (error) {
-        const code = error instanceof TensorpressError && error.code;
-        const broke = code === 'IO' || (code === 'TRUNCATED' && this.source.size !== expectedSize);
-        if (!remote || !broke || this.#closed || attempt === RESUMES) throw error;
-        await abortable(
-          new Promise((wake) => setTimeout(wake, FIRST_PAUSE_MS << attempt)),
-          this.options.signal,
-        );
-      }
-    }
-  }
-
-  // No If-Range, which would need a preflight: the validators and a few known bytes tell instead.
-  async #resume(url: URL, before: Headers): Promise<void> {
-    await this.source.close?.();
-    const from = this.position - this.#recent.length;
-    const headers: HeadersInit = this.#tryRanges ? { range: `bytes=${from}-` } : {};
-    const response = await request(url, this.options, { headers });
-    const changed = corrupt(`${url} changed during the download`);
-    const [then, now] = [before, response.headers].map(versionOf);
-    const ranged = response.status === 206;
-    // A range of gzipped bytes is of no use, so one failed range is the last.
-    this.#tryRanges = !ranged && response.status !== 416;
-    checkStatus(response, url);
-    if (then && now && then !== now) {
-      discard(response);
-      throw changed;
-    }
-    this.source = new StreamSource(response, this.options.signal, ranged ? from : 0);
-    this.source.discardBefore?.(from);
-    if (!sameBytes(await this.source.read(from, this.#recent.length), this.#recent)) {
-      throw ranged || this.source.size !== undefined
-        ? new TensorpressError('IO', `resuming ${url} failed`)
-        : changed;
-    }
-    this.#tryRanges = true;
+    this.#copy?.abandon();
+    this.#copy = undefined;
+    await this.opened.source.close?.();
   }
 }

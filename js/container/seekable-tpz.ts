@@ -2,13 +2,15 @@ import { corrupt, overLimit, truncated } from '../errors.js';
 import { concat, countLeading, sum, viewOf } from '../io/bytes.js';
 import type { Input } from '../io/input.js';
 import { breathe } from '../io/platform.js';
-import { type ByteSource, type Placed, readAcross, sizeOf } from '../io/reader.js';
+import { type ByteSource, type Placed, readAcross, readExpected, sizeOf } from '../io/reader.js';
 import type { Catalog } from '../model/model-file.js';
 import type { JobOptions } from '../options.js';
 import { decodeFrame } from './decode-frame.js';
+import { readFrameChecks } from './frame-checks.js';
 import { type FrameEntry, parseIndex } from './index-content.js';
 import {
   END,
+  FOREIGN_FRAMES,
   FRAME,
   HEAD_BYTES,
   HEADER_BYTES,
@@ -24,6 +26,16 @@ import { nextPartOf } from './stream-reader.js';
 // Frames are fetched together, up to this many: one request each would be slow over a network.
 const FRAMES_PER_READ = 16;
 
+async function closingRecordOf(source: ByteSource): Promise<Uint8Array> {
+  do {
+    const start = Math.max(HEADER_BYTES, (await sizeOf(source)) - HEAD_BYTES);
+    const tail = await source.read(start, HEAD_BYTES);
+    const isClosing = tail.length === HEAD_BYTES && (tail[0] === MORE || tail[0] === END);
+    if (isClosing && viewOf(tail).getUint32(5) === 0) return tail;
+  } while (await source.findMore?.());
+  throw truncated(`the file is cut off after ${source.size} bytes, or its end is damaged`);
+}
+
 /** Adds to `parts`, so that the caller can close them whatever happens. */
 async function openParts(
   parts: Placed[],
@@ -33,16 +45,9 @@ async function openParts(
   for (let source = first, chain = 0n; ; source = await open(parts.length)) {
     const part = { position: sum(parts, ({ size }) => size), size: 0, source };
     parts.push(part);
+    const [header] = parseHeader(await readExpected(source, 0, 512), parts.length - 1, chain);
+    const tail = await closingRecordOf(source);
     part.size = await sizeOf(source);
-    const [header] = parseHeader(await source.read(0, 512), parts.length - 1, chain);
-    const tail = await source.read(Math.max(HEADER_BYTES, part.size - HEAD_BYTES), HEAD_BYTES);
-    if (
-      tail.length < HEAD_BYTES ||
-      (tail[0] !== MORE && tail[0] !== END) ||
-      viewOf(tail).getUint32(5) !== 0
-    ) {
-      throw truncated(`the file is cut off after ${part.size} bytes, or its end is damaged`);
-    }
     const { kind, stored, checksum } = parseHead(tail);
     if (kind === END) return { header, indexBytes: stored };
     chain = checksum;
@@ -54,11 +59,15 @@ function decodeRecord(
   bytes: Uint8Array,
   kind: number,
   offset: number,
-): { bytes: Uint8Array; used: number } {
+): { bytes: Uint8Array; used: number; check: bigint } {
   const head = bytes.length >= HEAD_BYTES ? parseHead(bytes) : undefined;
   if (head?.kind !== kind) throw corrupt('the index does not match the frames');
   const used = HEAD_BYTES + head.stored;
-  return { ...decodeFrame.run(bytes.subarray(HEAD_BYTES, used), { ...head, offset }), used };
+  return {
+    ...decodeFrame.run(bytes.subarray(HEAD_BYTES, used), { ...head, offset }),
+    used,
+    check: head.checksum,
+  };
 }
 
 function decodeIndex(records: Uint8Array): Uint8Array {
@@ -85,6 +94,8 @@ export class SeekableTpz implements ByteSource {
     readonly size: number,
     readonly packed: { storedBytes: number; lossless: boolean },
     readonly catalog: Catalog | undefined,
+    /** Of each frame. Where the index lacks them, they are read with the first frame. */
+    private checks: bigint[] | Promise<bigint[]> | undefined,
   ) {}
 
   /** Takes over `first`, which is `input` opened. */
@@ -103,7 +114,7 @@ export class SeekableTpz implements ByteSource {
       const indexStart = storedBytes - HEAD_BYTES - indexBytes;
       if (indexStart < HEADER_BYTES || indexBytes > 2 * LARGEST_INDEX)
         throw corrupt('the end of the file is damaged');
-      const { frames, size, catalog } = parseIndex(
+      const { frames, size, catalog, checks } = parseIndex(
         decodeIndex(await readAcross(parts, indexStart, indexBytes)),
       );
       if (
@@ -119,6 +130,7 @@ export class SeekableTpz implements ByteSource {
         size,
         { storedBytes, lossless: header.lossless },
         catalog,
+        checks,
       );
     } catch (error) {
       for (const { source } of parts) await source.close?.();
@@ -142,12 +154,13 @@ export class SeekableTpz implements ByteSource {
           };
         }
         await breathe(this.signal);
-        const { bytes } = decodeRecord(
+        const { bytes, check } = decodeRecord(
           batch.bytes.subarray(frame.position - batch.position),
           FRAME,
           frame.offset,
         );
         if (bytes.length !== frame.size) throw corrupt('the index does not match the frames');
+        if (check !== (await this.#checkOf(frame))) throw corrupt(FOREIGN_FRAMES);
         latest = { frame, bytes };
         this.#latest = latest;
       }
@@ -167,6 +180,15 @@ export class SeekableTpz implements ByteSource {
 
   async close(): Promise<void> {
     for (const { source } of this.parts) await source.close?.();
+  }
+
+  async #checkOf({ position }: FrameEntry): Promise<bigint> {
+    const read = (at: number, length: number) => readAcross(this.parts, at, length);
+    this.checks ??= readFrameChecks(read, this.frames).catch((error) => {
+      this.checks = undefined;
+      throw error;
+    });
+    return (await this.checks)[countLeading(this.frames, (frame) => frame.position < position)];
   }
 
   #framesOf(offset: number, length: number): FrameEntry[] {

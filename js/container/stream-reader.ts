@@ -2,13 +2,14 @@ import { init } from '../engine/init.js';
 import { checksumOf } from '../engine/wasm.js';
 import { corrupt, located, truncated } from '../errors.js';
 import type { Input } from '../io/input.js';
-import { checkJobOptions, type JobOptions } from '../options.js';
+import type { JobOptions } from '../options.js';
 import { runInOrder } from '../threads/run-in-order.js';
 import type { Job } from '../threads/task.js';
 import { decodeFrame, type FrameArgs } from './decode-frame.js';
 import {
   checkSeal,
   END,
+  FOREIGN_FRAMES,
   FRAME,
   HEAD_BYTES,
   HEADER_BYTES,
@@ -41,7 +42,7 @@ async function readHeader(
   part: number,
   chain: bigint,
 ): Promise<[Header, bigint]> {
-  const start = await reader.peek(HEADER_BYTES);
+  const start = await reader.expect(HEADER_BYTES);
   const parsed = parseHeader(isTpz(start) ? start : await reader.peek(512), part, chain);
   await reader.take(HEADER_BYTES);
   return parsed;
@@ -61,21 +62,25 @@ export class StreamReader {
   ) {}
 
   static async open(input: Input, options: JobOptions): Promise<StreamReader> {
-    checkJobOptions(options);
+    options.signal?.throwIfAborted();
     const ready = init();
     ready.catch(() => {}); // Awaited below, once the download is under way too.
-    const reader = new PartReader(await input.open(options), options);
+    const reader = new PartReader(await input.open(options));
     try {
       await ready;
       return new StreamReader(input, options, reader, ...(await readHeader(reader, 0, 0n)));
     } catch (error) {
       await reader.close();
-      throw reader.opened.remote ? located(reader.opened.remote.url.href, error) : error;
+      throw located(reader.opened.url?.href ?? '', error);
     }
   }
 
   get storedBytes(): number {
     return this.#passed + this.reader.position;
+  }
+
+  readAhead(): void {
+    this.reader.opened.source.readAhead?.();
   }
 
   close(): Promise<void> {
@@ -115,13 +120,9 @@ export class StreamReader {
       const headBytes = await this.reader.take(HEAD_BYTES);
       const head = parseHead(headBytes);
       if (head.kind === MORE || head.kind === END) {
-        this.chain = checkSeal(
-          headBytes,
-          this.chain,
-          'frames are missing, or come from another file',
-        );
-        // A connection that breaks after the last byte has still delivered the file.
-        const atEnd = (await this.reader.peek(1).catch(() => [])).length === 0;
+        this.chain = checkSeal(headBytes, this.chain, FOREIGN_FRAMES);
+        const atEnd = await this.reader.isAtEnd();
+        if (atEnd) this.reader.markWhole();
         if (head.kind === MORE) {
           await this.#openPart(++part, atEnd);
           continue;
@@ -139,7 +140,7 @@ export class StreamReader {
       const bytes = await this.reader.take(head.stored);
       if (range && offsets[FRAME] <= range.start) continue;
       const into = head.kind === FRAME ? placeFor?.(offset, head.size) : undefined;
-      const { source } = this.reader;
+      const { source } = this.reader.opened;
       const release = () => source.release?.(bytes);
       yield { bytes, args: { ...head, offset }, into, read: this.storedBytes, release };
     }
@@ -151,7 +152,7 @@ export class StreamReader {
       const opened = await nextPartOf(this.input, part).open(this.options);
       await this.reader.close();
       this.#passed += this.reader.position;
-      this.reader = new PartReader(opened, this.options);
+      this.reader = new PartReader(opened);
     }
     [, this.chain] = await readHeader(this.reader, part, this.chain);
   }

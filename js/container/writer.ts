@@ -14,6 +14,7 @@ import {
   LOSSY_FLAG,
   MAGIC,
   MORE,
+  parseHead,
   sealOf,
   UNKNOWN_LENGTH,
   VERSION,
@@ -40,7 +41,7 @@ export class ContainerWriter {
   #part = 0;
   #partStart = 0;
   #chain = 0n;
-  readonly #frames: { position: number; size: number }[] = [];
+  readonly #frames: { position: number; size: number; check: bigint }[] = [];
 
   constructor(
     readonly header: Omit<Header, 'part'>,
@@ -60,14 +61,19 @@ export class ContainerWriter {
 
   frame(record: Uint8Array, size: number): Chunk[] {
     const chunks = this.#record(record);
-    this.#frames.push({ position: this.position - record.length, size });
+    this.#frames.push({
+      position: this.position - record.length,
+      size,
+      check: parseHead(record).checksum,
+    });
     return chunks;
   }
 
   /** The records of the index. They take effect only in `finish`, so a caller may compare sizes. */
   index(catalog?: Catalog): Uint8Array[] | undefined {
-    const spans = this.#frames.map(({ position, size }, i) => ({
+    const spans = this.#frames.map(({ position, size, check }, i) => ({
       size,
+      check,
       span: (this.#frames[i + 1]?.position ?? this.position) - position,
     }));
     const content = writeIndex(spans, catalog);

@@ -1,8 +1,10 @@
 import { loadBinary } from '#binary';
-import { ioError, messageOf, unsupported } from '../errors.js';
+import { checkOptions, ioError, messageOf, overLimit, unsupported } from '../errors.js';
 import { tagOf } from '../io/bytes.js';
-import { absoluteUrl, checkStatus, request } from '../io/http.js';
+import { absoluteUrl } from '../io/http.js';
+import { urlInput } from '../io/input.js';
 import { nodeModule } from '../io/platform.js';
+import { readToEnd } from '../io/reader.js';
 import { start } from './wasm.js';
 
 export interface InitOptions {
@@ -40,7 +42,7 @@ async function carriedBinary(): Promise<BufferSource> {
 
 async function binaryAt(url: URL): Promise<BufferSource> {
   if (url.protocol !== 'file:' || !nodeModule)
-    return checkStatus(await request(url, {}), url).arrayBuffer();
+    return (await readToEnd((await urlInput(url).open({})).source)).slice();
   return nodeModule('node:fs/promises')
     .readFile(url)
     .catch((cause) => Promise.reject(ioError(`reading ${url} failed`, cause)));
@@ -63,6 +65,11 @@ async function load({ wasm }: InitOptions): Promise<void> {
         : await WebAssembly.compile(given as BufferSource),
     );
   } catch (cause) {
+    if (cause instanceof RangeError) {
+      throw overLimit(
+        `wasm could not reserve its memory (${cause.message}). It takes about 10 GB of address space, most of it never used: raise \`ulimit -v\`, or run Node with --disable-wasm-trap-handler`,
+      );
+    }
     throw unsupported(`tensorpress's wasm could not be started: ${messageOf(cause)}`);
   }
 }
@@ -70,7 +77,8 @@ async function load({ wasm }: InitOptions): Promise<void> {
 let loading: Promise<void> | undefined;
 
 /** Loads the wasm. Async functions do so themselves; synchronous ones need it done once. */
-export function init(options: InitOptions = {}): Promise<void> {
+export async function init(options: InitOptions = {}): Promise<void> {
+  checkOptions(options);
   loading ??= load(options).catch((error: unknown) => {
     loading = undefined;
     throw error;

@@ -1,11 +1,15 @@
 import { StreamReader } from '../container/stream-reader.js';
-import { init as loadWasm } from '../engine/init.js';
-import { absoluteUrl, discard, request, withSuffix } from '../io/http.js';
-import { responseInput } from '../io/input.js';
-import type { JobOptions } from '../options.js';
-import { PackedCache, type Send } from './cached-fetch.js';
-import { respond } from './respond.js';
-import { sniff, withoutImpostor } from './sniff.js';
+import { invalid } from '../errors.js';
+import { tagOf } from '../io/bytes.js';
+import { absoluteUrl, discard, withSuffix } from '../io/http.js';
+import { urlInput } from '../io/input.js';
+import { troubleOf } from '../io/trouble.js';
+import { checkJobOptions, type JobOptions } from '../options.js';
+import { PackedCache } from './packed-cache.js';
+import { fetchPlain } from './plain-file.js';
+import { forgetIfDamaged, respond } from './respond.js';
+
+type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
 export interface FetchOptions extends Omit<JobOptions, 'signal'> {
   /** Which URLs have a .tpz. A RegExp is tested on the path. Default: the names that weight files have. */
@@ -17,61 +21,53 @@ export interface FetchOptions extends Omit<JobOptions, 'signal'> {
 }
 
 const WEIGHT_FILES =
-  /(\.(onnx(_data(_\d+)?)?|data|ort|safetensors|gguf|bin|np[yz]|tflite|pth?|mnn|ark)|shard\d+of\d+|\/model\.json)$/i;
+  /(\.(onnx(_data(_\d+)?)?|data|ort|safetensors|gguf|bin|np[yz]|tflite|pth?|mnn|ark)|shard\d+(of\d+)?|(\/model|weights_manifest)\.json)$/i;
 
-async function fetchPlain(send: Send, asked: Request): Promise<Response> {
-  const { url, method, signal } = asked;
-  const range = asked.headers.get('range');
-  const answer = await request(
-    new URL(url),
-    { fetch: send as typeof fetch, signal },
-    { method, headers: range ? { range } : {} },
-  );
-  return withoutImpostor(answer, asked);
-}
+// S3 answers 403 for what it lacks, and a single-page host its index page.
+const MEANS_ABSENT: unknown[] = [403, 404, 410, 'page'];
 
 async function fetchPacked(asked: Request, send: Send, options: FetchOptions): Promise<Response> {
-  loadWasm().catch(() => {}); // Alongside the request. Opening the file reports a failure.
   const { signal, url } = asked;
   const warn = (code: string, message: string) =>
     options.onWarning
       ? options.onWarning({ code, message })
       : console.warn(`tensorpress: ${message}`);
-  const cache = options.cache === undefined ? undefined : await PackedCache.open(options.cache);
-  const whole = asked.method === 'GET' && !asked.headers.has('range');
-  const sendPacked =
-    cache?.around(
-      send,
-      whole,
-      () => signal.aborted || warn('NOT_CACHED', `${url} could not be cached`),
-    ) ?? send;
-  const job = { ...options, signal, fetch: sendPacked as typeof fetch };
+  const isWhole = asked.method === 'GET' && !asked.headers.has('range');
+  const onFull = isWhole ? () => warn('NOT_CACHED', `${url} could not be cached`) : undefined;
+  const cache =
+    options.cache === undefined ? undefined : await PackedCache.open(options.cache, onFull);
+  const job = { ...options, signal, fetch: send as typeof fetch };
   const packedUrl = withSuffix(new URL(url), '.tpz');
-  const answer = await request(packedUrl, job);
-  const { impostor, source } = answer.ok ? await sniff(answer, signal) : {};
-  // S3 answers 403 for what it lacks, and a single-page host its index page.
-  if (
-    options.fallback !== false &&
-    ([403, 404].includes(answer.status) || impostor?.code === 'HTML_PAGE')
-  ) {
-    await (source ? source.close() : discard(answer));
-    await cache?.forget();
-    warn('NO_TPZ', `there is no ${packedUrl}, so the plain file is fetched`);
-    return fetchPlain(send, asked);
+  const input = cache?.inputAt(packedUrl) ?? urlInput(packedUrl);
+  const fromPacked = () => respond(() => StreamReader.open(input, job), asked, cache);
+  try {
+    return await fromPacked();
+  } catch (error) {
+    await forgetIfDamaged(cache, error);
+    // Many CDNs leave CORS headers off a 404, which a page sees as a failure to connect.
+    const mayBeAbsent = troubleOf(error) === 'broken';
+    if (options.fallback === false || !(mayBeAbsent || MEANS_ABSENT.includes(troubleOf(error))))
+      throw error;
+    const plain = await fetchPlain(asked, job).catch((plainError) =>
+      Promise.reject(mayBeAbsent && troubleOf(plainError) === 'broken' ? error : plainError),
+    );
+    // A server that shows its refusals hid none, so the first failure was a passing one.
+    const packed = mayBeAbsent && !plain.ok && (await fromPacked().catch(() => undefined));
+    if (packed) discard(plain);
+    else warn('NO_TPZ', `there is no ${packedUrl}, so the plain file is fetched`);
+    return packed || plain;
   }
-  return respond(
-    await StreamReader.open(responseInput(answer, packedUrl, source), job),
-    asked,
-    cache,
-  );
 }
 
 /** A `fetch` that answers a request for `x` from `x.tpz`. */
 export function createFetch(options: FetchOptions = {}): typeof fetch {
+  checkJobOptions(options);
   // Taken now, so that the result may replace the global.
   const { match = WEIGHT_FILES, fetch: plainFetch = fetch } = options;
+  if (!['RegExp', 'String'].includes(tagOf(match)) && typeof match !== 'function')
+    throw invalid('match must be a RegExp or a function');
   return async (resource, init) => {
-    const given = typeof resource === 'object' && 'method' in resource ? resource : undefined;
+    const given = 'method' in Object(resource) ? (resource as Request) : undefined;
     let url: URL | undefined;
     try {
       url = absoluteUrl(given?.url ?? String(resource));

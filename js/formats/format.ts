@@ -68,6 +68,8 @@ export interface Contents {
 
 export interface Format {
   name: FormatName;
+  /** A file of this name is parsed even if it is not recognized, so that its fault is named. */
+  usualName?: RegExp;
   /** Given the first few KiB. */
   recognizes(head: Uint8Array): boolean;
   /** Undefined where a closer look shows the file to be something else. Throws if it is malformed. */

@@ -1,5 +1,5 @@
 import { corrupt, messageOf, overLimit } from '../errors.js';
-import { savedText, utf8 } from '../io/bytes.js';
+import { checkedText } from '../io/bytes.js';
 import { type ByteSource, sizeOf } from '../io/reader.js';
 import { checkHeaderSize, checkTensorCount, MAX_NESTING } from '../limits.js';
 
@@ -39,11 +39,11 @@ function checkBrackets(bytes: Uint8Array, what: string): void {
 }
 
 export function parseObject(bytes: Uint8Array, what: string): JsonObject {
-  const isUtf16 = bytes[0] >= 0xfe;
-  checkBrackets(isUtf16 ? utf8(savedText(bytes)) : bytes, what);
+  checkBrackets(bytes, what);
+  const text = checkedText(bytes, what, 'JSON');
   let value: unknown;
   try {
-    value = JSON.parse(savedText(bytes));
+    value = JSON.parse(text);
   } catch (error) {
     throw corrupt(`${what} is not valid JSON (${messageOf(error)})`);
   }

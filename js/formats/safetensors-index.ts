@@ -1,12 +1,13 @@
 // model.safetensors.index.json, which names the shards of a large model.
-import { savedText } from '../io/bytes.js';
+import { textOf } from '../io/bytes.js';
 import type { Format } from './format.js';
 import { isObject, readJsonFile } from './json.js';
 
 export const safetensorsIndex: Format = {
   name: 'safetensors',
+  usualName: /\.safetensors\.index\.json$/i,
 
-  recognizes: (head) => /^\s*\{.*"weight_map"\s*:.*\.safetensors"/is.test(savedText(head)),
+  recognizes: (head) => /^\s*\{.*"weight_map"\s*:.*\.safetensors"/is.test(textOf(head)),
 
   async parse(file) {
     const { weight_map: map } = await readJsonFile(file, 'the index');

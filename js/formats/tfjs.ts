@@ -1,6 +1,6 @@
 // TF.js's model.json. Each group of its manifest lists weights that lie end to end across shards.
 import { corrupt, truncated } from '../errors.js';
-import { countLeading, savedText, viewOf } from '../io/bytes.js';
+import { countLeading, textOf, viewOf } from '../io/bytes.js';
 import { type Placed, readAcross } from '../io/reader.js';
 import { byteLengthOf } from './element-types.js';
 import {
@@ -94,10 +94,11 @@ function spansOf(shards: Shard[], start: number, length: number): Span[] {
 
 export const tfjs: Format = {
   name: 'tfjs',
+  usualName: /^model\.json$/i,
 
   recognizes: (head) =>
     /^\s*\{(.*[,\s])?"(modelTopology"\s*:|weightsManifest"\s*:|format"\s*:\s*"(layers|graph)-model")/s.test(
-      savedText(head),
+      textOf(head),
     ),
 
   async parse(file, open) {

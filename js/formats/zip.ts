@@ -1,6 +1,8 @@
 // Just enough of zip, and zip64, to find its members.
+
 import { corrupt, messageOf, truncated, unsupported } from '../errors.js';
 import { KIB, readUint64, startsWith, textOf, viewOf } from '../io/bytes.js';
+import { readerOf } from '../io/chunk-reader.js';
 import { Cursor } from '../io/cursor.js';
 import { type ByteSource, sizeOf } from '../io/reader.js';
 import { StreamSource } from '../io/stream-source.js';
@@ -110,7 +112,9 @@ export async function inflate(
       else controller.close();
     },
   });
-  const output = new StreamSource(input.pipeThrough(new DecompressionStream('deflate-raw')));
+  const output = new StreamSource(
+    readerOf(input.pipeThrough(new DecompressionStream('deflate-raw'))),
+  );
   try {
     return await output.read(0, length);
   } catch (error) {

@@ -1,5 +1,5 @@
 import { currentWasm } from '../engine/wasm.js';
-import { checkChoice, invalid, overLimit } from '../errors.js';
+import { checkChoice, checkOptions, invalid, overLimit } from '../errors.js';
 import { bytesOf, tagOf } from '../io/bytes.js';
 import { decodeMindspore, encodeMindspore } from './mindspore.js';
 import { decodeNative, encodeNative } from './native.js';
@@ -20,7 +20,9 @@ export function huffmanEncode(
   data: Uint8Array | Int8Array,
   options: { format?: 'native' | 'mindspore' } = {},
 ): Uint8Array<ArrayBuffer> {
-  return (isNative(options) ? encodeNative : encodeMindspore)(checkBytes('data', data));
+  return (isNative(checkOptions(options)) ? encodeNative : encodeMindspore)(
+    checkBytes('data', data),
+  );
 }
 
 export function huffmanDecode(
@@ -35,5 +37,7 @@ export function huffmanDecode(
   coded: Uint8Array,
   options: { format?: string } = {},
 ): Uint8Array | Int8Array {
-  return (isNative(options) ? decodeNative : decodeMindspore)(checkBytes('coded', coded));
+  return (isNative(checkOptions(options)) ? decodeNative : decodeMindspore)(
+    checkBytes('coded', coded),
+  );
 }

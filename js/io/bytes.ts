@@ -1,4 +1,4 @@
-import { overLimit } from '../errors.js';
+import { corrupt, invalid, overLimit } from '../errors.js';
 
 export const KIB = 1024;
 export const MIB = 1024 * 1024;
@@ -8,8 +8,15 @@ export const viewOf = (bytes: ArrayBufferView) =>
   new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 
 /** A plain view, since Node's Buffer gives `slice` another meaning. */
-export const bytesOf = (view: ArrayBufferView) =>
-  new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+export function bytesOf(data: ArrayBufferView | ArrayBuffer): Uint8Array {
+  try {
+    return ArrayBuffer.isView(data)
+      ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
+      : new Uint8Array(data);
+  } catch {
+    throw invalid('the buffer is detached: it was transferred elsewhere');
+  }
+}
 
 /** Unlike `instanceof`, this holds for values from another realm, such as an iframe or Jest. */
 export const tagOf = (value: unknown) => Object.prototype.toString.call(value).slice(8, -1);
@@ -17,21 +24,23 @@ export const tagOf = (value: unknown) => Object.prototype.toString.call(value).s
 export const isArrayBuffer = (value: unknown): value is ArrayBuffer =>
   /^(Shared)?ArrayBuffer$/.test(tagOf(value));
 
-let decoder: TextDecoder | undefined;
+// Both decode a copy, as a decoder refuses shared and resizable buffers.
+const lenient = /* @__PURE__ */ new TextDecoder();
+const strict = /* @__PURE__ */ new TextDecoder('utf-8', { fatal: true });
 
-/** From a copy, as a decoder refuses shared and resizable buffers. */
-export function textOf(bytes: Uint8Array): string {
-  decoder ??= new TextDecoder();
-  return decoder.decode(bytes.slice());
+/** For a look at bytes that may be anything. */
+export const textOf = (bytes: Uint8Array) => lenient.decode(bytes.slice());
+
+/** For bytes that must be text of this `format`. */
+export function checkedText(bytes: Uint8Array, what: string, format: string): string {
+  try {
+    return strict.decode(bytes.slice());
+  } catch {
+    throw corrupt(`${what} is not valid UTF-8 text of ${format}`);
+  }
 }
 
 export const utf8 = (text: string) => new TextEncoder().encode(text);
-
-/** Text as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one. */
-export function savedText(bytes: Uint8Array): string {
-  const encoding = { 65534: 'utf-16le', 65279: 'utf-16be' }[bytes[0] * 256 + bytes[1]];
-  return encoding ? new TextDecoder(encoding).decode(bytes.slice()) : textOf(bytes);
-}
 
 export const sameBytes = (a: Uint8Array, b: Uint8Array) =>
   a.length === b.length && a.every((byte, i) => byte === b[i]);

@@ -1,5 +1,5 @@
 import { invalid } from '../errors.js';
-import { MIB } from './bytes.js';
+import { bytesOf, MIB, tagOf } from './bytes.js';
 import { nodeModule } from './platform.js';
 
 export interface ChunkReader {
@@ -7,7 +7,30 @@ export interface ChunkReader {
   ownsChunks?: boolean;
   /** No value at the end. */
   read(): Promise<{ value?: Uint8Array }>;
+  /** For a reader that knows that the end came too early. True if `read` has more now. */
+  findMore?(): Promise<boolean>;
   cancel(): Promise<void>;
+}
+
+/** Copies each chunk, as a generator may fill the same buffer again. */
+export function iteratorReaderOf(iterable: AsyncIterable<Uint8Array>): ChunkReader {
+  const chunks = iterable[Symbol.asyncIterator]();
+  return {
+    async read() {
+      const { done, value } = await chunks.next();
+      return done ? {} : { value: checkChunk(value).slice() };
+    },
+    async cancel() {
+      // A Node stream's `return` would wait for a pending read.
+      (iterable as { destroy?(): void }).destroy?.();
+      await chunks.return?.();
+    },
+  };
+}
+
+export function checkChunk(chunk: unknown): Uint8Array {
+  if (ArrayBuffer.isView(chunk)) return bytesOf(chunk);
+  throw invalid(`the input stream must yield Uint8Array chunks, not ${tagOf(chunk)}`);
 }
 
 export function readerOf(stream: ReadableStream<Uint8Array>): ChunkReader {

@@ -1,76 +1,120 @@
 import { invalid } from '../errors.js';
 import type { JobOptions, Source } from '../options.js';
 import { bytesOf, isArrayBuffer, tagOf } from './bytes.js';
-import { absoluteUrl, checkStatus, lengthOf, request, withSuffix } from './http.js';
+import { type ChunkReader, iteratorReaderOf, readerOf } from './chunk-reader.js';
+import { Download } from './download.js';
+import { absoluteUrl, checkStatus, lengthOf, requestPatiently, withSuffix } from './http.js';
+import { Patience } from './patience.js';
 import { type ByteSource, blobSource, memorySource } from './reader.js';
 import { StreamSource } from './stream-source.js';
+
+/** Takes a file's bytes in order, and keeps them only if it is finished. */
+export interface Copy {
+  write(bytes: Uint8Array): void;
+  finish(): void;
+  abandon(): void;
+}
 
 export interface Opened {
   source: ByteSource;
   /** For progress only: a server may be wrong about it. */
   expectedSize?: number;
-  /** Set where the bytes can be asked for again. */
-  remote?: { url: URL; headers: Headers };
+  /** Both are set for a download. */
+  url?: URL;
+  headers?: Headers;
+  /** Set where a cache wants the bytes. */
+  startCopy?(): Copy;
+}
+
+export interface Place {
+  /** Set where the bytes can be read by range from this address. */
+  url?: URL;
+  /** Set where the server has answered before, so that it is worth waiting for. */
+  isServerKnown?: boolean;
+  /** Set where the input can't be opened again. */
+  isSpentOnce?: boolean;
+  /** The file's name, without its folder. */
+  name?: string;
+  /** The input whose name is this one's plus `suffix`. */
+  withSuffix?(suffix: string): Input | undefined;
+  /** The input at `path`, relative to this one's folder. */
+  beside?(path: string): Input | undefined;
 }
 
 /** A source that may know what lies beside it. `tensorpress/node` makes these for paths. */
 export class Input {
   constructor(
-    readonly open: (options: JobOptions) => Promise<Opened>,
-    readonly place: {
-      url?: URL;
-      /** The input whose name is this one's plus `suffix`. */
-      withSuffix?(suffix: string): Input | undefined;
-      /** The input at `path`, relative to this one's folder. */
-      beside?(path: string): Input | undefined;
-    } = {},
+    /** `reload` goes past the browser's HTTP cache. */
+    readonly open: (options: JobOptions & { reload?: boolean }) => Promise<Opened>,
+    readonly place: Place = {},
   ) {}
 }
 
-function openResponse(
+export function openResponse(
   response: Response,
   url: URL | undefined,
   options: JobOptions,
-  begun?: ByteSource,
 ): Opened {
-  checkStatus(response, url ?? response.url);
+  checkStatus(response, url ?? '');
+  const canResume = url && response.status === 200;
   return {
-    source: begun ?? new StreamSource(response, options.signal),
+    source: new StreamSource(
+      canResume ? new Download(url, response, options) : response,
+      options.signal,
+    ),
     expectedSize: lengthOf(response),
-    remote: url && { url, headers: response.headers },
+    url,
+    headers: response.headers,
   };
 }
 
-const placeOf = (url: URL): Input['place'] => ({
-  url,
-  withSuffix: (suffix) => urlInput(withSuffix(url, suffix)),
-  beside: (path) =>
-    urlInput(new URL(path.split('/').map(encodeURIComponent).join('/') + url.search, url)),
-});
-
-function urlInput(url: URL): Input {
-  return new Input(
-    async (options) => openResponse(await request(url, options), url, options),
-    placeOf(url),
-  );
+export function urlInput(url: URL, isServerKnown = false): Input {
+  let wasOpened = false;
+  const open: Input['open'] = async (options) => {
+    // A second time means that the file has changed.
+    const init: RequestInit = wasOpened || options.reload ? { cache: 'reload' } : {};
+    const patience = wasOpened || isServerKnown ? new Patience(options) : undefined;
+    const response = await requestPatiently(url, options, () => init, patience);
+    wasOpened = true;
+    return openResponse(response, url, options);
+  };
+  return new Input(open, {
+    url,
+    isServerKnown,
+    name: url.pathname.split('/').at(-1),
+    withSuffix: (suffix) => urlInput(withSuffix(url, suffix), true),
+    beside: (path) =>
+      urlInput(new URL(path.split('/').map(encodeURIComponent).join('/') + url.search, url), true),
+  });
 }
 
-/**
- * `url` is the one that was asked for: a redirect's target says nothing about what lies beside it.
- * `begun` is the body, if that is being read already.
- */
-export function responseInput(response: Response, url?: URL, begun?: ByteSource): Input {
-  const { url: _fetchedAgain, ...place } = url ? placeOf(url) : {};
-  return new Input(async (options) => openResponse(response, url, options, begun), place);
+function responseInput(response: Response): Input {
+  if (!response.url)
+    return new Input(async (job) => openResponse(response, undefined, job), { isSpentOnce: true });
+  const url = new URL(response.url);
+  const again = urlInput(url, true);
+  let wasOpened = false;
+  const open: Input['open'] = async (options) => {
+    if (wasOpened) return again.open({ ...options, reload: true });
+    wasOpened = true;
+    return openResponse(response, url, options);
+  };
+  // A redirect's target says nothing about what lies beside the file that was asked for.
+  return new Input(open, response.redirected ? {} : { ...again.place, url: undefined });
 }
 
 const sourceInput = (source: ByteSource) => new Input(async () => ({ source }));
 
+const streamInput = (start: () => ChunkReader) =>
+  new Input(async ({ signal }) => ({ source: new StreamSource(start(), signal) }), {
+    isSpentOnce: true,
+  });
+
 /** Undefined for what is not a single source. */
 export function asInput(value: unknown): Input | undefined {
   if (value instanceof Input) return value;
-  if (ArrayBuffer.isView(value)) return sourceInput(memorySource(bytesOf(value)));
-  if (isArrayBuffer(value)) return sourceInput(memorySource(new Uint8Array(value)));
+  if (ArrayBuffer.isView(value) || isArrayBuffer(value))
+    return sourceInput(memorySource(bytesOf(value)));
   switch (tagOf(value)) {
     case 'String':
     case 'URL':
@@ -78,26 +122,18 @@ export function asInput(value: unknown): Input | undefined {
     case 'Blob':
     case 'File':
       return sourceInput(blobSource(value as Blob));
-    case 'Response': {
-      const response = value as Response;
-      return responseInput(
-        response,
-        response.url && !response.redirected ? new URL(response.url) : undefined,
-      );
-    }
+    case 'Response':
+      return responseInput(value as Response);
     case 'ReadableStream':
-      return new Input(async ({ signal }) => ({
-        source: new StreamSource(value as ReadableStream, signal),
-      }));
+      return streamInput(() => readerOf(value as ReadableStream));
     default:
-      return undefined;
+      if (!(Symbol.asyncIterator in Object(value))) return undefined;
+      return streamInput(() => iteratorReaderOf(value as AsyncIterable<Uint8Array>));
   }
 }
 
 export function toInput(value: Source | Input): Input {
   const input = asInput(value);
   if (input) return input;
-  throw invalid(
-    `input must be bytes, a Blob, a Response, a ReadableStream or a URL, not ${tagOf(value)}`,
-  );
+  throw invalid(`input must be bytes, a Blob, a Response, a stream or a URL, not ${tagOf(value)}`);
 }

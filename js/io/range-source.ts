@@ -1,25 +1,16 @@
 // A URL read by position. It sends only what needs no CORS preflight: plain `bytes=a-b` ranges.
-import { corrupt, ioError, TensorpressError } from '../errors.js';
+import { TensorpressError } from '../errors.js';
 import type { JobOptions } from '../options.js';
 import { EMPTY, KIB } from './bytes.js';
-import { checkStatus, discard, request, versionOf } from './http.js';
-import { type ByteSource, memorySource } from './reader.js';
+import { Download } from './download.js';
+import { checkStatus, contentRangeOf, discard, requestPatiently, versionOf } from './http.js';
+import { openResponse, urlInput } from './input.js';
+import { Patience } from './patience.js';
+import { type ByteSource, memorySource, readExpected, readToEnd } from './reader.js';
 import { StreamSource } from './stream-source.js';
+import { changedError, troubleOf } from './trouble.js';
 
 const FIRST_BYTES = 64 * KIB;
-
-async function bytesOfBody(
-  response: Response,
-  url: URL,
-  { signal }: JobOptions,
-): Promise<Uint8Array> {
-  try {
-    return new Uint8Array(await response.arrayBuffer());
-  } catch (cause) {
-    signal?.throwIfAborted();
-    throw ioError(`the download of ${url} broke off`, cause);
-  }
-}
 
 class RangeSource implements ByteSource {
   size = Infinity;
@@ -31,19 +22,22 @@ class RangeSource implements ByteSource {
   constructor(
     readonly url: URL,
     readonly options: JobOptions,
+    private isServerKnown: boolean,
   ) {}
 
   /** Leaves `size` infinite, or sets `whole`, if ranges are of no use here. */
   async probe(): Promise<void> {
     const { bytes, total } = await this.#get(0, FIRST_BYTES);
+    // A browser reports a gzipped range as it does a network that is down, so no probe waits.
+    this.isServerKnown = false;
     if (!bytes) return;
     this.#first = bytes;
     if (total === undefined && bytes.length === FIRST_BYTES) {
       // Another origin may hide Content-Range. The range keeps a server from gzipping.
-      const head = await request(this.url, this.options, {
+      const head = await requestPatiently(this.url, this.options, () => ({
         method: 'HEAD',
         headers: { range: 'bytes=0-' },
-      });
+      }));
       const size = head.ok ? Number(head.headers.get('content-length')) : 0;
       if (size >= FIRST_BYTES && (await this.#get(size - 1, 2)).bytes?.length === 1)
         this.size = size;
@@ -72,40 +66,55 @@ class RangeSource implements ByteSource {
 
   async #get(offset: number, length: number): Promise<{ bytes?: Uint8Array; total?: number }> {
     const { url, options } = this;
-    const response = await request(url, options, {
-      headers: { range: `bytes=${offset}-${offset + length - 1}` },
-    });
+    const response = await requestPatiently(
+      url,
+      options,
+      () => ({ headers: { range: `bytes=${offset}-${offset + length - 1}` } }),
+      this.isServerKnown || this.size < Infinity ? new Patience(options) : undefined,
+    );
     const { status, headers } = response;
-    const [, start, total] = /(\d+)-\d+\/(\d+)/.exec(headers.get('content-range') ?? '') ?? [];
+    const { start = offset, total } = contentRangeOf(response) ?? {};
+    const version = versionOf(headers);
+    const isOtherSize =
+      this.size < Infinity && (status === 416 || (total ?? this.size) !== this.size);
+    if (isOtherSize || (response.ok && version && version !== (this.#version ?? version))) {
+      discard(response);
+      throw changedError(url);
+    }
     if (
       status === 416 ||
-      (status === 206 && (headers.has('content-encoding') || Number(start ?? offset) !== offset))
+      (status === 206 && (headers.has('content-encoding') || start !== offset))
     ) {
       discard(response);
       return {};
     }
     checkStatus(response, url);
-    const version = versionOf(headers);
     this.#version ??= version;
-    if (status === 206 && version !== this.#version) {
-      discard(response);
-      throw corrupt(`${url} changed while it was read`);
+    if (status !== 206) {
+      this.whole = openResponse(response, url, options).source;
+      return {};
     }
-    if (status === 206)
-      return {
-        bytes: await bytesOfBody(response, url, options),
-        total: total ? Number(total) : undefined,
-      };
-    this.whole = new StreamSource(response, options.signal);
-    return {};
+    const download = new Download(url, response, options, { start, end: start + length });
+    const body = new StreamSource(download, options.signal);
+    const size = total ?? this.size;
+    if (size < Infinity) await readExpected(body, 0, Math.min(length, size - start));
+    return { bytes: await readToEnd(body), total };
   }
 }
 
-export async function openByRange(url: URL, options: JobOptions): Promise<ByteSource> {
-  const source = new RangeSource(url, options);
-  // A gzipped range can fail in ways that another origin hides. The plain request below will tell.
-  await source.probe().catch(() => options.signal?.throwIfAborted());
+export async function openByRange(
+  url: URL,
+  options: JobOptions,
+  isServerKnown = false,
+): Promise<ByteSource> {
+  const source = new RangeSource(url, options, isServerKnown);
+  try {
+    await source.probe();
+  } catch (error) {
+    // A gzipped range can fail in ways that another origin hides. The plain request below will tell.
+    if (troubleOf(error) !== 'broken' && troubleOf(error) !== 'changed') throw error;
+  }
   if (source.whole) return source.whole;
   if (source.size < Infinity) return source;
-  return new StreamSource(checkStatus(await request(url, options), url), options.signal);
+  return (await urlInput(url).open(options)).source;
 }

@@ -1,5 +1,5 @@
 import { ioError } from '../errors.js';
-import { concat } from './bytes.js';
+import { bytesOf, concat } from './bytes.js';
 
 /** Bytes by position. What `read` returns may be a view of the source, and must not be changed. */
 export interface ByteSource {
@@ -7,6 +7,9 @@ export interface ByteSource {
   readonly size: number | undefined;
   /** Returns less than `length` only at the end, or where a stream has `enough` and would have to wait. */
   read(offset: number, length: number, enough?: number): Promise<Uint8Array>;
+  /** For a reader that knows that the end came too early. True if there is more now. */
+  findMore?(): Promise<boolean>;
+  readAhead?(): void;
   /** A promise not to read before `offset` again. */
   discardBefore?(offset: number): void;
   /** A promise not to use again what `read` returned. */
@@ -16,7 +19,7 @@ export interface ByteSource {
 
 export const memorySource = (bytes: Uint8Array): ByteSource => ({
   size: bytes.length,
-  read: async (offset, length) => bytes.subarray(offset, offset + length),
+  read: async (offset, length) => bytesOf(bytes).subarray(offset, offset + length),
 });
 
 export const blobSource = (blob: Blob): ByteSource => ({
@@ -35,6 +38,27 @@ export const blobSource = (blob: Blob): ByteSource => ({
 export async function sizeOf(source: ByteSource): Promise<number> {
   if (source.size === undefined) await source.read(Number.MAX_SAFE_INTEGER, 0);
   return source.size ?? 0;
+}
+
+/** Reads bytes that should be there, and so does not believe a download that ends before them. */
+export async function readExpected(
+  source: ByteSource,
+  offset: number,
+  length: number,
+): Promise<Uint8Array> {
+  let bytes = await source.read(offset, length);
+  while (bytes.length < length && (await source.findMore?.()))
+    bytes = await source.read(offset, length);
+  return bytes;
+}
+
+/** Closes `source` too. */
+export async function readToEnd(source: ByteSource): Promise<Uint8Array> {
+  try {
+    return await source.read(0, await sizeOf(source));
+  } finally {
+    await source.close?.();
+  }
 }
 
 /** One of several sources that lie end to end. */

@@ -1,11 +1,12 @@
-import { invalid, ioError, overLimit } from '../errors.js';
-import { bytesOf, concat, countLeading, EMPTY, free, MIB } from './bytes.js';
-import { bodyReaderOf, type ChunkReader, readerOf } from './chunk-reader.js';
+import { ioError, overLimit } from '../errors.js';
+import { concat, countLeading, EMPTY, free, MIB } from './bytes.js';
+import { bodyReaderOf, type ChunkReader, checkChunk } from './chunk-reader.js';
 import { abortable } from './platform.js';
 import type { ByteSource } from './reader.js';
 
 /** The most that is held of a source that can be read only once. */
 const BUFFER_LIMIT = 2048 * MIB;
+const READ_AHEAD = 128 * MIB;
 
 /** A stream, which can be read by position because chunks are kept until they are discarded. */
 export class StreamSource implements ByteSource {
@@ -13,16 +14,13 @@ export class StreamSource implements ByteSource {
   readonly #reader: ChunkReader;
   readonly #signal: AbortSignal | undefined;
   #chunks: { start: number; bytes: Uint8Array }[] = [];
-  #end: number;
-  #keptFrom: number;
+  #end = 0;
+  #keptFrom = 0;
   #filling: Promise<void> | undefined;
 
-  /** `start` is the position of the stream's first byte. */
-  constructor(from: ReadableStream<Uint8Array> | Response, signal?: AbortSignal, start = 0) {
-    this.#reader = 'getReader' in from ? readerOf(from) : bodyReaderOf(from);
+  constructor(from: ChunkReader | Response, signal?: AbortSignal) {
+    this.#reader = 'read' in from ? from : bodyReaderOf(from);
     this.#signal = signal;
-    this.#end = start;
-    this.#keptFrom = start;
   }
 
   async read(offset: number, length: number, enough = length): Promise<Uint8Array> {
@@ -38,6 +36,20 @@ export class StreamSource implements ByteSource {
       )
       .map(({ start, bytes }) => bytes.subarray(Math.max(0, offset - start), end - start));
     return parts.length > 1 || this.#reader.ownsChunks ? concat(parts) : (parts[0] ?? EMPTY);
+  }
+
+  /**
+   * Lets a download go on unasked. TF.js reads no body until every shard has answered, and a
+   * browser opens only six connections to a host. A failure comes up again at the next read.
+   */
+  readAhead(): void {
+    this.read(READ_AHEAD, 0).catch(() => {});
+  }
+
+  async findMore(): Promise<boolean> {
+    const found = await this.#fromReader(this.#reader.findMore?.() ?? Promise.resolve(false));
+    if (found) this.size = undefined;
+    return found;
   }
 
   discardBefore(offset: number): void {
@@ -64,19 +76,22 @@ export class StreamSource implements ByteSource {
         'this job must see its input twice, and holds at most 2 GiB of a stream: pass a Blob or a file',
       );
     }
-    const { value } = await abortable(
-      this.#reader.read().catch((cause) => Promise.reject(ioError('the input broke off', cause))),
-      this.#signal,
-    );
+    const { value } = await this.#fromReader(this.#reader.read());
     if (value === undefined) {
       this.size = this.#end;
     } else {
-      if (!ArrayBuffer.isView(value))
-        throw invalid('the input stream must yield Uint8Array chunks');
-      if (this.#end + value.byteLength > this.#keptFrom)
-        this.#chunks.push({ start: this.#end, bytes: bytesOf(value) });
-      this.#end += value.byteLength;
+      const bytes = checkChunk(value);
+      if (this.#end + bytes.length > this.#keptFrom) this.#chunks.push({ start: this.#end, bytes });
+      this.#end += bytes.length;
     }
     this.#filling = undefined;
+  }
+
+  #fromReader<T>(pending: Promise<T>): Promise<T> {
+    const named = pending.catch((cause) => Promise.reject(ioError('the input broke off', cause)));
+    return abortable(named, this.#signal).catch((error) => {
+      this.#reader.cancel().catch(() => {});
+      throw error;
+    });
   }
 }

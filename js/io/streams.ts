@@ -1,3 +1,21 @@
+import { startOverIfChanged } from './trouble.js';
+
+/** What `produce` yields. Until the first of it is handed out, a changed file starts it over. */
+export async function* startedOverUntilFirst<T>(
+  produce: () => AsyncGenerator<T>,
+): AsyncGenerator<T> {
+  const [first, rest] = await startOverIfChanged(async () => {
+    const items = produce();
+    return [await items.next(), items] as const;
+  });
+  try {
+    if (!first.done) yield first.value;
+    yield* rest;
+  } finally {
+    await rest.return(undefined);
+  }
+}
+
 /**
  * A stream that pulls from `produce` only as fast as it is read. The signal given to `produce`
  * aborts with `outer`, and when the reader cancels; `onCancel` is called then too, even if

@@ -1,10 +1,10 @@
 import { init } from '../engine/init.js';
-import { invalid, located } from '../errors.js';
+import { checkOptions, invalid, located } from '../errors.js';
 import { bytesOf, concat, utf8 } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
 import { toInput } from '../io/input.js';
 import { streamFrom } from '../io/streams.js';
-import type { JobOptions, Source } from '../options.js';
+import { checkJobOptions, type JobOptions, type Source } from '../options.js';
 import { shapeText } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { BINARY_MARK, plainHeader } from './binary.js';
@@ -15,8 +15,9 @@ import { toText } from './text.js';
 /** The entries of a Kaldi archive, binary or text, as they arrive. */
 export async function* readArk(
   input: Source,
-  options: Pick<JobOptions, 'signal' | 'fetch'> = {},
+  options: Pick<JobOptions, 'signal' | 'fetch' | 'stallMs' | 'retryMs'> = {},
 ): AsyncIterable<[key: string, value: Tensor | CompressedMatrix]> {
+  checkJobOptions(options);
   await init();
   const { source } = await toInput(input).open(options);
   const cursor = new Cursor(source);
@@ -75,11 +76,15 @@ export function writeArk(
   entries: Iterable<Entry> | AsyncIterable<Entry>,
   options: { text?: boolean } = {},
 ): ReadableStream<Uint8Array> {
-  if (!(Symbol.iterator in Object(entries) || Symbol.asyncIterator in Object(entries)))
+  checkOptions(options);
+  const isIterable = Symbol.iterator in Object(entries) || Symbol.asyncIterator in Object(entries);
+  if (!isIterable || ArrayBuffer.isView(entries))
     throw invalid('entries must be an iterable of [key, value]');
   return streamFrom(async function* () {
     await init();
-    for await (const [key, value] of entries)
-      yield await entryBytes(key, value, options.text ?? false);
+    for await (const entry of entries) {
+      if (!Array.isArray(entry)) throw invalid('entries must be an iterable of [key, value]');
+      yield await entryBytes(entry[0], entry[1], options.text ?? false);
+    }
   });
 }

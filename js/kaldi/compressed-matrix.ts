@@ -1,5 +1,5 @@
-import { checkChoice, checkInteger, invalid, truncated } from '../errors.js';
-import { bytesOf, concat, EMPTY, startsWith, textOf } from '../io/bytes.js';
+import { checkChoice, checkInteger, checkOptions, invalid, truncated } from '../errors.js';
+import { bytesOf, checkedText, concat, EMPTY, startsWith } from '../io/bytes.js';
 import { shapeText } from '../tensor/shape.js';
 import { floatsOf, Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import {
@@ -48,6 +48,7 @@ export class CompressedMatrix {
   }
 
   static from(matrix: TensorLike, options: { method?: CompressionMethod } = {}): CompressedMatrix {
+    checkOptions(options);
     const tensor = toTensor('matrix', matrix);
     const method = checkChoice(
       'method',
@@ -83,7 +84,7 @@ export class CompressedMatrix {
     const value =
       marked || tokenOf(object) || startsWith(object, 'CM')
         ? readBinary(object)
-        : parseText(textOf(object));
+        : parseText(checkedText(object, 'bytes', 'a Kaldi matrix'));
     return value instanceof CompressedMatrix
       ? value
       : CompressedMatrix.from(value.ndim === 1 ? value.reshape([1, value.size]) : value);

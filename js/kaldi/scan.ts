@@ -1,6 +1,6 @@
 // Steps through an archive's keys and objects.
 import { corrupt, overLimit, truncated, unsupported } from '../errors.js';
-import { startsWith, textOf } from '../io/bytes.js';
+import { checkedText, startsWith } from '../io/bytes.js';
 import type { Cursor } from '../io/cursor.js';
 import { MAX_HEADER_BYTES } from '../limits.js';
 import type { Tensor } from '../tensor/tensor.js';
@@ -9,7 +9,8 @@ import { type CompressedMatrix, valueFrom } from './compressed-matrix.js';
 import { parseText } from './text.js';
 
 const LONGEST_KEY = 4096;
-const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
+
+const textOf = (bytes: Uint8Array) => checkedText(bytes, 'this', 'a Kaldi archive');
 
 const isSpace = (byte: number) => byte === 32 || (byte >= 9 && byte <= 13);
 
@@ -33,7 +34,6 @@ async function takeUntil(
 }
 
 async function skipSpace(cursor: Cursor): Promise<void> {
-  if (cursor.position === 0 && startsWith(await cursor.peek(3), BYTE_ORDER_MARK)) cursor.skip(3);
   await takeUntil(
     cursor,
     (bytes) => bytes.findIndex((byte) => !isSpace(byte)),
@@ -54,12 +54,13 @@ export async function nextKey(cursor: Cursor): Promise<string | undefined> {
     'a key',
     LONGEST_KEY,
   );
+  const text = textOf(key);
   const [after] = await cursor.peek(1);
   if (after === undefined && key.length === 0) return undefined;
-  if (after === undefined) throw truncated(`the archive ends after the key "${textOf(key)}"`);
+  if (after === undefined) throw truncated(`the archive ends after the key "${text}"`);
   if (!isSpace(after)) throw corrupt('this is not a key: is it a Kaldi archive?');
   cursor.skip(1);
-  return textOf(key);
+  return text;
 }
 
 /** A binary object's header, leaving the cursor at its data; or all of a text object. */

@@ -2,8 +2,8 @@ import { invalid, located } from '../errors.js';
 import { isObject } from '../formats/json.js';
 import { tagOf } from '../io/bytes.js';
 import { asInput, Input, toInput } from '../io/input.js';
+import { startOverIfChanged } from '../io/trouble.js';
 import type { Files, Source } from '../options.js';
-import { keyOf } from './paths.js';
 
 export type ModelInput = Source | Input | Files<Source | Input>;
 
@@ -15,7 +15,8 @@ export function inputsOf(input: ModelInput): Map<string, Input> {
   if (!isFiles(input)) return new Map([['', toInput(input)]]);
   const paths = Object.keys(input).sort();
   if (paths.length === 0) throw invalid('input has no files');
-  if (new Set(paths.map(keyOf)).size < paths.length) throw invalid('input names one path twice');
+  if (new Set(paths.map((path) => path.replace(/^(\.\/)+/, ''))).size < paths.length)
+    throw invalid('input names one path twice');
   const inputs = new Map<string, Input>();
   for (const path of paths) {
     try {
@@ -28,4 +29,13 @@ export function inputsOf(input: ModelInput): Map<string, Input> {
     }
   }
   return inputs;
+}
+
+/** Runs `attempt` again while a download changes under it, if all inputs can be opened again. */
+export function startOverIfPossible<T>(
+  inputs: Map<string, Input>,
+  attempt: () => Promise<T>,
+): Promise<T> {
+  const isOnlyChance = [...inputs.values()].some(({ place }) => place.isSpentOnce);
+  return isOnlyChance ? attempt() : startOverIfChanged(attempt);
 }

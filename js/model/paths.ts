@@ -19,6 +19,26 @@ export function checkReference(path: string): string {
 }
 
 /** The same for all spellings of a path. macOS stores accents decomposed. */
-export const keyOf = (path: string) => (containedPath(path) ?? path).normalize();
+const keyOf = (path: string) => (containedPath(path) ?? path).normalize();
 
-export const folderOf = (path: string) => keyOf(path).replace(/[^/]*$/, '');
+/** As it is spelled in `path`, with its closing slash. */
+export const folderOf = (path: string) => path.replace(/[^/\\]*$/, '');
+
+/** Finds a file by its path, or else by another spelling of that path. */
+export class PathMap<T> {
+  readonly #exact = new Map<string, T>();
+  readonly #byKey = new Map<string, T>();
+
+  set(path: string, value: T): void {
+    this.#exact.set(path, value);
+    if (!this.#byKey.has(keyOf(path))) this.#byKey.set(keyOf(path), value);
+  }
+
+  get(path: string): T | undefined {
+    return this.#exact.get(path) ?? this.#byKey.get(keyOf(path));
+  }
+
+  values(): IterableIterator<T> {
+    return this.#exact.values();
+  }
+}

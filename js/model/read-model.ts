@@ -4,9 +4,11 @@ import { FORMATS } from '../formats/all.js';
 import type { Contents, FormatName, Span } from '../formats/format.js';
 import { describeImpostor } from '../io/impostors.js';
 import type { Catalog, ModelFile } from './model-file.js';
-import { checkReference, folderOf, keyOf } from './paths.js';
+import { checkReference, folderOf, PathMap } from './paths.js';
 
 export interface OpenFile extends Pick<ModelFile, 'path' | 'source' | 'packed'> {
+  /** Its name, where `path` does not tell it. */
+  name?: string;
   /** From the index of a .tpz. It spares parsing. */
   catalog?: Catalog;
 }
@@ -34,17 +36,17 @@ interface Entry {
 const SNIFFED_BYTES = 4096;
 
 class ModelReader {
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new PathMap<Entry>();
 
   constructor(readonly surroundings: Surroundings) {}
 
   add(opened: OpenFile): Entry {
-    const { catalog, ...rest } = opened;
+    const { catalog, name: _, ...rest } = opened;
     const entry = {
       opened,
       file: { format: 'unknown' as const, regions: [], refersTo: [], ...catalog, ...rest },
     };
-    this.#entries.set(keyOf(opened.path), entry);
+    this.#entries.set(opened.path, entry);
     return entry;
   }
 
@@ -69,14 +71,12 @@ class ModelReader {
   }
 
   #target(from: Entry, reference: string | undefined): Entry | undefined {
-    return reference === undefined
-      ? from
-      : this.#entries.get(keyOf(folderOf(from.file.path) + reference));
+    return reference === undefined ? from : this.#entries.get(folderOf(from.file.path) + reference);
   }
 
   async #follow(from: Entry, reference: string): Promise<Entry | undefined> {
     const path = folderOf(from.file.path) + checkReference(reference);
-    if (!this.#entries.has(keyOf(path))) {
+    if (!this.#entries.get(path)) {
       const found = await this.surroundings.find?.(path, from.opened);
       if (found) this.add(found);
     }
@@ -109,7 +109,10 @@ class ModelReader {
       };
     if (impostor || entry.file.holdsData) return;
     const open = async (path: string) => (await this.#follow(entry, path))?.file.source;
-    for (const format of FORMATS.filter(({ recognizes }) => recognizes(head))) {
+    const name = entry.opened.name ?? file.path.slice(folderOf(file.path).length);
+    const likely = FORMATS.filter(({ recognizes }) => recognizes(head));
+    const named = FORMATS.filter(({ usualName }) => usualName?.test(name));
+    for (const format of likely.length > 0 ? likely : named) {
       try {
         const contents = await format.parse(file.source, open);
         if (!contents) continue;

@@ -1,6 +1,6 @@
 import { inRuns, PIECE_BYTES } from '../engine/pieces.js';
 import { withWasm } from '../engine/wasm.js';
-import { checkInteger, invalid } from '../errors.js';
+import { checkInteger, checkOptions, invalid } from '../errors.js';
 import { bytesOf } from '../io/bytes.js';
 import { around, shapeText } from '../tensor/shape.js';
 import { floatsOf, Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
@@ -19,6 +19,7 @@ export interface CaffeArgmaxOptions {
 
 /** Caffe's ArgMax layer, as MNN has it, on [n, c, h, w]. The result is float32. */
 export function caffeArgmax(input: TensorLike, options: CaffeArgmaxOptions = {}): Tensor {
+  checkOptions(options);
   const { topK = 1, outMaxVal = false, softmaxThreshold = false, axis = 0 } = options;
   const tensor = toTensor('input', input);
   const { shape } = tensor;

@@ -20,6 +20,7 @@ function gone(): never {
  * layer. Only the tensors that it returns, alone or in an array or object, are copied out.
  */
 export function chain<T>(layers: () => T): T {
+  if (typeof layers !== 'function') throw invalid('layers must be a function');
   if (results) return layers();
   results = [];
   try {

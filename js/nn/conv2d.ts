@@ -1,6 +1,6 @@
 import type { Address } from '../engine/kernels.js';
 import { currentWasm, type Kept, type Wasm } from '../engine/wasm.js';
-import { checkChoice, checkInteger, invalid } from '../errors.js';
+import { checkChoice, checkInteger, checkOptions, invalid } from '../errors.js';
 import { shapeText } from '../tensor/shape.js';
 import { floatsOf, type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { placeInput, runLayer } from './chain.js';
@@ -103,6 +103,7 @@ class Convolution {
 
 /** One convolution, in float32. For repeated runs, `Conv2d` saves transforming the weights. */
 export function conv2d(input: TensorLike, weights: TensorLike, options: ConvOptions = {}): Tensor {
+  checkOptions(options);
   const tensor = toTensor('weights', weights);
   return new Convolution(tensor, options, true).run(input, undefined, (wasm, _, bytes, pack) => {
     const packed = wasm.allocate(bytes);
@@ -132,6 +133,7 @@ export class Conv2d {
   }
 
   constructor(weights: TensorLike, options: ConvOptions = {}) {
+    checkOptions(options);
     currentWasm();
     const tensor = toTensor('weights', weights);
     this.#convolution = new Convolution(tensor, options, false);
@@ -141,6 +143,7 @@ export class Conv2d {
 
   /** `out` saves allocating the result. */
   run(input: TensorLike, options: { out?: Tensor } = {}): Tensor {
+    checkOptions(options);
     const weights = this.#weights;
     if (!weights) throw invalid('this Conv2d was disposed');
     return this.#convolution.run(input, options.out, (wasm, unit, bytes, pack) => {

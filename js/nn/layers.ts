@@ -1,5 +1,5 @@
 // The small layers beside convolution. All compute in float32.
-import { invalid } from '../errors.js';
+import { checkOptions, invalid } from '../errors.js';
 import { around, sameShape, shapeText, sizeOfShape } from '../tensor/shape.js';
 import { type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { placeInput, runLayer } from './chain.js';
@@ -68,6 +68,7 @@ export function linear(
   weights: TensorLike,
   options: { bias?: TensorLike; activation?: Activation } = {},
 ): Tensor {
+  checkOptions(options);
   const [rows, matrix] = [toTensor('input', input), toTensor('weights', weights)];
   if (matrix.ndim !== 2 || rows.shape.at(-1) !== matrix.shape[1]) {
     throw invalid(
@@ -92,6 +93,7 @@ export function add(
   b: TensorLike,
   options: { activation?: Activation } = {},
 ): Tensor {
+  checkOptions(options);
   const [whole, part] = [toTensor('a', a), toTensor('b', b)];
   if (part.ndim > whole.ndim || !sameShape(whole.shape.slice(whole.ndim - part.ndim), part.shape)) {
     throw invalid(
@@ -112,6 +114,7 @@ export function add(
 }
 
 export function softmax(input: TensorLike, options: { axis?: number } = {}): Tensor {
+  checkOptions(options);
   const tensor = toTensor('input', input);
   const { outer, length, inner } = around(tensor.shape, options.axis ?? -1);
   return runLayer(tensor.shape, undefined, (wasm, out) =>

@@ -1,6 +1,6 @@
 import { copyRows, inRuns, PIECE_BYTES } from '../engine/pieces.js';
 import { withWasm } from '../engine/wasm.js';
-import { checkInteger, invalid, overLimit } from '../errors.js';
+import { checkInteger, checkOptions, invalid, overLimit } from '../errors.js';
 import { bytesOf } from '../io/bytes.js';
 import { allocateArray, bitsOf, codeOf, viewAs } from '../tensor/dtype.js';
 import { type AroundAxis, around } from '../tensor/shape.js';
@@ -121,11 +121,11 @@ function argBest(
 
 /** The int32 index of the largest value along an axis. The first of equals wins, and NaN never does. */
 export const argmax = (input: TensorLike, options: ArgmaxOptions = {}): Tensor =>
-  argBest(input, options, false);
+  argBest(input, checkOptions(options), false);
 
 /** As `argmax`, for the smallest value. */
 export const argmin = (input: TensorLike, options: ArgmaxOptions = {}): Tensor =>
-  argBest(input, options, true);
+  argBest(input, checkOptions(options), true);
 
 /** The best `k` along an axis: best first, equal values by lower index, NaN last. */
 export function topk(
@@ -133,6 +133,7 @@ export function topk(
   k: number,
   options: { axis?: number; largest?: boolean } = {},
 ): { values: Tensor; indices: Tensor } {
+  checkOptions(options);
   const { axis = -1, largest = true } = options;
   const tensor = toTensor('input', input);
   const view = around(tensor.shape, axis);

@@ -1,5 +1,5 @@
 import { withWasm } from '../engine/wasm.js';
-import { checkInteger, invalid } from '../errors.js';
+import { checkInteger, checkOptions, invalid } from '../errors.js';
 import { shapeText } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { placeInput, runLayer } from './chain.js';
@@ -51,6 +51,7 @@ export function winogradMatrices(
   kernel: number,
   options: WinogradOptions = {},
 ): { A: Tensor; B: Tensor; G: Tensor } {
+  checkOptions(options);
   const alpha = checkAlpha(unit, kernel);
   const bytes = 4 * alpha * (unit + alpha + kernel);
   const all = withWasm((wasm) => {

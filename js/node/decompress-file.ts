@@ -1,13 +1,14 @@
 import { join } from 'node:path';
 import { isLaterPart, withoutTpz } from '../container/open-files.js';
 import { StreamReader } from '../container/stream-reader.js';
-import { invalid, located } from '../errors.js';
+import { invalid, located, truncated } from '../errors.js';
 import { EMPTY } from '../io/bytes.js';
 import type { Input } from '../io/input.js';
-import type { JobOptions } from '../options.js';
-import { pathOf } from './file-input.js';
-import { type Listing, listFiles } from './model-paths.js';
-import { type Output, writeStaged } from './staged-output.js';
+import { checkJobOptions, type JobOptions } from '../options.js';
+import { filesUnder } from './earlier-output.js';
+import { pathOf, STANDARD_INPUT, statIfAny } from './file-input.js';
+import { type Listing, laterPartsOf, listFiles } from './model-paths.js';
+import { type Output, type Staging, writeStaged } from './staged-output.js';
 
 export interface DecompressFileOptions extends JobOptions {
   /** Default: true. */
@@ -27,6 +28,8 @@ function packedFiles(inputs: Map<string, Input>, options: JobOptions): Map<strin
     if (path === '' || withoutTpz(path) !== path) packed.set(path, input);
     else if (!isLaterPart(path))
       options.onWarning?.({ code: 'SKIPPED', message: `skipped ${path}: it is not a .tpz` });
+    else if (!inputs.has(path.replace(/\.\d+$/, '')))
+      throw truncated(`${path} is a part of a .tpz whose first part is missing`);
   }
   if (packed.size === 0) throw invalid('the folder has no .tpz files');
   return packed;
@@ -68,8 +71,32 @@ export function restoreListing(
   options: DecompressFileOptions,
 ): Promise<Restored> {
   const outputOf = (path: string) => (path ? join(target, path) : target);
-  const outputs = [...packedFiles(inputs, {}).keys()].map((path) => outputOf(withoutTpz(path)));
-  return writeStaged({ inputs: paths, outputs, overwrite: options.overwrite ?? true }, (staged) =>
+  const origins = new Map<string, string | undefined>();
+  for (const path of packedFiles(inputs, {}).keys()) {
+    const output = outputOf(withoutTpz(path));
+    if (origins.has(output))
+      throw invalid(
+        `${origins.get(output)} and ${paths.get(path)} would both restore to ${output}`,
+      );
+    origins.set(output, paths.get(path));
+  }
+  const lone = paths.get('');
+  const isFolder = !inputs.has('');
+  const staging: Staging = {
+    ...options,
+    inputs:
+      paths.size === 0
+        ? [STANDARD_INPUT]
+        : [...paths.values(), ...(lone ? laterPartsOf(lone) : [])],
+    outputs: [...origins.keys()],
+    outputFolder: isFolder ? target : undefined,
+    overwrite: options.overwrite ?? true,
+    originOf: (path) => origins.get(path),
+    // Nothing marks a restored file as ours.
+    findStale: () => ({ removable: [], others: isRerun() ? filesUnder(target) : [] }),
+  };
+  const isRerun = () => isFolder && staging.outputs.some(statIfAny);
+  return writeStaged(staging, (staged) =>
     restoreInto({ write: (path, bytes) => staged.write(outputOf(path), bytes) }, inputs, options),
   );
 }
@@ -80,8 +107,9 @@ export async function decompressFile(
   output: string | URL,
   options: DecompressFileOptions = {},
 ): Promise<Restored> {
+  checkJobOptions(options);
   return restoreListing(
-    await listFiles(pathOf('input', input), options),
+    listFiles(pathOf('input', input), options),
     pathOf('output', output),
     options,
   );

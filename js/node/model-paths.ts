@@ -1,34 +1,51 @@
-import { readdir, realpath, stat } from 'node:fs/promises';
+import { isUtf8 } from 'node:buffer';
+import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { invalid } from '../errors.js';
+import { invalid, ioError } from '../errors.js';
 import type { Input } from '../io/input.js';
 import type { JobOptions } from '../options.js';
-import { failedTo, fileInput } from './file-input.js';
+import { fileInput, statIfAny, statOf, tryTo } from './file-input.js';
 
 /** A file or a folder, as inputs by relative path. A lone file has the empty path. */
 export interface Listing {
   inputs: Map<string, Input>;
-  /** Where they are on disk. */
-  paths: string[];
+  /** Where each is on disk. Standard input is nowhere. */
+  paths: Map<string, string>;
 }
 
-export const isFolder = async (path: string) =>
-  (await stat(path).catch(failedTo(`read ${path}`))).isDirectory();
+export const isFolder = (path: string) => statOf(path).isDirectory();
+
+function namesIn(folder: string): string[] {
+  const names = tryTo(`read ${folder}`, () => readdirSync(folder, 'buffer'));
+  const odd = names.find((name) => !isUtf8(name));
+  if (odd) throw ioError(`cannot read ${join(folder, String(odd))}`, 'its name is not valid UTF-8');
+  return names.map(String).sort();
+}
+
+/** Undefined for a link that leads to no file. */
+function statOfEntry(path: string) {
+  try {
+    return statSync(path);
+  } catch (cause) {
+    if (/^(ENOENT|ENOTDIR|ELOOP)$/.test(String((cause as NodeJS.ErrnoException).code))) return;
+    throw ioError(`cannot read ${path}`, cause);
+  }
+}
 
 /** Follows links, as a Hugging Face cache is made of them, but never into a folder it is inside. */
-async function* filesIn(
+function* filesIn(
   folder: string,
   prefix: string,
   above: string[],
   options: JobOptions,
-): AsyncGenerator<string> {
+): Generator<string> {
   const skip = (path: string, why: string) =>
     options.onWarning?.({ code: 'SKIPPED', message: `skipped ${path}: ${why}` });
-  const real = await realpath(folder);
+  const real = tryTo(`read ${folder}`, () => realpathSync(folder));
   if (above.some((ancestor) => join(ancestor, '/').startsWith(join(real, '/'))))
     return skip(prefix, 'the link makes a loop');
-  for (const name of (await readdir(folder).catch(failedTo(`read ${folder}`))).sort()) {
-    const stats = await stat(join(folder, name)).catch(() => undefined);
+  for (const name of namesIn(folder)) {
+    const stats = statOfEntry(join(folder, name));
     if (name === '.git') skip(prefix + name, 'it is no part of the model');
     else if (stats?.isDirectory())
       yield* filesIn(join(folder, name), `${prefix}${name}/`, [...above, real], options);
@@ -37,28 +54,36 @@ async function* filesIn(
   }
 }
 
-export async function listFiles(path: string, options: JobOptions): Promise<Listing> {
-  if (!(await isFolder(path))) return { inputs: new Map([['', fileInput(path)]]), paths: [path] };
-  const names: string[] = [];
-  for await (const name of filesIn(path, '', [], options)) names.push(name);
+export function listFiles(path: string, options: JobOptions): Listing {
+  const names = isFolder(path) ? [...filesIn(path, '', [], options)].sort() : [''];
   if (names.length === 0) throw invalid(`the folder ${path} has no files`);
-  return {
-    inputs: new Map(names.sort().map((name) => [name, fileInput(join(path, name))])),
-    paths: names.map((name) => join(path, name)),
-  };
+  const paths = new Map(names.map((name) => [name, name ? join(path, name) : path]));
+  return { inputs: new Map([...paths].map(([name, path]) => [name, fileInput(path)])), paths };
 }
 
-const DESCRIBES_OTHERS = /(\.onnx|^model\.json)$/i;
+/** The further parts of a split .tpz that lie beside it. */
+export function laterPartsOf(path: string): string[] {
+  const parts: string[] = [];
+  while (statIfAny(`${path}.${parts.length + 1}`)) parts.push(`${path}.${parts.length + 1}`);
+  return parts;
+}
+
+const DESCRIBES_OTHERS = /(\.onnx|^model\.json|weights_manifest\.json)$/i;
 const HOLDS_RAW_WEIGHTS = /(\.onnx[._]?data.*|\.(data|bin|weights?|pb)|^[^.]*shard[^.]*)$/i;
 
-/** The models beside a file of raw weights, which may say where its tensors are. */
-export async function modelsBeside(path: string): Promise<Map<string, Input>> {
+/** The paths of the models beside a file of raw weights, which may say where its tensors are. */
+export function modelsBeside(path: string): string[] {
+  if (!HOLDS_RAW_WEIGHTS.test(basename(path))) return [];
   const folder = dirname(path);
-  const names = HOLDS_RAW_WEIGHTS.test(basename(path)) ? await readdir(folder).catch(() => []) : [];
-  const models = new Map<string, Input>();
-  for (const name of names.filter((other) => DESCRIBES_OTHERS.test(other)).sort()) {
-    if ((await stat(join(folder, name)).catch(() => undefined))?.isFile())
-      models.set(name, fileInput(join(folder, name)));
+  let names: string[];
+  try {
+    names = readdirSync(folder);
+  } catch {
+    return []; // A folder may let us open a file, and yet not list it.
   }
-  return models;
+  return names
+    .filter((name) => DESCRIBES_OTHERS.test(name))
+    .sort()
+    .map((name) => join(folder, name))
+    .filter((other) => statIfAny(other)?.isFile());
 }

@@ -1,16 +1,15 @@
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { init } from '../engine/init.js';
 import { copyRows } from '../engine/pieces.js';
 import { corrupt, located, unsupported } from '../errors.js';
-import { bytesOf, savedText } from '../io/bytes.js';
+import { bytesOf, checkedText } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
 import type { ByteSource } from '../io/reader.js';
 import { CompressedMatrix } from '../kaldi/compressed-matrix.js';
 import { placeOf, readObject } from '../kaldi/scan.js';
 import { Tensor } from '../tensor/tensor.js';
-import { failedTo, fileInput, pathOf } from './file-input.js';
+import { fileInput, pathOf, readWholeFile } from './file-input.js';
 
 // Segment times are rounded, so Kaldi lets a range of rows end a little past the last one.
 const ROW_SLACK = 3;
@@ -57,9 +56,8 @@ export async function* readScp(
 ): AsyncIterable<[key: string, value: Tensor | CompressedMatrix]> {
   const scriptPath = pathOf('script', script);
   await init();
-  const lines = savedText(await readFile(scriptPath).catch(failedTo(`read ${scriptPath}`))).split(
-    /\r\n?|\n/,
-  );
+  const bytes = await readWholeFile(scriptPath);
+  const lines = checkedText(bytes, scriptPath, 'a Kaldi script').split(/\r\n?|\n/);
   let archive: { path: string; source: ByteSource } | undefined;
   let place = '';
   try {

@@ -1,61 +1,143 @@
-import { randomBytes } from 'node:crypto';
-import { type FileHandle, mkdir, open, rename, rm, rmdir, stat } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import { invalid, TensorpressError } from '../errors.js';
-import { failedTo } from './file-input.js';
+import {
+  type BigIntStats,
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readlinkSync,
+  realpathSync,
+  rmdirSync,
+  rmSync,
+} from 'node:fs';
+import { type FileHandle, open } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { invalid } from '../errors.js';
+import { abortable } from '../io/platform.js';
+import type { JobOptions } from '../options.js';
+import { checkUnchanged, failedTo, identityOf, statIfAny, statOf, tryTo } from './file-input.js';
+import { existsError, inTransaction, temporaryBeside } from './transaction.js';
 
-const statIfAny = (path: string) => stat(path, { bigint: true }).catch(() => undefined);
-
-async function identityOf(path: string): Promise<string | undefined> {
-  const stats = await statIfAny(path);
-  return stats?.isFile() ? `${stats.dev}:${stats.ino}` : undefined;
-}
+const PERMISSIONS = 0o777;
+const OWNER_MAY_DO_ALL = 0o700;
+const MOST_LINKS = 40;
+const NAMES_OPEN_FILE = /^\/(dev\/(std(in|out|err)$|fd\/)|proc\/[^/]+\/fd\/)/;
 
 export interface Output {
   /** Appends. All of one path's bytes come before the next path's. */
   write(path: string, bytes: Uint8Array): Promise<void>;
 }
 
+export interface Staging extends Pick<JobOptions, 'signal' | 'onWarning'> {
+  /** Files that the job reads, by path or descriptor. They must stay as they are. */
+  inputs: (string | number)[];
+  /** Checked before any work is done. */
+  outputs: string[];
+  /** Set where the result is a folder. */
+  outputFolder?: string;
+  overwrite: boolean;
+  /** The input whose permissions an output takes, and whose folders' its new folders take. */
+  originOf(output: string): string | undefined;
+  /** Files that would look like part of the result if the job does not write them. */
+  findStale?(): { removable: string[]; others: string[] };
+}
+
+/** Where a path's bytes go. A device, a pipe or an open file is written in place. */
+function destinationOf(path: string): { path: string; inPlace: boolean } {
+  if (statIfAny(path)?.isFile() === false) return { path, inPlace: true };
+  let target = resolve(path);
+  for (let links = 0; links < MOST_LINKS; links++) {
+    if (NAMES_OPEN_FILE.test(target)) return { path, inPlace: true };
+    if (!lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink())
+      return { path: links === 0 ? path : target, inPlace: false };
+    target = resolve(realpathSync(dirname(target)), readlinkSync(target));
+  }
+  throw invalid(`${path} is a link that makes a loop`);
+}
+
+export const isWrittenInPlace = (path: string) =>
+  tryTo(`write ${path}`, () => destinationOf(path)).inPlace;
+
 /** Writes under temporary names. The files get their real ones together, once all are complete. */
 class StagedOutput implements Output {
+  readonly #inputs: { file: string | number; stats: BigIntStats }[];
+  readonly #inputIdentities: Set<string>;
   readonly #staged: { temporary: string; final: string }[] = [];
   readonly #newFolders: string[] = [];
   #current: { path: string; handle: FileHandle } | undefined;
   #writing: Promise<void> | undefined;
 
-  constructor(
-    readonly inputs: Set<string | undefined>,
-    readonly overwrite: boolean,
-  ) {}
+  constructor(readonly staging: Staging) {
+    this.#inputs = staging.inputs.flatMap((file) => {
+      const stats = statIfAny(file);
+      return stats?.isFile() ? [{ file, stats }] : [];
+    });
+    this.#inputIdentities = new Set(this.#inputs.map(({ stats }) => identityOf(stats)));
+  }
 
-  async check(path: string): Promise<void> {
-    const stats = await statIfAny(path);
+  check(path: string): void {
+    const stats = statIfAny(path);
     if (stats?.isDirectory()) throw invalid(`${path} is a folder, where a file should go`);
     if (!stats?.isFile()) return;
-    if (this.inputs.has(await identityOf(path)))
+    if (this.#inputIdentities.has(identityOf(stats)))
       throw invalid(`${path} is the input, which is never overwritten`);
-    if (!this.overwrite)
-      throw new TensorpressError('IO', `${path} exists already: use --force to replace it`);
+    if (!this.staging.overwrite && !isWrittenInPlace(path)) throw existsError(path);
   }
 
   /** Returns before the bytes are written, so that the disk works while the next frame is coded. */
   async write(path: string, bytes: Uint8Array): Promise<void> {
     await this.#writing;
     const handle = this.#current?.path === path ? this.#current.handle : await this.#open(path);
-    this.#writing = handle.writeFile(bytes).catch(failedTo(`write ${path}`));
+    const written = handle.writeFile(bytes).catch(failedTo(`write ${path}`));
+    this.#writing = abortable(written, this.staging.signal);
     this.#writing.catch(() => {});
   }
 
   async commit(): Promise<void> {
+    const { overwrite, signal, onWarning } = this.staging;
     await this.#close();
-    for (const { temporary, final } of this.#staged)
-      await rename(temporary, final).catch(failedTo(`write ${final}`));
+    signal?.throwIfAborted();
+    for (const { file, stats } of this.#inputs)
+      checkUnchanged(typeof file === 'string' ? file : 'standard input', stats, statIfAny(file));
+    for (const { final } of this.#staged) this.check(final);
+    const { removed, kept } = this.#staleFiles();
+    inTransaction((changes) => {
+      for (const { temporary, final } of this.#staged) changes.place(temporary, final, overwrite);
+      for (const path of removed) changes.remove(path);
+    });
+    if (removed.length > 0)
+      onWarning?.({
+        code: 'STALE',
+        message: `removed what an earlier run wrote: ${someOf(removed)}`,
+      });
+    if (kept.length > 0)
+      onWarning?.({
+        code: 'STALE',
+        message: `no part of this result, and left there: ${someOf(kept)}`,
+      });
   }
 
   async discard(): Promise<void> {
-    await this.#current?.handle.close().catch(() => {});
-    for (const { temporary } of this.#staged) await rm(temporary, { force: true });
-    for (const folder of this.#newFolders.sort().reverse()) await rmdir(folder).catch(() => {});
+    const closed = this.#current?.handle.close().catch(() => {});
+    // A pipe that no one reads never closes.
+    if (this.#current && !isWrittenInPlace(this.#current.path)) await closed;
+    for (const { temporary } of this.#staged) rmSync(temporary, { force: true });
+    for (const folder of this.#newFolders.reverse()) {
+      try {
+        rmdirSync(folder);
+      } catch {
+        // Someone else has put a file there.
+      }
+    }
+  }
+
+  #staleFiles(): { removed: string[]; kept: string[] } {
+    const { removable = [], others = [] } = this.staging.findStale?.() ?? {};
+    const replaced = this.#staged.flatMap(({ final }) => statIfAny(final) ?? []).map(identityOf);
+    const inUse = new Set([...this.#inputIdentities, ...replaced]);
+    const isStale = (path: string) => !inUse.has(identityOf(statOf(path)));
+    return this.staging.overwrite
+      ? { removed: removable.filter(isStale), kept: others.filter(isStale) }
+      : { removed: [], kept: [...removable, ...others].filter(isStale) };
   }
 
   async #close(): Promise<void> {
@@ -65,38 +147,56 @@ class StagedOutput implements Output {
 
   async #open(path: string): Promise<FileHandle> {
     await this.#close();
-    await this.check(path);
-    const failed = failedTo(`write ${path}`);
-    const folder = resolve(dirname(path));
-    const firstMade = await mkdir(folder, { recursive: true }).catch(failed);
-    for (let made = folder; firstMade && made.startsWith(firstMade); made = dirname(made))
-      this.#newFolders.push(made);
-    // A device or a pipe, such as /dev/null, is written in place: a rename would replace it.
-    const inPlace = (await statIfAny(path))?.isFile() === false;
-    const temporary = join(folder, `.tensorpress-${randomBytes(6).toString('hex')}.tmp`);
-    const handle = await (inPlace ? open(path, 'w') : open(temporary, 'wx')).catch(failed);
-    if (!inPlace) this.#staged.push({ temporary, final: path });
+    this.check(path);
+    const destination = tryTo(`write ${path}`, () => destinationOf(path));
+    const opened = destination.inPlace
+      ? abortable(open(path, 'a'), this.staging.signal)
+      : this.#openTemporary(destination.path, this.staging.originOf(path));
+    const handle = await opened.catch((cause) => {
+      this.staging.signal?.throwIfAborted();
+      return failedTo(`write ${path}`)(cause);
+    });
     this.#current = { path, handle };
     return handle;
   }
+
+  async #openTemporary(final: string, origin: string | undefined): Promise<FileHandle> {
+    this.#makeFolder(resolve(dirname(final)), origin && resolve(dirname(origin)));
+    const temporary = temporaryBeside(final);
+    const stats = origin === undefined ? undefined : statIfAny(origin);
+    const handle = await open(temporary, 'wx', stats?.isFile() ? 0o600 : 0o666);
+    this.#staged.push({ temporary, final });
+    if (!stats?.isFile()) return handle;
+    // Not every user may give a file to that group, and not every file system has permissions.
+    await handle.chown(-1, Number(stats.gid)).catch(() => {});
+    await handle.chmod(Number(stats.mode) & PERMISSIONS).catch(() => {});
+    return handle;
+  }
+
+  #makeFolder(folder: string, origin: string | undefined): void {
+    if (existsSync(folder)) return;
+    this.#makeFolder(dirname(folder), origin && dirname(origin));
+    mkdirSync(folder);
+    this.#newFolders.push(folder);
+    const { outputFolder } = this.staging;
+    if (origin && outputFolder && folder.length >= resolve(outputFolder).length)
+      chmodSync(folder, (Number(statOf(origin).mode) & PERMISSIONS) | OWNER_MAY_DO_ALL);
+  }
 }
 
-export interface Staging {
-  /** Paths that must stay as they are. */
-  inputs: string[];
-  /** Checked before any work is done. */
-  outputs: string[];
-  overwrite: boolean;
-}
+const SHOWN_PATHS = 5;
+const someOf = (paths: string[]) =>
+  paths.slice(0, SHOWN_PATHS).join(', ') +
+  (paths.length > SHOWN_PATHS ? ` and ${paths.length - SHOWN_PATHS} more` : '');
 
 /** Whatever `work` writes appears if it succeeds, and leaves no trace if it fails. */
 export async function writeStaged<T>(
-  { inputs, outputs, overwrite }: Staging,
+  staging: Staging,
   work: (output: Output) => Promise<T>,
 ): Promise<T> {
-  const output = new StagedOutput(new Set(await Promise.all(inputs.map(identityOf))), overwrite);
+  const output = new StagedOutput(staging);
   try {
-    for (const path of outputs) await output.check(path);
+    for (const path of staging.outputs) output.check(path);
     const result = await work(output);
     await output.commit();
     return result;

@@ -1,6 +1,6 @@
 import { checksumOf } from '../engine/wasm.js';
 import { invalid, TensorpressError, unsupported } from '../errors.js';
-import { isArrayBuffer, tagOf, utf8 } from '../io/bytes.js';
+import { bytesOf, isArrayBuffer, tagOf, utf8 } from '../io/bytes.js';
 import {
   checkDType,
   type DType,
@@ -50,19 +50,21 @@ const isForeign = (value: unknown): value is ForeignTensor =>
 
 function arrayOf(dtype: DType, data: unknown, shape: Shape | undefined): TypedArray {
   if (isArrayBuffer(data)) {
+    const bytes = bytesOf(data);
     checkByteLength(
       'data',
       data.byteLength,
       dtype,
       shape ? sizeOfShape(shape) : Math.ceil(data.byteLength / itemSizeOf(dtype)),
     );
-    return viewAs(dtype, new Uint8Array(data));
+    return viewAs(dtype, bytes);
   }
   if (Array.isArray(data)) return arrayFrom(flatten(data).values, dtype);
   const own = dtypeOfArray(data);
   if (!own)
     throw invalid(`data must be an ArrayBuffer, a typed array or an array, not ${tagOf(data)}`);
   const array = data as TypedArray;
+  if (array.length === 0) bytesOf(array); // A detached array would pass for an empty one.
   if (holds(array, dtype)) return array;
   return own === dtype ? viewAs(dtype, array) : castArray(viewAs(own, array), own, dtype);
 }

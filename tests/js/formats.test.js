@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { compress, decompress, inspect, openModel, Tensor } from 'tensorpress';
+import { compress, decompress, inspect, openModel, readArk, Tensor } from 'tensorpress';
 import { initializer, message, node, onnxModel } from './onnx-builder.js';
 import { SAMPLES, tfjs, WEIGHTS } from './samples.js';
 import {
   assertBytes,
   cli,
+  collect,
   failure,
   joinBytes,
   noise,
@@ -49,8 +50,15 @@ test('model.json reads as Windows saves it', async () => {
     .replaceAll('\n', '\r\n')
     .replace('"shard 0', '".\\\\shard 0');
   const { 'model.json': _, ...shards } = SAMPLES.tfjs;
-  for (const encoding of ['utf8', 'utf16le'])
-    await assertHoldsWeights({ ...shards, 'MODEL.JSON': Buffer.from(`\ufeff${text}`, encoding) });
+  await assertHoldsWeights({ ...shards, 'MODEL.JSON': Buffer.from(`\ufeff${text}`) });
+
+  const wide = { ...shards, 'model.json': Buffer.from(`\ufeff${text}`, 'utf16le') };
+  await assert.rejects(inspect(wide), failure('CORRUPT', /tfjs.*not valid UTF-8 text of JSON/));
+  assertBytes(await decompress((await compress(wide))['model.json']), wide['model.json']);
+  await assert.rejects(
+    collect(readArk(Buffer.from('\ufeffutt [ 1 2 ]\n', 'utf16le'))),
+    failure('CORRUPT', /not valid UTF-8 text of a Kaldi archive/),
+  );
 });
 
 test("TF.js's quantized weights and strings", async () => {

@@ -18,7 +18,7 @@ import {
 } from './support.js';
 
 const model = layered(6);
-const [packed, otherPacked] = [await compress(model), await compress(layered(6, 50))];
+const packed = await compress(model);
 const server = await serve({ '/m.onnx.tpz': packed, '/plain.onnx': model, '/a.txt': 'text' });
 const [plainUrl, url] = [`${server.url}/m.onnx`, `${server.url}/m.onnx.tpz`];
 after(server.close);
@@ -78,7 +78,7 @@ test('it falls back where there is no .tpz, and fails where something is wrong',
       failure('IO|CORRUPT', /plain\.onnx\.tpz/),
     );
   }
-  const quiet = createFetch({ onWarning() {} });
+  const quiet = createFetch({ onWarning() {}, retryMs: 100 });
   for (const [quirks, code, pattern] of [
     [{ body: BLANK_PAGE }, 'CORRUPT', /HTML/],
     [{ status: 500 }, 'IO', /m\.onnx\.tpz.*500/],
@@ -105,29 +105,6 @@ test('abort and cancel close a stalled download', async () => {
     server.log.map(({ closed }) => closed),
     [true, true],
   );
-});
-
-test('a download that breaks off resumes, a few times, and notices a changed file', async () => {
-  server.quirks = () => ({ cutAt: 2e6 });
-  assertBytes(await decompress(url), model);
-  assert.ok(server.log.length >= 3 && server.log.slice(1).every(({ status }) => status === 206));
-  for (const more of [{ ignoreRanges: true }, { gzip: true }]) {
-    server.log = [];
-    server.quirks = () => ({ ...more, cutAt: server.log.length === 0 ? 2e6 : undefined });
-    assertBytes(await decompress(url), model);
-  }
-  for (const noValidator of [false, true]) {
-    server.log = [];
-    server.quirks = () => ({
-      noValidator,
-      ...(server.log.length === 0 ? { cutAt: 2e6 } : { body: otherPacked }),
-    });
-    await assert.rejects(decompress(url), failure('CORRUPT', /changed/));
-  }
-  server.log = [];
-  server.quirks = () => ({ cutAt: 1000 });
-  await assert.rejects(decompress(url), failure('IO|TRUNCATED'));
-  assert.ok(server.log.length <= 6);
 });
 
 test('openModel reads by range, and copes with servers that have none', async () => {

@@ -43,7 +43,8 @@ async function sendPaced(response, body, bytesPerSecond) {
 /**
  * Serves `files` by path and `folders` by prefix. `server.quirks(path, request)` may return any of:
  * status, body, headers, redirect, ignoreRanges, hideHeaders (from other origins), noValidator,
- * gzip, cutAt, stallAt, bytesPerSecond. `server.log` lists the requests.
+ * gzip, cutAt, stallAt, endAt (cleanly, with no length), bytesPerSecond, noCors, and before any
+ * answer drop or hang. `server.log` lists the requests.
  */
 export async function serve(files = {}, folders = {}) {
   const server = {
@@ -65,17 +66,20 @@ export async function serve(files = {}, folders = {}) {
     };
     server.log.push(entry);
     response.on('close', () => Object.assign(entry, { closed: true }));
+    if (quirks.drop) return response.destroy();
+    if (quirks.hang) return;
     let body = quirks.body === undefined ? lookUp(server, path) : Buffer.from(quirks.body);
     const headers = {
       'access-control-allow-origin': '*',
       'cache-control': 'no-store',
       'content-type': TYPES[extname(path)] ?? 'application/octet-stream',
     };
+    if (quirks.noCors) delete headers['access-control-allow-origin'];
     if (!quirks.hideHeaders) headers['access-control-expose-headers'] = '*';
     if (quirks.redirect)
       return response.writeHead(302, { ...headers, location: quirks.redirect }).end();
-    if (!body || request.method === 'OPTIONS')
-      return response.writeHead(quirks.status ?? 404, headers).end();
+    if (!body || quirks.status >= 400 || request.method === 'OPTIONS')
+      return response.writeHead(quirks.status ?? 404, { ...headers, ...quirks.headers }).end();
     if (!quirks.noValidator)
       headers.etag = `"${body.length}-${createHash('sha1').update(body.subarray(-4096)).digest('hex')}"`;
     let status = quirks.status ?? 200;
@@ -91,6 +95,8 @@ export async function serve(files = {}, folders = {}) {
       [status, body] = [206, body.subarray(first, end)];
     }
     entry.status = status;
+    if (quirks.endAt && request.method !== 'HEAD')
+      return response.writeHead(status, headers).end(body.subarray(0, quirks.endAt));
     response.writeHead(status, { ...headers, 'content-length': body.length, ...quirks.headers });
     if (request.method === 'HEAD') return response.end();
     entry.sent = Math.min(body.length, quirks.cutAt ?? quirks.stallAt ?? Infinity);

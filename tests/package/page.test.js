@@ -62,14 +62,18 @@ const outcomeOf = (page, way) =>
       const { createFetch, decompress } = await import('/dist/decode.js');
       const signal = AbortSignal.timeout(way === 'abort' ? 300 : 1e5);
       const viaFetch = async () => {
-        const reader = (await createFetch({ onWarning() {} })(url, { signal })).body.getReader();
+        const reader = (
+          await createFetch({ onWarning() {}, retryMs: 2000 })(url, { signal })
+        ).body.getReader();
         const chunks = [];
         for (let next = await reader.read(); !next.done; next = await reader.read())
           chunks.push(next.value);
         return new Blob(chunks).arrayBuffer();
       };
       try {
-        const bytes = await (way === 'fetch' ? viaFetch() : decompress(`${url}.tpz`, { signal }));
+        const bytes = await (way === 'fetch'
+          ? viaFetch()
+          : decompress(`${url}.tpz`, { signal, retryMs: 2000 }));
         return [...new Uint8Array(await crypto.subtle.digest('SHA-256', bytes))].join();
       } catch (error) {
         return error.name === 'TensorpressError' ? error.code : error.name;
@@ -89,7 +93,9 @@ test('a server that cuts, ignores ranges or answers wrongly gives the original o
     [RESTORED, { ...cut, hideHeaders: true }],
     [RESTORED, cut, { ignoreRanges: true }],
     [RESTORED, { ...cut, gzip: true }, { gzip: true }],
-    ['CORRUPT', cut, { body: other }],
+    [RESTORED, { cutAt: 10 }, {}],
+    [RESTORED, { cutAt: 1000, body: other }, {}],
+    [RESTORED, { status: 429 }, {}],
     ['CORRUPT', { body: packed.with(5e6, ~packed[5e6]) }],
     ['CORRUPT', { body: BLANK_PAGE }],
     ['TRUNCATED', { body: packed.subarray(0, 5e6) }],
@@ -149,4 +155,30 @@ test('the cache keeps the compressed bytes, and notices a new version', async ()
   assert.deepEqual(await load(), [lastByte(first), false]);
   host.files['/m.onnx.tpz'] = await compress(second);
   assert.deepEqual(await load(), [lastByte(second), true]);
+
+  for (const trouble of [{ status: 429 }, { status: 503 }, { drop: true }, { cutAt: 5 }]) {
+    host.quirks = () => trouble;
+    assert.deepEqual(await load(), [lastByte(second), false]);
+  }
+  for (const unclear of [
+    { status: 401 },
+    { status: 403 },
+    { body: BLANK_PAGE, ignoreRanges: true },
+  ]) {
+    host.quirks = () => unclear;
+    await load().catch(() => {});
+    host.quirks = () => ({});
+    assert.deepEqual(await load(), [lastByte(second), false]);
+  }
+  host.quirks = () => ({ status: 404 });
+  await load();
+  host.quirks = () => ({ cutAt: 2e6 });
+  assert.deepEqual(await load(), [lastByte(second), true]);
+  assert.deepEqual(await load(), [lastByte(second), false], 'a resumed download is cached too');
+});
+
+test('a 404 without CORS headers falls back to the plain file', async () => {
+  const page = await openPage(browser, site.url);
+  host.quirks = (path) => (path.endsWith('.tpz') ? { status: 404, noCors: true } : { body: first });
+  assert.equal(await outcomeOf(page, 'fetch'), RESTORED);
 });

@@ -1,0 +1,86 @@
+// Changes to a folder that all happen, or none. Every step is synchronous, so that no signal
+// handler runs between two of them.
+import { randomBytes } from 'node:crypto';
+import { closeSync, linkSync, openSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { invalid, TensorpressError } from '../errors.js';
+import { identityOf, statIfAny, statOf, tryTo } from './file-input.js';
+
+export const temporaryBeside = (path: string) =>
+  join(dirname(path), `.tensorpress-${randomBytes(6).toString('hex')}.tmp`);
+
+export const existsError = (path: string) =>
+  new TensorpressError('IO', `${path} exists already: use --force to replace it`);
+
+/** False where the file system has no hard links, or `to` is taken. */
+function link(from: string, to: string): boolean {
+  try {
+    linkSync(from, to);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+class Transaction {
+  readonly undo: (() => void)[] = [];
+  readonly leftovers: string[] = [];
+  readonly #placed = new Map<string, string>();
+
+  /** Gives `temporary` its name. */
+  place(temporary: string, path: string, overwrite: boolean): void {
+    const there = statIfAny(path);
+    const rival = there && this.#placed.get(identityOf(there));
+    if (rival) throw invalid(`${rival} and ${path} are one name on this file system`);
+    if (there && !overwrite) throw existsError(path);
+    this.#placed.set(identityOf(statOf(temporary)), path);
+    tryTo(`write ${path}`, () =>
+      there ? this.#replace(temporary, path) : this.#create(temporary, path),
+    );
+  }
+
+  remove(path: string): void {
+    const backup = temporaryBeside(path);
+    tryTo(`remove ${path}`, () => renameSync(path, backup));
+    this.#keepUntilDone(backup, path);
+  }
+
+  /** Unlike a rename, a link fails where a file has appeared meanwhile. */
+  #create(temporary: string, path: string): void {
+    const isLinked = link(temporary, path);
+    if (!isLinked) closeSync(openSync(path, 'wx'));
+    this.undo.push(() => rmSync(path));
+    if (isLinked) this.leftovers.push(temporary);
+    else renameSync(temporary, path);
+  }
+
+  /** With hard links, a reader finds the old file or the new one at every moment. */
+  #replace(temporary: string, path: string): void {
+    const backup = temporaryBeside(path);
+    if (link(path, backup)) this.#keepUntilDone(backup, path);
+    else this.remove(path);
+    renameSync(temporary, path);
+  }
+
+  #keepUntilDone(backup: string, path: string): void {
+    this.undo.push(() => renameSync(backup, path));
+    this.leftovers.push(backup);
+  }
+}
+
+export function inTransaction(
+  work: (changes: Pick<Transaction, 'place' | 'remove'>) => void,
+): void {
+  const transaction = new Transaction();
+  const finish = () => {
+    for (const path of transaction.leftovers) rmSync(path, { force: true });
+  };
+  try {
+    work(transaction);
+  } catch (error) {
+    for (const undo of transaction.undo.reverse()) tryTo('put the earlier files back', undo);
+    finish();
+    throw error;
+  }
+  finish();
+}
