@@ -22,7 +22,8 @@ endif()
 
 include(cmake/libraries.cmake)
 
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/codec/*.cpp)
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/code/*.cpp
+  src/frame/*.cpp src/quantize/*.cpp src/analyse/*.cpp)
 function(add_core name)
   add_library(${name} STATIC ${CORE_SOURCES})
   target_include_directories(${name} PUBLIC src)

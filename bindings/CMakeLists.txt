@@ -20,3 +20,5 @@ foreach(variant "" "-relaxed")
   add_wasm_module(tensorpress${variant} ${ALL_BINDINGS})
   target_link_libraries(tensorpress${variant} PRIVATE layers${variant})
 endforeach()
+# js/engine takes its types from this file.
+target_link_options(tensorpress PRIVATE --emit-tsd=tensorpress.d.ts)

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "base/checksum.h"
-#include "codec/frame.h"
+#include "frame/frame.h"
 #include "convert.h"
 
 namespace tensorpress {

@@ -1,54 +1,112 @@
-#include <vector>
-
+#include "analyse/survey.h"
 #include "base/crc32.h"
-#include "codec/frame.h"
 #include "convert.h"
+#include "frame/frame.h"
 
 namespace tensorpress {
 namespace {
 
-// A row of the table that js/container/encode-frame.ts fills and reads back.
-struct PieceRow {
-  double size, element, columns, fields, step, taps;
-  double storedBytes, finite;
-  Distortion distortion;
+// A run of bytes in wasm memory, and what they are.
+struct PieceAt {
+  Address data;
+  size_t size;
+  int element;
+  size_t columns;
+
+  [[nodiscard]] MutableBytes bytes() const { return spanAt(data, size); }
+  [[nodiscard]] Elements elements() const { return {static_cast<Element>(element), columns}; }
 };
 
-int encodeFrameAt(Address data, size_t size, Address table, size_t count) {
-  const auto rows = spanAt<PieceRow>(table, count);
-  std::vector<Piece> pieces;
-  pieces.reserve(count);
-  for (const PieceRow& row : rows) {
-    pieces.push_back({static_cast<size_t>(row.size),
-                      {static_cast<Element>(row.element), static_cast<size_t>(row.columns),
-                       static_cast<uint64_t>(row.fields)},
-                      {static_cast<float>(row.step), static_cast<size_t>(row.taps)}});
+struct Surveyed {
+  int finding;
+  double exactBytes;
+};
+
+// The codes of a piece, beside the weights that they stand for.
+class QuantizedPiece {
+ public:
+  QuantizedPiece(PieceAt piece, Usage usage, float step)
+      : matrix_(piece.bytes(), piece.elements()),
+        codes_(quantize(matrix_, piece.elements().type, usage, step)) {}
+
+  [[nodiscard]] Distortion restoreTo(Address out, size_t size) const {
+    restoreCodes(codes_, spanAt(out, size));
+    return distortionOf(matrix_, codes_, spanAt(out, size));
   }
-  const int result =
-      reportOutput([&](Writer& out) { return encodeFrame(spanAt(data, size), pieces, out); });
-  for (size_t i = 0; i < count; ++i) {
-    rows[i].storedBytes = pieces[i].storedBytes;
-    rows[i].finite = pieces[i].finite ? 1 : 0;
-    rows[i].distortion = pieces[i].distortion;
+
+  [[nodiscard]] int code() const {
+    return fillOutput([&](Writer& out) { encodeGrid(codes_, out); });
   }
-  return result;
-}
+
+ private:
+  Matrix matrix_;
+  Codes codes_;
+};
 
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(encoder) {
-  using emscripten::function;
-  function("outputAddress", +[] { return addressOf(output().bytes().data()); });
-  function("encodeFrame", &encodeFrameAt);
+  using namespace emscripten;
+  value_object<PieceAt>("PieceAt")
+      .field("data", &PieceAt::data)
+      .field("size", &PieceAt::size)
+      .field("element", &PieceAt::element)
+      .field("columns", &PieceAt::columns);
+  value_object<Usage>("Usage")
+      .field("outputsAreColumns", &Usage::outputsAreColumns)
+      .field("taps", &Usage::taps);
+  value_object<Distortion>("Distortion")
+      .field("signal", &Distortion::signal)
+      .field("noise", &Distortion::noise)
+      .field("medianStep", &Distortion::medianStep);
+  value_object<Surveyed>("Surveyed")
+      .field("finding", &Surveyed::finding)
+      .field("exactBytes", &Surveyed::exactBytes);
+  value_object<Fingerprints>("Fingerprints")
+      .field("plain", &Fingerprints::plain)
+      .field("transposed", &Fingerprints::transposed);
+
   function(
-      "crc32",
+      "surveyPiece(piece, usage, measuresExact, bytesByRung)",
+      +[](PieceAt piece, Usage usage, bool measuresExact, Address bytesByRung) {
+        const Survey survey = surveyPiece(piece.bytes(), piece.elements(), usage, measuresExact);
+        std::ranges::copy(survey.bytes, pointerAt<double>(bytesByRung));
+        return Surveyed{static_cast<int>(survey.finding), survey.exactBytes};
+      });
+  function(
+      "fingerprint(data, size, width, rows, columns, first)",
+      +[](Address data, size_t size, size_t width, uint64_t rows, uint64_t columns, uint64_t first) {
+        return fingerprint(spanAt(data, size), width, rows, columns, first);
+      });
+
+  class_<QuantizedPiece>("QuantizedPiece")
+      .constructor<PieceAt, Usage, float>()
+      .function("restoreTo(out, size)", &QuantizedPiece::restoreTo)
+      .function("code", &QuantizedPiece::code);
+
+  class_<FrameEncoder>("FrameEncoder")
+      .constructor(+[](Address data, size_t size) { return std::make_unique<FrameEncoder>(spanAt(data, size)); })
+      .function(
+          "addExact(size, element, columns, fields)",
+          +[](FrameEncoder& frame, size_t size, int element, size_t columns, double fields) {
+            return report(frame.addExact(size, {static_cast<Element>(element), columns, static_cast<uint64_t>(fields)}));
+          })
+      .function(
+          "addCoded(size, block, blockSize)",
+          +[](FrameEncoder& frame, size_t size, Address block, size_t blockSize) {
+            return report(frame.addCoded(size, spanAt(block, blockSize)));
+          })
+      .function(
+          "finish", +[](FrameEncoder& frame) { return reportOutput([&](Writer& out) { return frame.finish(out); }); })
+      .function("storedBytes(piece)", &FrameEncoder::storedBytes);
+
+  function("outputAddress", +[] { return addressOf(output().bytes().data()); });
+  function(
+      "crc32(bytes, size, crc)",
       +[](Address bytes, size_t size, uint32_t crc) { return crc32(spanAt(bytes, size), crc); });
   function(
-      "huffmanEncodeBlock", +[](Address data, size_t size) {
-        return fillOutput([&](Writer& out) {
-          out.varint(0);  // A frame of one segment, which decodeFrame reads.
-          encodeOrderZero(spanAt(data, size), out);
-        });
+      "encodeHuffmanFrame(data, size)", +[](Address data, size_t size) {
+        return fillOutput([&](Writer& out) { encodeHuffmanFrame(spanAt(data, size), out); });
       });
 }
 

@@ -1,4 +1,4 @@
-#include "codec/kaldi.h"
+#include "code/kaldi.h"
 
 #include "convert.h"
 

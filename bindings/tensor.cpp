@@ -10,11 +10,11 @@ namespace {
 DType typeOf(int type) { return static_cast<DType>(type); }
 
 // `k` is 0 for argmax.
-void selectStep(int type, Address values, size_t outer, size_t count, size_t inner, size_t first,
+void selectBatch(int type, Address values, size_t outer, size_t count, size_t inner, size_t first,
                 size_t total, bool smallest, size_t k, Address state, Address indices) {
-  const AxisStep step{typeOf(type), pointerAt(values), outer, count, inner, first, total, smallest};
-  if (k == 0) return argmaxStep(step, pointerAt(state), pointerAt<int32_t>(indices));
-  topkStep(step, k, pointerAt(state), pointerAt<int32_t>(indices));
+  const AxisBatch batch{typeOf(type), pointerAt(values), outer, count, inner, first, total, smallest};
+  if (k == 0) return argmaxBatch(batch, pointerAt(state), pointerAt<int32_t>(indices));
+  topkBatch(batch, k, pointerAt(state), pointerAt<int32_t>(indices));
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ EMSCRIPTEN_BINDINGS(tensor) {
                       *pointerAt<Difference>(total));
       });
   function("decibels", &decibels);
-  function("selectStep", &selectStep);
+  function("selectBatch", &selectBatch);
   function(
       "writeCaffeRows", +[](Address values, Address indices, size_t slices, size_t k, size_t places,
                             bool withValues, float threshold, Address out) {

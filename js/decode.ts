@@ -1,5 +1,5 @@
-export { type DecompressOptions, decompress, decompressStream } from './decompress.js';
+export { type DecompressOptions, decompress, decompressStream } from './api/decompress.js';
+export { type ErrorCode, TensorpressError } from './base/errors.js';
+export type { JobOptions, Source } from './base/options.js';
 export { type InitOptions, init } from './engine/init.js';
-export { type ErrorCode, TensorpressError } from './errors.js';
 export { createFetch, type FetchOptions } from './fetch/create-fetch.js';
-export type { JobOptions, Source } from './options.js';

@@ -1,14 +1,19 @@
-export { compare, type TensorDifference } from './compare.js';
-export { compress, compressStream } from './compress.js';
+export { compare, type TensorDifference } from './api/compare.js';
+export { compress, compressStream } from './api/compress.js';
+export { inspect } from './api/inspect.js';
+export { onnxEvaluator } from './api/onnx-evaluator.js';
+export { type Model, openModel } from './api/open-model.js';
+export { type TuneOptions, tune } from './api/tune.js';
+export type { DType, TypedArray } from './base/dtype.js';
+export type { Files } from './base/options.js';
 export * from './decode.js';
-export type { CompressOptions } from './encode-model.js';
-export { features } from './features.js';
+export type { CompressOptions } from './encoder/options.js';
+export type { Plan } from './encoder/plan/saved-plan.js';
+export { features } from './engine/features.js';
 export type { FormatName } from './formats/format.js';
 export { huffmanDecode, huffmanEncode } from './huffman/huffman.js';
-export { inspect } from './inspect.js';
 export { readArk, writeArk } from './kaldi/archive.js';
 export { CompressedMatrix, type CompressionMethod } from './kaldi/compressed-matrix.js';
-export type { Plan } from './lossy/plan.js';
 export type { ModelInfo, TensorInfo } from './model/describe.js';
 export { type CaffeArgmaxOptions, caffeArgmax } from './nn/caffe-argmax.js';
 export { chain } from './nn/chain.js';
@@ -22,11 +27,6 @@ export {
   type WinogradOptions,
   winogradMatrices,
 } from './nn/winograd.js';
-export { onnxEvaluator } from './onnx-evaluator.js';
-export { type Model, openModel } from './open-model.js';
-export type { Files } from './options.js';
-export type { DType, TypedArray } from './tensor/dtype.js';
 export type { NestedArray, Scalar } from './tensor/lists.js';
 export { fromNC4HW4, toNC4HW4 } from './tensor/nc4hw4.js';
 export { type ForeignTensor, Tensor, type TensorLike } from './tensor/tensor.js';
-export { type TuneOptions, tune } from './tune.js';

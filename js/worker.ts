@@ -1,5 +1,6 @@
 import { decodeFrame } from './container/decode-frame.js';
-import { encodeFrame } from './container/encode-frame.js';
+import { surveyFrame } from './encoder/analyse/survey.js';
+import { encodeFrame } from './encoder/frame.js';
 import { serve } from './threads/serve.js';
 
-serve([decodeFrame, encodeFrame]);
+serve([decodeFrame, surveyFrame, encodeFrame]);

@@ -58,6 +58,10 @@ export async function bundle(compiled) {
   mkdirSync(join(dist, 'licences'), { recursive: true });
   for (const [library, text] of licences())
     writeFileSync(join(dist, 'licences', `${library}.txt`), text);
+  copyFileSync(
+    join(root, 'node_modules/@noble/hashes/LICENSE'),
+    join(dist, 'licences/noble-hashes.txt'),
+  );
   for (const one of BUILDS) {
     const { name, worker, relaxed, entries } = one;
     const common = {
@@ -65,7 +69,7 @@ export async function bundle(compiled) {
       bundle: true,
       format: 'esm',
       target: 'es2022',
-      packages: 'external',
+      external: ['node:*'],
       minify: !process.env.TENSORPRESS_DEBUG,
       plugins: [generatedModules(one, compiled)],
       lineLimit: 500, // Node prints the whole line of an uncaught error.

@@ -7,7 +7,8 @@ import { allPass, fail, installPackages, root, run } from './shell.js';
 import { condaPrefix, pythonTools, wasmEnvironment } from './toolchain.js';
 
 const fix = process.argv.includes('--fix');
-if (!existsSync(join(root, 'dist/types'))) await import('./build.js');
+if (!['dist/types', 'build/wasm'].every((folder) => existsSync(join(root, folder))))
+  await import('./build.js');
 installPackages();
 installPackages(join(root, 'web-demo'));
 const bin = (name) => join(root, 'node_modules/.bin', name);

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { cache, fail, once, run, which } from './shell.js';
+import { cache, fail, once, root, run, which } from './shell.js';
 
 const EMSCRIPTEN = '4.0.9';
 
@@ -100,7 +100,8 @@ function versionOf(command) {
 const withPath = (folders, more) => ({
   ...process.env,
   ...more,
-  PATH: [...folders, process.env.PATH].join(delimiter),
+  // Last comes our tsc, for an Emscripten that lacks its own.
+  PATH: [...folders, process.env.PATH, join(root, 'node_modules/.bin')].join(delimiter),
 });
 
 const condaTools = () =>

@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { unsupported } from '../errors.js';
-import type { Plan } from '../lossy/plan.js';
+import { onnxEvaluator } from '../api/onnx-evaluator.js';
+import { type TuneOptions, tune } from '../api/tune.js';
+import { unsupported } from '../base/errors.js';
+import type { Files } from '../base/options.js';
+import type { Plan } from '../encoder/plan/saved-plan.js';
 import { readWholeFile } from '../node/file-input.js';
 import { listFiles } from '../node/model-paths.js';
-import { onnxEvaluator } from '../onnx-evaluator.js';
-import type { Files } from '../options.js';
-import { type TuneOptions, tune } from '../tune.js';
 
 /** From the user's project, or from beside this package. Only the web build takes external data from memory. */
 function loadRuntime(severalFiles: boolean): object {

@@ -1,4 +1,4 @@
-import type { JobOptions } from '../options.js';
+import type { JobOptions } from '../base/options.js';
 
 export class UsageError extends Error {}
 

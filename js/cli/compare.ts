@@ -1,4 +1,4 @@
-import { compare as compareModels } from '../compare.js';
+import { compare as compareModels } from '../api/compare.js';
 import { type Command, UsageError } from './command.js';
 import { PIPE, withModel } from './pipes.js';
 import { formatTable, plural } from './text.js';

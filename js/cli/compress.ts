@@ -1,6 +1,7 @@
 import { basename, resolve } from 'node:path';
-import { SMALLEST_PART } from '../container/writer.js';
-import { encodeInto } from '../encode-model.js';
+import { encodeModel } from '../encoder/encode-model.js';
+import { drain, START_OVER } from '../encoder/passes.js';
+import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
 import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
 import { STANDARD_INPUT } from '../node/file-input.js';
@@ -16,9 +17,9 @@ import {
 } from './command.js';
 import { tensorTable } from './inspect.js';
 import { checkPipeable, isStdout, PIPE, withPath, writeStdout } from './pipes.js';
-import { formatChange, formatPace, plural, printable } from './text.js';
+import { formatBytes, formatChange, formatPace, formatTable, plural, printable } from './text.js';
 
-const WORST_SHOWN = 5;
+const SHOWN = 5;
 
 /** `model/` and `.` name their folder too, and the output goes beside it. */
 function defaultOutput(input: string): string {
@@ -48,9 +49,26 @@ function summaryOf(output: string, info: ModelInfo, startedAt: number): string {
     ? 'lossless'
     : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
   const line = `${printable(output)}: ${formatChange(info.originalBytes, info.storedBytes)}, ${kind}, ${formatPace(info.originalBytes, startedAt)}`;
-  if (info.lossless) return line;
-  const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, WORST_SHOWN);
-  return `${line}\n\n${quantized.length} of ${plural(info.tensors.length, 'tensor')} were quantized. The worst:\n${tensorTable(info, worst)}`;
+  const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, SHOWN);
+  const exact = info.tensors
+    .filter(({ exactBecause }) => exactBecause)
+    .sort((a, b) => b.originalBytes - a.originalBytes);
+  const reasons = exact
+    .slice(0, SHOWN)
+    .map(({ name, originalBytes, exactBecause = '' }) => [
+      name,
+      exactBecause,
+      formatBytes(originalBytes),
+    ]);
+  return [
+    line,
+    worst.length > 0 &&
+      `${quantized.length} of ${plural(info.tensors.length, 'tensor')} were quantized. The worst:\n${tensorTable(info, worst)}`,
+    exact.length > 0 &&
+      `Left exact${exact.length > SHOWN ? `, the largest of ${exact.length} (inspect lists all)` : ''}:\n${formatTable([['tensor', 'because', 'size'], ...reasons], 2)}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export const compress: Command = {
@@ -87,14 +105,18 @@ export const compress: Command = {
     const startedAt = performance.now();
     const result = await withPath(input, job, async (path) => {
       if (samples) {
-        const plan = await calibrate(path, samples, { ...job, ...budget, maxError });
+        const plan = await calibrate(path, samples, {
+          ...job,
+          ...budget,
+          maxError,
+          split: options.split,
+        });
         options = { ...options, bits: undefined, targetBytes: undefined, plan };
       }
       if (!usedStdout) return compressFile(path, output, options);
-      return encodeInto(
-        ({ bytes }) => writeStdout(bytes, job.signal),
-        listFiles(path, job).inputs,
-        options,
+      return drain(
+        encodeModel(listFiles(path, job).inputs, options),
+        (chunk) => chunk === START_OVER || writeStdout(chunk.bytes, job.signal),
       );
     });
     return {

@@ -1,8 +1,8 @@
-import { inspect as inspectModel } from '../inspect.js';
+import { inspect as inspectModel } from '../api/inspect.js';
 import { bitsPerWeight, type ModelInfo, type TensorInfo } from '../model/describe.js';
 import type { Command } from './command.js';
 import { withModel } from './pipes.js';
-import { formatBytes, formatChange, formatShare, formatTable, plural } from './text.js';
+import { formatBytes, formatChange, formatShare, formatTable, plural, printable } from './text.js';
 
 const COLUMNS: [title: string, cell: (tensor: TensorInfo) => string][] = [
   ['tensor', ({ name }) => name],
@@ -20,13 +20,18 @@ const isPacked = ({ storedBytes, originalBytes, lossless }: ModelInfo) =>
 
 export function tensorTable(info: ModelInfo, tensors = info.tensors): string {
   const columns = COLUMNS.slice(0, info.lossless ? (isPacked(info) ? -1 : 4) : undefined);
-  return formatTable(
+  const table = formatTable(
     [
       columns.map(([title]) => title),
       ...tensors.map((tensor) => columns.map(([, cell]) => cell(tensor))),
     ],
     3,
   );
+  const withReason = (line: string, row: number) => {
+    const reason = tensors[row - 1]?.exactBecause;
+    return reason ? `${line}  (${printable(reason)})` : line;
+  };
+  return table.split('\n').map(withReason).join('\n');
 }
 
 export const inspect: Command = {

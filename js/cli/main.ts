@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { messageOf, TensorpressError } from '../errors.js';
-import type { JobOptions } from '../options.js';
+import { messageOf, TensorpressError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { type Command, numberFlag, UsageError } from './command.js';
 import { compare } from './compare.js';
 import { compress } from './compress.js';

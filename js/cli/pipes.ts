@@ -4,7 +4,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { invalid, ioError } from '../errors.js';
+import { invalid, ioError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { toInput } from '../io/input.js';
 import { abortable } from '../io/platform.js';
 import type { ModelInput } from '../model/inputs.js';
@@ -17,7 +18,6 @@ import {
   statIfAny,
 } from '../node/file-input.js';
 import { isFolder, type Listing, laterPartsOf, listFiles } from '../node/model-paths.js';
-import type { JobOptions } from '../options.js';
 import { UsageError } from './command.js';
 
 export const PIPE = '-';

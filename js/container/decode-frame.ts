@@ -1,7 +1,8 @@
+import { corrupt, located } from '../base/errors.js';
+import { restoreFrame } from '../engine/decoder.js';
 import { withWasm } from '../engine/wasm.js';
-import { corrupt, located } from '../errors.js';
 import type { Task } from '../threads/task.js';
-import { type Head, INDEX } from './layout.js';
+import { type Head, INDEX } from './records.js';
 
 export interface FrameArgs extends Head {
   /** Where the frame's bytes lie in the original, or in the index. */
@@ -12,16 +13,14 @@ export const decodeFrame: Task<FrameArgs, { bytes: Uint8Array }> = {
   name: 'decode',
   run: (frame, { kind, size, offset, checksum }, into) =>
     withWasm((wasm) => {
-      const { kernels } = wasm;
-      const out = wasm.allocate(size);
       try {
-        wasm.check(kernels.decodeFrame(wasm.put(frame), frame.length, out, size));
-        if (kernels.checksum(out, size, BigInt(offset)) !== checksum)
+        const restored = restoreFrame(wasm, frame, size);
+        if (restored.checksum(BigInt(offset)) !== checksum)
           throw corrupt('its checksum does not match');
+        into?.set(restored.bytes);
+        return { bytes: into ?? restored.bytes.slice() };
       } catch (error) {
         throw located(kind === INDEX ? 'the index' : `the frame for byte ${offset}`, error);
       }
-      into?.set(wasm.view(out, size));
-      return { bytes: into ?? wasm.view(out, size).slice() };
     }),
 };

@@ -1,7 +1,8 @@
 // A frame's check holds for any file with the same bytes at that offset. Only the chain of seals
 // says which frames belong to this one.
-import { checksumOf } from '../engine/wasm.js';
-import { corrupt } from '../errors.js';
+
+import { corrupt } from '../base/errors.js';
+import { checksumOf } from '../engine/decoder.js';
 import type { FrameEntry } from './index-content.js';
 import {
   checkSeal,
@@ -11,7 +12,7 @@ import {
   HEADER_BYTES,
   MORE,
   parseHead,
-} from './layout.js';
+} from './records.js';
 
 // As many as a browser sends to one host at once.
 const READS_AT_ONCE = 6;

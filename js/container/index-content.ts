@@ -1,10 +1,11 @@
 // The index: a table of frames, then optionally the catalog as JSON.
-import { corrupt } from '../errors.js';
+
+import { concat, utf8, viewOf } from '../base/bytes.js';
+import { corrupt } from '../base/errors.js';
 import { countElements, FORMAT_NAMES, isCount, type Storage } from '../formats/format.js';
 import { isObject, type JsonObject, parseObject } from '../formats/json.js';
-import { concat, utf8, viewOf } from '../io/bytes.js';
-import type { Catalog, Region } from '../model/model-file.js';
-import { HEADER_BYTES } from './layout.js';
+import type { Catalog, Outcome, Region } from '../model/model-file.js';
+import { HEADER_BYTES } from './records.js';
 
 export interface FrameEntry {
   /** Of its record, in all parts joined end to end. */
@@ -18,7 +19,10 @@ export interface FrameEntry {
 const damaged = () => corrupt('the index is damaged');
 
 /** One array for each field, because like values compress better side by side. */
-function catalogJson({ format, regions, refersTo }: Catalog, checks: bigint[]): string {
+function catalogJson(
+  { format, regions, outcomes = [], refersTo }: Catalog,
+  checks: bigint[],
+): string {
   const column = (pick: (region: Region, i: number) => unknown) => {
     const values = regions.map(pick);
     return values.some((value) => value !== undefined) ? values : undefined;
@@ -35,9 +39,10 @@ function catalogJson({ format, regions, refersTo }: Catalog, checks: bigint[]): 
     ),
     length: column(({ length }) => length),
     start: column(({ start }) => start),
-    stored: column(({ storedBytes }) => storedBytes),
-    snrDb: column(({ snrDb }) => snrDb),
-    step: column(({ step }) => step),
+    stored: column((_, i) => outcomes[i]?.storedBytes),
+    snrDb: column((_, i) => outcomes[i]?.snrDb),
+    step: column((_, i) => outcomes[i]?.step),
+    exactBecause: column((_, i) => outcomes[i]?.exactBecause),
     checks: checks.length > 1 ? checks.map((check) => check.toString(16)) : undefined,
   });
 }
@@ -52,20 +57,14 @@ function parseChecks({ checks }: JsonObject, frames: number): bigint[] | undefin
 function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
   const list = (key: string): unknown[] => (Array.isArray(json[key]) ? json[key] : []);
   const strings = (key: string) => list(key).map(String);
+  const numberAt = (key: string, i: number) => {
+    const value = list(key)[i];
+    return typeof value === 'number' ? value : undefined;
+  };
   let end = 0;
   const regions = strings('name').map((name, i): Region => {
     const [dtype, shape, storage] = [list('dtype')[i], list('shape')[i], list('storage')[i]];
-    const [gap, length, start, storedBytes, snrDb, step] = [
-      'gap',
-      'length',
-      'start',
-      'stored',
-      'snrDb',
-      'step',
-    ].map((key) => {
-      const value = list(key)[i];
-      return typeof value === 'number' ? value : undefined;
-    });
+    const [gap, length, start] = ['gap', 'length', 'start'].map((key) => numberAt(key, i));
     const offset = end + (gap ?? Number.NaN);
     if (
       typeof dtype !== 'string' ||
@@ -82,11 +81,22 @@ function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
       shape: shape as number[],
       storage: isObject(storage) ? (storage as Storage) : undefined,
     };
-    return { tensor, offset, length, start, storedBytes, snrDb, step };
+    return { tensor, offset, length, start };
+  });
+  const outcomes = regions.map((_, i): Outcome => {
+    const [storedBytes, snrDb, step] = ['stored', 'snrDb', 'step'].map((key) => numberAt(key, i));
+    const reason = list('exactBecause')[i];
+    return {
+      storedBytes,
+      snrDb,
+      step,
+      exactBecause: typeof reason === 'string' ? reason : undefined,
+    };
   });
   return {
     format: FORMAT_NAMES.find((name) => name === json.format) ?? 'unknown',
     regions,
+    outcomes,
     refersTo: strings('refersTo'),
   };
 }

@@ -1,7 +1,8 @@
 // Opens a model for reading, whether its files are plain or .tpz.
 
+import { located } from '../base/errors.js';
+import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { init } from '../engine/init.js';
-import { located } from '../errors.js';
 import type { Input } from '../io/input.js';
 import { openByRange } from '../io/range-source.js';
 import { type ByteSource, readExpected, sizeOf } from '../io/reader.js';
@@ -9,8 +10,7 @@ import { inputsOf, type ModelInput, startOverIfPossible } from '../model/inputs.
 import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { folderOf } from '../model/paths.js';
 import { type OpenFile, readModel } from '../model/read-model.js';
-import { checkJobOptions, type JobOptions } from '../options.js';
-import { isTpz } from './layout.js';
+import { isTpz } from './records.js';
 import { SeekableTpz } from './seekable-tpz.js';
 
 const TPZ_SUFFIX = /([^/])\.tpz$/i;
@@ -78,12 +78,14 @@ async function openInputs(inputs: Map<string, Input>, options: JobOptions): Prom
         throw error;
       },
     });
-    for (const { source, regions } of files) {
-      if (!(source instanceof SeekableTpz)) continue;
-      for (const region of regions)
-        region.storedBytes ??= source.estimateStored(region.offset, region.length);
-    }
-    return files;
+    return files.map((file) => {
+      const { source, regions, outcomes } = file;
+      if (!(source instanceof SeekableTpz) || outcomes) return file;
+      const estimated = regions.map(({ offset, length }) => ({
+        storedBytes: source.estimateStored(offset, length),
+      }));
+      return { ...file, outcomes: estimated };
+    });
   } catch (error) {
     await closeFiles(opened.keys());
     throw error;

@@ -1,4 +1,4 @@
-import { truncated } from '../errors.js';
+import { truncated } from '../base/errors.js';
 import type { Copy, Opened } from '../io/input.js';
 import { readExpected } from '../io/reader.js';
 

@@ -1,10 +1,10 @@
-import { corrupt, overLimit, truncated } from '../errors.js';
-import { concat, countLeading, sum, viewOf } from '../io/bytes.js';
+import { concat, countLeading, sum, viewOf } from '../base/bytes.js';
+import { corrupt, overLimit, truncated } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import type { Input } from '../io/input.js';
 import { breathe } from '../io/platform.js';
 import { type ByteSource, type Placed, readAcross, readExpected, sizeOf } from '../io/reader.js';
 import type { Catalog } from '../model/model-file.js';
-import type { JobOptions } from '../options.js';
 import { decodeFrame } from './decode-frame.js';
 import { readFrameChecks } from './frame-checks.js';
 import { type FrameEntry, parseIndex } from './index-content.js';
@@ -20,7 +20,7 @@ import {
   MORE,
   parseHead,
   parseHeader,
-} from './layout.js';
+} from './records.js';
 import { nextPartOf } from './stream-reader.js';
 
 // Frames are fetched together, up to this many: one request each would be slow over a network.

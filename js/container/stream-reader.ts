@@ -1,11 +1,12 @@
+import { corrupt, located, truncated } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
+import { checksumOf } from '../engine/decoder.js';
 import { init } from '../engine/init.js';
-import { checksumOf } from '../engine/wasm.js';
-import { corrupt, located, truncated } from '../errors.js';
 import type { Input } from '../io/input.js';
-import type { JobOptions } from '../options.js';
 import { runInOrder } from '../threads/run-in-order.js';
 import type { Job } from '../threads/task.js';
 import { decodeFrame, type FrameArgs } from './decode-frame.js';
+import { PartReader } from './part-reader.js';
 import {
   checkSeal,
   END,
@@ -19,8 +20,7 @@ import {
   MORE,
   parseHead,
   parseHeader,
-} from './layout.js';
-import { PartReader } from './part-reader.js';
+} from './records.js';
 
 export interface RestoreOptions {
   /** Frames outside this range of the original are not decoded, and reading stops at its end. */

@@ -1,6 +1,6 @@
 // What the frame encoder is told about the bytes that it gets.
 
-// In the order of Element in src/codec/encoders.h.
+// In the order of Element in src/code/encoders.h.
 export const ELEMENTS = [
   'unknown',
   'plain',
@@ -23,8 +23,17 @@ export interface Piece {
   columns?: number;
   /** The sizes of a record's fields. */
   fields?: readonly number[];
+  /** The number of the region that it belongs to. */
+  region?: number;
+  /** Set for a piece of a weight. */
+  usage?: Usage;
   /** The grid's step, relative to the weights' spread. Absent for a piece that stays exact. */
   step?: number;
-  /** Values in a convolution kernel, if they lie together. */
-  taps?: number;
+}
+
+/** What is known of how a matrix is used. */
+export interface Usage {
+  outputsAreColumns: boolean;
+  /** Values in a convolution kernel, if they lie together; or 0. */
+  taps: number;
 }

@@ -1,6 +1,6 @@
 import { loadBinary } from '#binary';
-import { checkOptions, ioError, messageOf, overLimit, unsupported } from '../errors.js';
-import { tagOf } from '../io/bytes.js';
+import { tagOf } from '../base/bytes.js';
+import { checkOptions, ioError, messageOf, overLimit, unsupported } from '../base/errors.js';
 import { absoluteUrl } from '../io/http.js';
 import { urlInput } from '../io/input.js';
 import { nodeModule } from '../io/platform.js';

@@ -1,8 +1,14 @@
 // The one door to C++.
 import instantiate from '#glue';
-import { type ErrorCode, overLimit, TensorpressError } from '../errors.js';
-import { bytesOf, MIB, textOf } from '../io/bytes.js';
-import type { Address, Kernels } from './kernels.js';
+import type { MainModule } from '#kernels';
+import { bytesOf, MIB, textOf } from '../base/bytes.js';
+import { type ErrorCode, overLimit, TensorpressError } from '../base/errors.js';
+
+/** A position in wasm memory. */
+export type Address = number;
+
+/** The functions of bindings/, as Embind declares them. The decoder's module has only its own. */
+type Kernels = Omit<MainModule, 'wasmMemory'> & { wasmMemory: WebAssembly.Memory };
 
 // In the order of Fault in src/base/status.h.
 const FAULTS: ErrorCode[] = ['INVALID_ARGUMENT', 'UNSUPPORTED', 'CORRUPT', 'TRUNCATED', 'LIMIT'];
@@ -17,7 +23,7 @@ export interface Kept {
 }
 
 export class Wasm {
-  readonly #scratch: Address[] = [];
+  readonly #scratch: (Address | { delete(): void })[] = [];
   #heap = new Uint8Array(0);
   #keptBytes = 0;
 
@@ -38,7 +44,10 @@ export class Wasm {
     try {
       return work(this);
     } finally {
-      for (const address of this.#scratch.splice(mark)) this.kernels.release(address);
+      for (const held of this.#scratch.splice(mark)) {
+        if (typeof held === 'number') this.kernels.release(held);
+        else held.delete();
+      }
       if (this.heap.length > RETIRE_ABOVE + 2 * this.#keptBytes) retire(this);
     }
   }
@@ -48,6 +57,12 @@ export class Wasm {
     const address = this.#allocate(size);
     this.#scratch.push(address);
     return address;
+  }
+
+  /** A C++ object that lasts until the scope ends. */
+  own<T extends { delete(): void }>(handle: T): T {
+    this.#scratch.push(handle);
+    return handle;
   }
 
   /** Memory that lasts until it is released. */
@@ -130,6 +145,3 @@ export function currentWasm(): Wasm {
 }
 
 export const withWasm = <T>(work: (wasm: Wasm) => T): T => currentWasm().scope(work);
-
-export const checksumOf = (bytes: Uint8Array, seed: bigint): bigint =>
-  withWasm((wasm) => wasm.kernels.checksum(wasm.put(bytes), bytes.length, seed));

@@ -1,10 +1,10 @@
+import { tagOf } from '../base/bytes.js';
+import { invalid } from '../base/errors.js';
+import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { StreamReader } from '../container/stream-reader.js';
-import { invalid } from '../errors.js';
-import { tagOf } from '../io/bytes.js';
 import { absoluteUrl, discard, withSuffix } from '../io/http.js';
 import { urlInput } from '../io/input.js';
 import { troubleOf } from '../io/trouble.js';
-import { checkJobOptions, type JobOptions } from '../options.js';
 import { PackedCache } from './packed-cache.js';
 import { fetchPlain } from './plain-file.js';
 import { forgetIfDamaged, respond } from './respond.js';

@@ -1,13 +1,14 @@
 // Keeps .tpz files in Cache Storage. A file's last record vouches for all of it, so that tells a
 // new version.
-import { HEAD_BYTES } from '../container/layout.js';
-import { sameBytes } from '../io/bytes.js';
+
+import { sameBytes } from '../base/bytes.js';
+import type { JobOptions } from '../base/options.js';
+import { HEAD_BYTES } from '../container/records.js';
 import { discard, request, versionOf, withSuffix } from '../io/http.js';
 import { type Copy, Input, openResponse, urlInput } from '../io/input.js';
 import { unlessSilent } from '../io/patience.js';
 import { StreamSource } from '../io/stream-source.js';
 import { isBusy } from '../io/trouble.js';
-import type { JobOptions } from '../options.js';
 
 const GONE = [404, 410];
 

@@ -1,12 +1,13 @@
 // The file itself, where it has no .tpz.
-import { corrupt } from '../errors.js';
-import { MIB } from '../io/bytes.js';
+
+import { MIB } from '../base/bytes.js';
+import { corrupt } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { Download } from '../io/download.js';
 import { contentRangeOf, requestPatiently } from '../io/http.js';
 import { describeImpostor } from '../io/impostors.js';
 import { StreamSource } from '../io/stream-source.js';
 import { streamFrom } from '../io/streams.js';
-import type { JobOptions } from '../options.js';
 
 async function* chunksOf(source: StreamSource): AsyncGenerator<Uint8Array> {
   for (let at = 0; ; ) {

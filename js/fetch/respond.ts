@@ -1,6 +1,7 @@
 // The Response that stands in for the original's.
+
+import { TensorpressError } from '../base/errors.js';
 import type { StreamReader } from '../container/stream-reader.js';
-import { TensorpressError } from '../errors.js';
 import { startedOverUntilFirst, streamFrom } from '../io/streams.js';
 import { changedError, startOverIfChanged, troubleOf } from '../io/trouble.js';
 import type { PackedCache } from './packed-cache.js';

@@ -1,8 +1,9 @@
 // What a format reader tells the rest of the package.
+
+import { corrupt, overLimit } from '../base/errors.js';
+import { MAX_RANK } from '../base/limits.js';
 import type { Piece } from '../engine/elements.js';
-import { corrupt, overLimit } from '../errors.js';
 import type { ByteSource } from '../io/reader.js';
-import { MAX_RANK } from '../limits.js';
 import { sizeOfShape } from '../tensor/shape.js';
 
 export const FORMAT_NAMES = [
@@ -41,7 +42,7 @@ export interface TensorEntry {
   storage?: Storage;
   /** The runs that an encoded tensor is made of, where the format knows them. */
   sections?: Piece[];
-  /** Whether the graph uses it as a weight. Absent where the format has no graph. */
+  /** Whether the graph uses it as a weight. Absent where there is no graph, or it is small. */
   isWeight?: boolean;
   /** Absent means 0. */
   outputAxis?: number;
@@ -53,8 +54,9 @@ export interface LocatedTensor extends TensorEntry {
   spans: Span[];
 }
 
-/** A CRC-32 of `covers` that the file keeps at each of `offsets`. */
-export interface CrcField {
+/** A checksum of `covers` that the file keeps at each of `offsets`. */
+export interface DigestField {
+  algorithm: 'crc32' | 'sha1';
   covers: Span;
   offsets: number[];
 }
@@ -63,7 +65,7 @@ export interface Contents {
   tensors: LocatedTensor[];
   /** Further files of the model that describe themselves. */
   shards?: string[];
-  crcs?: CrcField[];
+  digests?: DigestField[];
 }
 
 export interface Format {

@@ -1,9 +1,10 @@
 // GGUF: a header, key-value pairs, a list of tensors, then their aligned data.
-import { corrupt, overLimit, unsupported } from '../errors.js';
-import { readUint64, startsWith, textOf, viewOf } from '../io/bytes.js';
+
+import { countLeading, readUint64, startsWith, textOf, viewOf } from '../base/bytes.js';
+import { corrupt, overLimit, unsupported } from '../base/errors.js';
+import { checkHeaderSize, checkTensorCount, MAX_NESTING, MAX_RANK } from '../base/limits.js';
 import { Cursor } from '../io/cursor.js';
-import { checkHeaderSize, checkTensorCount, MAX_NESTING, MAX_RANK } from '../limits.js';
-import { byteLengthOf } from './element-types.js';
+import { byteLengthOf, elementTypeOf } from './element-types.js';
 import { countElements, type Format, type LocatedTensor } from './format.js';
 import { GGML_TYPES } from './ggml-types.js';
 
@@ -81,6 +82,16 @@ export const gguf: Format = {
     while (tensors.length < tensorCount) tensors.push(await readTensorInfo(cursor));
     for (const { spans } of tensors)
       spans[0].offset += Math.ceil(cursor.position / alignment) * alignment;
+    // A type that we don't know reaches to the next tensor, padding and all.
+    const starts = Float64Array.from(tensors, ({ spans }) => spans[0].offset).sort();
+    for (const {
+      dtype,
+      spans: [span],
+    } of tensors) {
+      if (elementTypeOf(dtype)) continue;
+      const next = starts[countLeading(starts, (start) => start <= span.offset)];
+      span.length = Math.max(0, (next ?? file.size ?? 0) - span.offset);
+    }
     return { tensors };
   },
 };

@@ -1,7 +1,7 @@
-import { corrupt, messageOf, overLimit } from '../errors.js';
-import { checkedText } from '../io/bytes.js';
+import { checkedText } from '../base/bytes.js';
+import { corrupt, messageOf, overLimit } from '../base/errors.js';
+import { checkHeaderSize, checkTensorCount, MAX_NESTING } from '../base/limits.js';
 import { type ByteSource, sizeOf } from '../io/reader.js';
-import { checkHeaderSize, checkTensorCount, MAX_NESTING } from '../limits.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -38,21 +38,24 @@ function checkBrackets(bytes: Uint8Array, what: string): void {
   }
 }
 
-export function parseObject(bytes: Uint8Array, what: string): JsonObject {
+function parseJson(bytes: Uint8Array, what: string): unknown {
   checkBrackets(bytes, what);
   const text = checkedText(bytes, what, 'JSON');
-  let value: unknown;
   try {
-    value = JSON.parse(text);
+    return JSON.parse(text);
   } catch (error) {
     throw corrupt(`${what} is not valid JSON (${messageOf(error)})`);
   }
+}
+
+export function parseObject(bytes: Uint8Array, what: string): JsonObject {
+  const value = parseJson(bytes, what);
   if (isObject(value)) return value;
   throw corrupt(`${what} is not a JSON object`);
 }
 
-export async function readJsonFile(file: ByteSource, what: string): Promise<JsonObject> {
+export async function readJsonFile(file: ByteSource, what: string): Promise<unknown> {
   const size = await sizeOf(file);
   checkHeaderSize(size);
-  return parseObject(await file.read(0, size), what);
+  return parseJson(await file.read(0, size), what);
 }

@@ -1,6 +1,7 @@
 // NumPy's .npy: a magic, a Python dict as text, then the data. Nothing is ever unpickled.
-import { corrupt, overLimit, truncated, unsupported } from '../errors.js';
-import { KIB, startsWith, textOf, viewOf } from '../io/bytes.js';
+
+import { KIB, startsWith, textOf, viewOf } from '../base/bytes.js';
+import { corrupt, overLimit, truncated, unsupported } from '../base/errors.js';
 import { sizeOf } from '../io/reader.js';
 import { byteLengthOf } from './element-types.js';
 import { countElements, type Format, type TensorEntry } from './format.js';

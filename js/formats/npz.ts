@@ -1,6 +1,7 @@
 // NumPy's .npz: a zip of .npy files.
-import { corrupt } from '../errors.js';
-import { startsWith, textOf, viewOf } from '../io/bytes.js';
+
+import { startsWith, textOf, viewOf } from '../base/bytes.js';
+import { corrupt } from '../base/errors.js';
 import type { Contents, Format } from './format.js';
 import { readNpyHeader } from './npy.js';
 import { inflate, LOCAL_HEADER_BYTES, LOCAL_MAGIC, readMembers } from './zip.js';
@@ -20,7 +21,7 @@ export const npz: Format = {
     ),
 
   async parse(file) {
-    const contents: Required<Omit<Contents, 'shards'>> = { tensors: [], crcs: [] };
+    const contents: Required<Omit<Contents, 'shards'>> = { tensors: [], digests: [] };
     for (const { name, deflated, data, crcOffsets } of await readMembers(file)) {
       if (!NPY_SUFFIX.test(name)) continue;
       const stored = (offset: number, count: number) =>
@@ -40,7 +41,7 @@ export const npz: Format = {
       if (dataStart + length > data.length)
         throw corrupt(`"${name}" is shorter than its shape needs`);
       contents.tensors.push({ ...entry, spans: [{ offset: data.offset + dataStart, length }] });
-      contents.crcs.push({ covers: data, offsets: crcOffsets });
+      contents.digests.push({ algorithm: 'crc32', covers: data, offsets: crcOffsets });
     }
     return contents;
   },

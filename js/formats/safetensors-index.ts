@@ -1,5 +1,5 @@
 // model.safetensors.index.json, which names the shards of a large model.
-import { textOf } from '../io/bytes.js';
+import { textOf } from '../base/bytes.js';
 import type { Format } from './format.js';
 import { isObject, readJsonFile } from './json.js';
 
@@ -10,7 +10,8 @@ export const safetensorsIndex: Format = {
   recognizes: (head) => /^\s*\{.*"weight_map"\s*:.*\.safetensors"/is.test(textOf(head)),
 
   async parse(file) {
-    const { weight_map: map } = await readJsonFile(file, 'the index');
+    const index = await readJsonFile(file, 'the index');
+    const map = isObject(index) && index.weight_map;
     return isObject(map) ? { tensors: [], shards: Object.values(map).map(String) } : undefined;
   },
 };

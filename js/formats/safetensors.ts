@@ -1,7 +1,8 @@
 // Eight bytes of length, a JSON header of that length, then the data.
-import { corrupt, truncated } from '../errors.js';
-import { readUint64, textOf, viewOf } from '../io/bytes.js';
-import { checkHeaderSize } from '../limits.js';
+
+import { readUint64, textOf, viewOf } from '../base/bytes.js';
+import { corrupt, truncated } from '../base/errors.js';
+import { checkHeaderSize } from '../base/limits.js';
 import { byteLengthOf } from './element-types.js';
 import { countElements, type Format, isCount, type LocatedTensor } from './format.js';
 import { isObject, parseObject } from './json.js';

@@ -1,6 +1,7 @@
 // TF.js's model.json. Each group of its manifest lists weights that lie end to end across shards.
-import { corrupt, truncated } from '../errors.js';
-import { countLeading, textOf, viewOf } from '../io/bytes.js';
+
+import { countLeading, textOf, viewOf } from '../base/bytes.js';
+import { corrupt, truncated } from '../base/errors.js';
 import { type Placed, readAcross } from '../io/reader.js';
 import { byteLengthOf } from './element-types.js';
 import {
@@ -32,10 +33,10 @@ function usesIn(topology: unknown): (name: string, rank: number) => Partial<Tens
   const nodes = objectsIn(isObject(topology) && topology.node);
   if (nodes.length === 0) {
     return (name, rank) => ({
-      isWeight: /(kernel|embeddings)(_\d+)?(:\d+)?$/.test(name),
+      isWeight: /(kernel|embeddings|filters?|weights)(_\d+)?(:\d+)?$/.test(name),
       outputAxis: /embeddings[^/]*$/.test(name)
         ? 0
-        : Math.max(0, rank - (/depthwise_kernel/.test(name) ? 2 : 1)),
+        : Math.max(0, rank - (/depthwise/.test(name) ? 2 : 1)),
     });
   }
   const graph = new UseGraph();
@@ -92,17 +93,25 @@ function spansOf(shards: Shard[], start: number, length: number): Span[] {
   return spans;
 }
 
+const MODEL_START =
+  /^\s*\{(.*[,\s])?"(modelTopology"\s*:|weightsManifest"\s*:|format"\s*:\s*"(layers|graph)-model")/s;
+const MANIFEST_START = /^\s*\[\s*\{\s*"(paths|weights)"\s*:\s*\[/;
+
 export const tfjs: Format = {
   name: 'tfjs',
-  usualName: /^model\.json$/i,
+  usualName: /(^model|weights_manifest)\.json$/i,
 
-  recognizes: (head) =>
-    /^\s*\{(.*[,\s])?"(modelTopology"\s*:|weightsManifest"\s*:|format"\s*:\s*"(layers|graph)-model")/s.test(
-      textOf(head),
-    ),
+  recognizes: (head) => MODEL_START.test(textOf(head)) || MANIFEST_START.test(textOf(head)),
 
   async parse(file, open) {
-    const { weightsManifest, modelTopology } = await readJsonFile(file, 'model.json');
+    const json = await readJsonFile(file, 'model.json');
+    // Before model.json, the manifest was a file of its own.
+    const isManifest =
+      Array.isArray(json) &&
+      json.every((group) => Array.isArray(group?.paths) && Array.isArray(group.weights));
+    const { weightsManifest = isManifest ? json : undefined, modelTopology } = isObject(json)
+      ? json
+      : {};
     if (weightsManifest === undefined) return undefined;
     if (!Array.isArray(weightsManifest)) throw corrupt('weightsManifest is not a list');
     const usesOf = usesIn(modelTopology);

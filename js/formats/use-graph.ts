@@ -1,11 +1,12 @@
 // Tells a weight from any other tensor by what the graph does with it.
+import { append } from '../base/collections.js';
 import type { TensorEntry } from './format.js';
 
 /**
  * What an operator does with an input: multiplies by it, with its output channels along `axis`
- * (negative from the end); hands it on to `outputs`; or anything else.
+ * (negative from the end); hands it on to `outputs`, whose `axes` may be known; or anything else.
  */
-export type Role = { axis: number } | { outputs: string[] } | undefined;
+export type Role = { axis: number } | { outputs: string[]; axes?: 'kept' | 'reversed' } | undefined;
 
 interface Verdict {
   /** Undefined where nothing uses the value. */
@@ -22,7 +23,7 @@ export class UseGraph {
 
   /** `label` is the operator and the input's position, as in `Conv:1`. */
   add(value: string, label: string, role: Role): void {
-    if (!this.#uses.get(value)?.push({ label, role })) this.#uses.set(value, [{ label, role }]);
+    append(this.#uses, value, { label, role });
   }
 
   /** A weight is used as one, and as nothing else. */
@@ -44,8 +45,10 @@ export class UseGraph {
         : [{ isWeight: role !== undefined }];
       for (const { isWeight } of found)
         if (isWeight !== undefined) verdict.isWeight = isWeight && (verdict.isWeight ?? true);
-      // Past a transpose or a reshape, the axis would be another tensor's.
-      if (role && !handedOn) verdict.axis ??= role.axis;
+      const axis = handedOn ? found.find((one) => one.axis !== undefined)?.axis : role?.axis;
+      // Past a reshape, the axis would be another tensor's.
+      if (axis !== undefined && (!handedOn || role.axes))
+        verdict.axis ??= handedOn && role.axes === 'reversed' ? -1 - axis : axis;
     }
     this.#verdicts.set(value, verdict);
     return verdict;

@@ -1,12 +1,12 @@
 // Just enough of zip, and zip64, to find its members.
 
-import { corrupt, messageOf, truncated, unsupported } from '../errors.js';
-import { KIB, readUint64, startsWith, textOf, viewOf } from '../io/bytes.js';
+import { KIB, readUint64, startsWith, textOf, viewOf } from '../base/bytes.js';
+import { corrupt, messageOf, truncated, unsupported } from '../base/errors.js';
+import { checkTensorCount } from '../base/limits.js';
 import { readerOf } from '../io/chunk-reader.js';
 import { Cursor } from '../io/cursor.js';
 import { type ByteSource, sizeOf } from '../io/reader.js';
 import { StreamSource } from '../io/stream-source.js';
-import { checkTensorCount } from '../limits.js';
 import type { Span } from './format.js';
 
 export const LOCAL_MAGIC = 'PK\x03\x04';
@@ -102,12 +102,12 @@ export async function inflate(
   deflated: (offset: number, length: number) => Promise<Uint8Array>,
   length: number,
 ): Promise<Uint8Array> {
-  const step = length < 64 * KIB ? KIB : 64 * KIB;
+  const chunkBytes = length < 64 * KIB ? KIB : 64 * KIB;
   let at = 0;
   const input = new ReadableStream({
     async pull(controller) {
-      const chunk = await deflated(at, step);
-      at += step;
+      const chunk = await deflated(at, chunkBytes);
+      at += chunkBytes;
       if (chunk.length > 0) controller.enqueue(chunk);
       else controller.close();
     },

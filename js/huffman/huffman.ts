@@ -1,7 +1,7 @@
+import { bytesOf, tagOf } from '../base/bytes.js';
+import { checkChoice, checkOptions, invalid, overLimit } from '../base/errors.js';
+import { decodeMindspore, encodeMindspore } from '../engine/mindspore.js';
 import { currentWasm } from '../engine/wasm.js';
-import { checkChoice, checkOptions, invalid, overLimit } from '../errors.js';
-import { bytesOf, tagOf } from '../io/bytes.js';
-import { decodeMindspore, encodeMindspore } from './mindspore.js';
 import { decodeNative, encodeNative } from './native.js';
 
 function checkBytes(name: string, value: Uint8Array | Int8Array): Uint8Array {

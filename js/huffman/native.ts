@@ -1,21 +1,21 @@
+import { allocateBytes, bytesOf, concat, KIB, viewOf } from '../base/bytes.js';
+import { corrupt, truncated, unsupported } from '../base/errors.js';
+import { restoreFrame } from '../engine/decoder.js';
+import { encodeHuffmanFrame } from '../engine/encoder.js';
 import { withWasm } from '../engine/wasm.js';
-import { corrupt, truncated, unsupported } from '../errors.js';
-import { allocateBytes, bytesOf, concat, KIB, viewOf } from '../io/bytes.js';
 
-// The native format: a version byte, a 32-bit length, then for each piece a 32-bit size and a frame.
+// The native format: a version byte, a 32-bit length, then for each 256 KiB a 32-bit size and a frame.
 const VERSION = 1;
-const PIECE = 256 * KIB;
-const SMALLEST_PIECE = 4 + 3;
+const FRAME_BYTES = 256 * KIB;
+const SMALLEST_FRAME = 4 + 3;
 
 const uint32 = (value: number) => bytesOf(Uint32Array.of(value));
 
 export function encodeNative(data: Uint8Array): Uint8Array<ArrayBuffer> {
   const chunks: Uint8Array[] = [Uint8Array.of(VERSION), uint32(data.length)];
-  for (let at = 0; at < data.length; at += PIECE) {
-    const piece = data.subarray(at, at + PIECE);
-    const coded = withWasm((wasm) =>
-      wasm.output(wasm.kernels.huffmanEncodeBlock(wasm.put(piece), piece.length)).slice(),
-    );
+  for (let at = 0; at < data.length; at += FRAME_BYTES) {
+    const stretch = data.subarray(at, at + FRAME_BYTES);
+    const coded = encodeHuffmanFrame(stretch);
     chunks.push(uint32(coded.length), coded);
   }
   return concat(chunks);
@@ -35,19 +35,15 @@ export function decodeNative(coded: Uint8Array): Uint8Array<ArrayBuffer> {
     return view.getUint32(at - 4, true);
   };
   const length = readSize();
-  need(Math.ceil(length / PIECE) * SMALLEST_PIECE);
+  need(Math.ceil(length / FRAME_BYTES) * SMALLEST_FRAME);
   const data = allocateBytes(length);
-  for (let done = 0; done < length; done += PIECE) {
+  for (let done = 0; done < length; done += FRAME_BYTES) {
     const size = readSize();
     need(size);
-    const count = Math.min(PIECE, length - done);
-    withWasm((wasm) => {
-      const out = wasm.allocate(count);
-      wasm.check(
-        wasm.kernels.decodeFrame(wasm.put(coded.subarray(at, at + size)), size, out, count),
-      );
-      data.set(wasm.view(out, count), done);
-    });
+    const count = Math.min(FRAME_BYTES, length - done);
+    withWasm((wasm) =>
+      data.set(restoreFrame(wasm, coded.subarray(at, at + size), count).bytes, done),
+    );
     at += size;
   }
   if (at < coded.length) throw corrupt('stray bytes follow the coded data');

@@ -1,5 +1,5 @@
-import { invalid } from '../errors.js';
-import { bytesOf, MIB, tagOf } from './bytes.js';
+import { bytesOf, MIB, tagOf } from '../base/bytes.js';
+import { invalid } from '../base/errors.js';
 import { nodeModule } from './platform.js';
 
 export interface ChunkReader {

@@ -1,5 +1,5 @@
-import { truncated } from '../errors.js';
-import { EMPTY, KIB } from './bytes.js';
+import { EMPTY, KIB } from '../base/bytes.js';
+import { truncated } from '../base/errors.js';
 import type { ByteSource } from './reader.js';
 
 const WINDOW = 64 * KIB;
@@ -18,6 +18,11 @@ export class Cursor {
   get buffered(): Uint8Array {
     const at = this.position - this.#windowStart;
     return at < 0 ? EMPTY : this.#window.subarray(at);
+  }
+
+  /** NaN where it is not at hand. */
+  byteAt(distance: number): number {
+    return this.#window[this.position + distance - this.#windowStart] ?? Number.NaN;
   }
 
   has(count: number): boolean {

@@ -1,6 +1,6 @@
-import { TensorpressError } from '../errors.js';
-import type { JobOptions } from '../options.js';
-import { concat, EMPTY, sameBytes } from './bytes.js';
+import { concat, EMPTY, sameBytes } from '../base/bytes.js';
+import { TensorpressError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { bodyReaderOf, type ChunkReader } from './chunk-reader.js';
 import {
   checkStatus,

@@ -1,5 +1,5 @@
-import { invalid, type TensorpressError } from '../errors.js';
-import type { JobOptions } from '../options.js';
+import { invalid, type TensorpressError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { Patience, unlessSilent } from './patience.js';
 import { abortable } from './platform.js';
 import { isBusy, networkError, troubleOf } from './trouble.js';

@@ -1,4 +1,4 @@
-import { textOf } from './bytes.js';
+import { textOf } from '../base/bytes.js';
 
 /** Names what often turns up in place of a model, given a file's first bytes. */
 export function describeImpostor(head: Uint8Array): { code: string; message: string } | undefined {

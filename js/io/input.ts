@@ -1,6 +1,6 @@
-import { invalid } from '../errors.js';
-import type { JobOptions, Source } from '../options.js';
-import { bytesOf, isArrayBuffer, tagOf } from './bytes.js';
+import { bytesOf, isArrayBuffer, tagOf } from '../base/bytes.js';
+import { invalid } from '../base/errors.js';
+import type { JobOptions, Source } from '../base/options.js';
 import { type ChunkReader, iteratorReaderOf, readerOf } from './chunk-reader.js';
 import { Download } from './download.js';
 import { absoluteUrl, checkStatus, lengthOf, requestPatiently, withSuffix } from './http.js';

@@ -1,6 +1,6 @@
 // How long a download waits, and how often it tries again.
-import type { TensorpressError } from '../errors.js';
-import type { JobOptions } from '../options.js';
+import type { TensorpressError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { abortable } from './platform.js';
 import { networkError } from './trouble.js';
 

@@ -16,7 +16,7 @@ export function nextTask(): Promise<void> {
 const SLICE_MS = 8;
 let sliceStart = 0;
 
-/** Call between steps of long work: it ends the current task once that has run for a while. */
+/** Call between stretches of long work: it ends the current task once that has run for a while. */
 export async function breathe(signal: AbortSignal | undefined): Promise<void> {
   if (performance.now() - sliceStart > SLICE_MS) {
     await nextTask();

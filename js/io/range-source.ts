@@ -1,7 +1,8 @@
 // A URL read by position. It sends only what needs no CORS preflight: plain `bytes=a-b` ranges.
-import { TensorpressError } from '../errors.js';
-import type { JobOptions } from '../options.js';
-import { EMPTY, KIB } from './bytes.js';
+
+import { EMPTY, KIB } from '../base/bytes.js';
+import { TensorpressError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { Download } from './download.js';
 import { checkStatus, contentRangeOf, discard, requestPatiently, versionOf } from './http.js';
 import { openResponse, urlInput } from './input.js';

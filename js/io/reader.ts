@@ -1,5 +1,5 @@
-import { ioError } from '../errors.js';
-import { bytesOf, concat } from './bytes.js';
+import { bytesOf, concat, countLeading } from '../base/bytes.js';
+import { ioError } from '../base/errors.js';
 
 /** Bytes by position. What `read` returns may be a view of the source, and must not be changed. */
 export interface ByteSource {
@@ -17,7 +17,9 @@ export interface ByteSource {
   close?(): Promise<void>;
 }
 
-export const memorySource = (bytes: Uint8Array): ByteSource => ({
+export type SizedSource = ByteSource & { readonly size: number };
+
+export const memorySource = (bytes: Uint8Array): SizedSource => ({
   size: bytes.length,
   read: async (offset, length) => bytesOf(bytes).subarray(offset, offset + length),
 });
@@ -68,17 +70,34 @@ export interface Placed {
   size: number;
 }
 
-/** Reads a range from consecutive pieces, each of which may hold a part of it. */
+/** Reads a range from consecutive sources, each of which may hold some of it. */
 export async function readAcross(
-  pieces: readonly Placed[],
+  sources: readonly Placed[],
   position: number,
   length: number,
 ): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
-  for (const piece of pieces) {
-    const from = Math.max(position, piece.position);
-    const to = Math.min(position + length, piece.position + piece.size);
-    if (from < to) chunks.push(await piece.source.read(from - piece.position, to - from));
+  const first = countLeading(sources, (placed) => placed.position + placed.size <= position);
+  const end = countLeading(sources, (placed) => placed.position < position + length);
+  for (const placed of sources.slice(first, end)) {
+    const from = Math.max(position, placed.position);
+    const to = Math.min(position + length, placed.position + placed.size);
+    if (from < to) chunks.push(await placed.source.read(from - placed.position, to - from));
   }
   return chunks.length === 1 ? chunks[0] : concat(chunks);
+}
+
+export const sliceOf = (source: ByteSource, start: number, size: number): SizedSource => ({
+  size,
+  read: (offset, length) =>
+    source.read(start + offset, Math.max(0, Math.min(length, size - offset))),
+});
+
+export function joinedSource(sources: SizedSource[]): SizedSource {
+  let size = 0;
+  const placed = sources.map((source): Placed => {
+    size += source.size;
+    return { source, position: size - source.size, size: source.size };
+  });
+  return { size, read: (offset, length) => readAcross(placed, offset, length) };
 }

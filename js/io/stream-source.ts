@@ -1,5 +1,5 @@
-import { ioError, overLimit } from '../errors.js';
-import { concat, countLeading, EMPTY, free, MIB } from './bytes.js';
+import { concat, countLeading, EMPTY, free, MIB } from '../base/bytes.js';
+import { ioError, overLimit } from '../base/errors.js';
 import { bodyReaderOf, type ChunkReader, checkChunk } from './chunk-reader.js';
 import { abortable } from './platform.js';
 import type { ByteSource } from './reader.js';
@@ -29,13 +29,13 @@ export class StreamSource implements ByteSource {
       this.#filling ??= this.#pull();
       await this.#filling;
     }
-    const parts = this.#chunks
+    const views = this.#chunks
       .slice(
         this.#chunksBefore(offset),
         countLeading(this.#chunks, ({ start }) => start < end),
       )
       .map(({ start, bytes }) => bytes.subarray(Math.max(0, offset - start), end - start));
-    return parts.length > 1 || this.#reader.ownsChunks ? concat(parts) : (parts[0] ?? EMPTY);
+    return views.length > 1 || this.#reader.ownsChunks ? concat(views) : (views[0] ?? EMPTY);
   }
 
   /**

@@ -1,5 +1,5 @@
 // What went wrong with a download, for the code that decides whether to try again.
-import { messageOf, TensorpressError } from '../errors.js';
+import { messageOf, TensorpressError } from '../base/errors.js';
 
 /**
  * `broken`: the connection could not be made, or was cut. `silent`: nothing came for too long.

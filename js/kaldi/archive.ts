@@ -1,13 +1,13 @@
+import { bytesOf, concat, utf8 } from '../base/bytes.js';
+import { checkOptions, invalid, located } from '../base/errors.js';
+import { checkJobOptions, type JobOptions, type Source } from '../base/options.js';
 import { init } from '../engine/init.js';
-import { checkOptions, invalid, located } from '../errors.js';
-import { bytesOf, concat, utf8 } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
 import { toInput } from '../io/input.js';
 import { streamFrom } from '../io/streams.js';
-import { checkJobOptions, type JobOptions, type Source } from '../options.js';
 import { shapeText } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
-import { BINARY_MARK, plainHeader } from './binary.js';
+import { BINARY_MARK, plainHeader, sizedIntegers } from './binary.js';
 import { CompressedMatrix } from './compressed-matrix.js';
 import { nextKey, placeOf, readObject } from './scan.js';
 import { toText } from './text.js';
@@ -39,8 +39,7 @@ export async function* readArk(
   }
 }
 
-function plainOf(key: string, value: TensorLike): Tensor {
-  const tensor = toTensor(`the value of "${key}"`, value);
+function plainOf(key: string, tensor: Tensor): Tensor {
   if (tensor.ndim !== 1 && tensor.ndim !== 2)
     throw invalid(
       `the value of "${key}" must be a vector or a matrix, not ${shapeText(tensor.shape)}`,
@@ -60,7 +59,14 @@ async function entryBytes(
   const start = utf8(`${key} ${text ? '' : BINARY_MARK}`);
   if (value instanceof CompressedMatrix)
     return concat([start, text ? utf8(value.toText()) : value.toBytes()]);
-  const plain = await plainOf(key, value).sync();
+  const tensor = await toTensor(`the value of "${key}"`, value).sync();
+  if (tensor.dtype === 'int32' && tensor.ndim === 1) {
+    const numbers = tensor.data as Int32Array;
+    if (text)
+      return concat([start, utf8(`${Array.from(numbers, (number) => `${number} `).join('')}\n`)]);
+    return concat([start, sizedIntegers([numbers.length]), sizedIntegers(numbers)]);
+  }
+  const plain = plainOf(key, tensor);
   if (text) return concat([start, utf8(toText(plain))]);
   return concat([
     start,
@@ -71,7 +77,7 @@ async function entryBytes(
 
 type Entry = readonly [key: string, value: TensorLike | CompressedMatrix];
 
-/** float64 stays double, and every other type is written as float. */
+/** float64 stays double, a vector of int32 stays one, and every other type is written as float. */
 export function writeArk(
   entries: Iterable<Entry> | AsyncIterable<Entry>,
   options: { text?: boolean } = {},

@@ -1,16 +1,22 @@
-import { checkChoice, checkInteger, checkOptions, invalid, truncated } from '../errors.js';
-import { bytesOf, checkedText, concat, EMPTY, startsWith } from '../io/bytes.js';
+import { bytesOf, checkedText, concat, EMPTY, startsWith } from '../base/bytes.js';
+import { checkChoice, checkInteger, checkOptions, invalid, truncated } from '../base/errors.js';
+import {
+  type Coded,
+  type CompressedFormat,
+  decodeBlock,
+  encodeMatrix,
+  findRange,
+} from '../engine/kaldi.js';
 import { shapeText } from '../tensor/shape.js';
 import { floatsOf, Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import {
   BINARY_MARK,
-  type CompressedFormat,
   compressedHeader,
   type Header,
   parseHeader,
+  parseIntegers,
   tokenOf,
 } from './binary.js';
-import { type Coded, decodeBlock, encodeMatrix, findRange } from './coding.js';
 import { parseText, toText } from './text.js';
 
 export type CompressionMethod =
@@ -128,6 +134,7 @@ export class CompressedMatrix {
 
 /** Copies `data`, which must have the length that the header gives. */
 export function valueFrom(header: Header, data: Uint8Array): Tensor | CompressedMatrix {
+  if (header.type === 'int32') return new Tensor('int32', parseIntegers(data));
   if (!('min' in header)) return new Tensor(header.type, concat([data]).buffer, header.shape);
   const { type: format, min, range, shape } = header;
   return new CompressedMatrix({

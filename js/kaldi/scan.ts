@@ -1,14 +1,16 @@
 // Steps through an archive's keys and objects.
-import { corrupt, overLimit, truncated, unsupported } from '../errors.js';
-import { checkedText, startsWith } from '../io/bytes.js';
+
+import { checkedText, startsWith } from '../base/bytes.js';
+import { corrupt, overLimit, truncated } from '../base/errors.js';
+import { MAX_HEADER_BYTES } from '../base/limits.js';
 import type { Cursor } from '../io/cursor.js';
-import { MAX_HEADER_BYTES } from '../limits.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { BINARY_MARK, type Header, headerBytesOf, parseHeader, SHORTEST_OBJECT } from './binary.js';
 import { type CompressedMatrix, valueFrom } from './compressed-matrix.js';
-import { parseText } from './text.js';
+import { parseIntegerLine, parseText } from './text.js';
 
 const LONGEST_KEY = 4096;
+const [NEW_LINE, OPENING_BRACKET, CLOSING_BRACKET] = [0x0a, 0x5b, 0x5d];
 
 const textOf = (bytes: Uint8Array) => checkedText(bytes, 'this', 'a Kaldi archive');
 
@@ -33,8 +35,8 @@ async function takeUntil(
   return cursor.take(length);
 }
 
-async function skipSpace(cursor: Cursor): Promise<void> {
-  await takeUntil(
+function skipSpace(cursor: Cursor): Promise<Uint8Array> {
+  return takeUntil(
     cursor,
     (bytes) => bytes.findIndex((byte) => !isSpace(byte)),
     'a blank stretch',
@@ -59,7 +61,7 @@ export async function nextKey(cursor: Cursor): Promise<string | undefined> {
   if (after === undefined && key.length === 0) return undefined;
   if (after === undefined) throw truncated(`the archive ends after the key "${text}"`);
   if (!isSpace(after)) throw corrupt('this is not a key: is it a Kaldi archive?');
-  cursor.skip(1);
+  if (after !== NEW_LINE) cursor.skip(1);
   return text;
 }
 
@@ -74,15 +76,25 @@ export async function nextObject(cursor: Cursor): Promise<Header | Tensor> {
     cursor.skip(header.headerBytes);
     return header;
   }
-  await skipSpace(cursor);
+  const blanks = await skipSpace(cursor);
   const [first] = await cursor.peek(1);
-  if (first === undefined) throw truncated('the archive ends before the object');
-  if (first !== 0x5b)
-    throw (first >= 0x30 && first <= 0x39 ? unsupported : corrupt)(
-      'only matrices and vectors of floats are read, and their text starts with "["',
+  if (first !== OPENING_BRACKET) {
+    // Integers have no brackets, and end with their line.
+    if (blanks.includes(NEW_LINE)) return parseIntegerLine('');
+    if (first === undefined) throw truncated('the archive ends before the object');
+    return parseIntegerLine(
+      textOf(
+        await takeUntil(cursor, (bytes) => bytes.indexOf(NEW_LINE), 'a line', MAX_HEADER_BYTES),
+      ),
     );
+  }
   const text = textOf(
-    await takeUntil(cursor, (bytes) => bytes.indexOf(0x5d), 'a text matrix', MAX_HEADER_BYTES),
+    await takeUntil(
+      cursor,
+      (bytes) => bytes.indexOf(CLOSING_BRACKET),
+      'a text matrix',
+      MAX_HEADER_BYTES,
+    ),
   );
   return parseText((await cursor.peek(1)).length > 0 ? text + textOf(await cursor.take(1)) : text);
 }

@@ -1,5 +1,5 @@
 // Kaldi's text form of matrices and vectors.
-import { corrupt, truncated } from '../errors.js';
+import { corrupt, truncated } from '../base/errors.js';
 import { Tensor } from '../tensor/tensor.js';
 
 const DIGITS = 7;
@@ -61,4 +61,15 @@ export function parseText(text: string): Tensor {
   const data = new Float32Array(rows.length * cols);
   for (const [i, row] of rows.entries()) data.set(row, i * cols);
   return new Tensor('float32', data, lines.length === 1 && cols > 0 ? [cols] : [rows.length, cols]);
+}
+
+/** Such as an alignment. */
+export function parseIntegerLine(line: string): Tensor {
+  const parseInteger = (word: string) => {
+    if (/^[-+]?\d+$/.test(word) && (Number(word) | 0) === Number(word)) return Number(word);
+    throw corrupt(
+      `${JSON.stringify(word.slice(0, 40))} is no int32, and a matrix or a vector of floats starts with "["`,
+    );
+  };
+  return new Tensor('int32', Int32Array.from(line.split(/\s+/).filter(Boolean), parseInteger));
 }

@@ -1,5 +1,5 @@
+import { sum } from '../base/bytes.js';
 import type { FormatName } from '../formats/format.js';
-import { sum } from '../io/bytes.js';
 import { sizeOfShape } from '../tensor/shape.js';
 import type { ModelFile } from './model-file.js';
 import { type ModelTensor, tensorsOf } from './tensors.js';
@@ -14,6 +14,8 @@ export interface TensorInfo {
   snrDb?: number;
   /** The median step of its grid, where it was quantized. */
   step?: number;
+  /** Why a lossy job left it exact, unless it is small. */
+  exactBecause?: string;
 }
 
 export interface ModelInfo {
@@ -24,16 +26,17 @@ export interface ModelInfo {
   tensors: TensorInfo[];
 }
 
-function describeTensor({ name, entry, parts }: ModelTensor): TensorInfo {
-  const regions = parts.map(({ region }) => region);
-  const { snrDb, step } = regions.reduce((a, b) => (b.length > a.length ? b : a));
+function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
+  const largest = regions.reduce((a, b) => (b.region.length > a.region.length ? b : a));
+  const { snrDb, step, exactBecause } = largest.outcome ?? {};
   return {
     name,
     dtype: entry.dtype,
     shape: entry.shape,
-    originalBytes: sum(regions, ({ length }) => length),
-    storedBytes: sum(regions, ({ storedBytes, length }) => storedBytes ?? length),
+    originalBytes: sum(regions, ({ region }) => region.length),
+    storedBytes: sum(regions, ({ region, outcome }) => outcome?.storedBytes ?? region.length),
     ...(step !== undefined && { snrDb, step }),
+    ...(exactBecause !== undefined && { exactBecause }),
   };
 }
 

@@ -1,9 +1,9 @@
-import { invalid, located } from '../errors.js';
+import { tagOf } from '../base/bytes.js';
+import { invalid, located } from '../base/errors.js';
+import type { Files, Source } from '../base/options.js';
 import { isObject } from '../formats/json.js';
-import { tagOf } from '../io/bytes.js';
 import { asInput, Input, toInput } from '../io/input.js';
 import { startOverIfChanged } from '../io/trouble.js';
-import type { Files, Source } from '../options.js';
 
 export type ModelInput = Source | Input | Files<Source | Input>;
 

@@ -1,40 +1,55 @@
-import type { CrcField, FormatName, TensorEntry } from '../formats/format.js';
+import type { DigestField, FormatName, TensorEntry } from '../formats/format.js';
 import type { ByteSource } from '../io/reader.js';
 
-/** The part of a tensor that lies in one file: all of it, unless it straddles shards. */
+/** What lies of a tensor in one file: all of it, unless it straddles shards. */
 export interface Region {
-  tensor: TensorEntry;
-  offset: number;
-  length: number;
+  readonly tensor: TensorEntry;
+  readonly offset: number;
+  readonly length: number;
   /** Where it starts among the tensor's bytes. Only a straddling tensor has this. */
-  start?: number;
-  /** What it takes in a .tpz. */
-  storedBytes?: number;
-  snrDb?: number;
-  step?: number;
-  /** Set where quantizing met NaN or infinity. */
-  notFinite?: boolean;
+  readonly start?: number;
+}
+
+/** What became of a region in a .tpz. */
+export interface Outcome {
+  readonly storedBytes?: number;
+  /** Both are set where it was quantized. */
+  readonly snrDb?: number;
+  readonly step?: number;
+  readonly exactBecause?: string;
 }
 
 /** What is known about the tensors in one file. A .tpz keeps this in its index. */
 export interface Catalog {
-  format: FormatName;
+  readonly format: FormatName;
   /** By offset. */
-  regions: Region[];
+  readonly regions: readonly Region[];
+  /** One for each region, where the file is a .tpz. */
+  readonly outcomes?: readonly Outcome[];
   /** The model's other files that this one names, relative to it. */
-  refersTo: string[];
+  readonly refersTo: string[];
+}
+
+export interface Digest extends Omit<DigestField, 'covers'> {
+  covers: { path: string; offset: number; length: number };
 }
 
 export interface ModelFile extends Catalog {
   /** The key in `Files`, or empty. */
-  path: string;
+  readonly path: string;
   /** The original bytes, even where they come out of a .tpz. */
-  source: ByteSource;
-  crcs?: CrcField[];
+  readonly source: ByteSource;
+  /** The checksums that this file holds, and the path of a file that holds one of this. */
+  readonly digests?: readonly Digest[];
+  readonly checkedBy?: string;
   /** Set where another file describes the tensors in this one. */
-  holdsData?: boolean;
+  readonly holdsData?: boolean;
   /** Set where the file is a .tpz. */
-  packed?: { storedBytes: number; lossless: boolean };
+  readonly packed?: { storedBytes: number; lossless: boolean };
+  /** Set where the encoder has rewritten the file. */
+  readonly original?: ModelFile;
+  /** Set where it has changed a checksum in it. */
+  readonly isAltered?: boolean;
 }
 
 export async function closeFiles(files: Iterable<{ source: ByteSource }>): Promise<void> {

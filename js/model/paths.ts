@@ -1,14 +1,14 @@
-import { corrupt } from '../errors.js';
+import { corrupt } from '../base/errors.js';
 
 /** With forward slashes and no `.` or `..`. Undefined for a path that leaves its folder. */
 function containedPath(path: string): string | undefined {
   if (/^([\\/]|[a-z][a-z\d+.-]*:)|\0/i.test(path)) return undefined;
-  const steps: string[] = [];
-  for (const step of path.split(/[\\/]/)) {
-    if (step === '..' && steps.pop() === undefined) return undefined;
-    if (step !== '..' && step !== '.' && step !== '') steps.push(step);
+  const names: string[] = [];
+  for (const name of path.split(/[\\/]/)) {
+    if (name === '..' && names.pop() === undefined) return undefined;
+    if (name !== '..' && name !== '.' && name !== '') names.push(name);
   }
-  return steps.join('/') || undefined;
+  return names.join('/') || undefined;
 }
 
 /** For a path that a model file names. */

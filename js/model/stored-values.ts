@@ -1,17 +1,18 @@
 // From a tensor's bytes as its format stores them to its values.
-import { corrupt } from '../errors.js';
+
+import { allocateArray, bitsOf, type DType, itemSizeOf } from '../base/dtype.js';
+import { corrupt } from '../base/errors.js';
 import type { TensorEntry } from '../formats/format.js';
 import { readNpyHeader } from '../formats/npy.js';
-import { readVarints } from '../formats/protobuf.js';
+import { readVarints } from '../formats/onnx/protobuf.js';
 import { inflate } from '../formats/zip.js';
 import { Cursor } from '../io/cursor.js';
 import { memorySource } from '../io/reader.js';
 import { readObject } from '../kaldi/scan.js';
-import { allocateArray, bitsOf, type DType, itemSizeOf } from '../tensor/dtype.js';
 import { type Shape, sizeOfShape } from '../tensor/shape.js';
 import { Tensor } from '../tensor/tensor.js';
 
-function fromVarints(bytes: Uint8Array, dtype: DType, count: number): ArrayBuffer {
+export function fromVarints(bytes: Uint8Array, dtype: DType, count: number): ArrayBuffer {
   if (count > bytes.length) throw corrupt(`it has fewer than its ${count} values`);
   const wide = itemSizeOf(dtype) === 8;
   const words = allocateArray(

@@ -1,7 +1,6 @@
-import { inRuns, PIECE_BYTES } from '../engine/pieces.js';
-import { withWasm } from '../engine/wasm.js';
-import { checkInteger, checkOptions, invalid } from '../errors.js';
-import { bytesOf } from '../io/bytes.js';
+import { bytesOf } from '../base/bytes.js';
+import { checkInteger, checkOptions, invalid } from '../base/errors.js';
+import { writeCaffeRows } from '../engine/select.js';
 import { around, shapeText } from '../tensor/shape.js';
 import { floatsOf, Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { selectTop } from './select.js';
@@ -43,15 +42,10 @@ export function caffeArgmax(input: TensorLike, options: CaffeArgmaxOptions = {})
     legacy ? shape.with(view.axis, width) : [...shape.toSpliced(view.axis, 1), width],
   );
   const threshold = softmaxThreshold ? 1 / view.length : -Infinity;
-  inRuns(view.outer * view.inner, PIECE_BYTES / 4 / width, (start, slices) =>
-    withWasm((wasm) => {
-      const [from, indices] = [values, top.indices].map((all) =>
-        wasm.put(all.subarray(start * k, (start + slices) * k)),
-      );
-      const out = wasm.allocate(4 * slices * width);
-      wasm.kernels.writeCaffeRows(from, indices, slices, k, topK, outMaxVal, threshold, out);
-      bytesOf(result.data).set(wasm.view(out, 4 * slices * width), 4 * start * width);
-    }),
+  writeCaffeRows(
+    { values, indices: top.indices, k },
+    { places: topK, withValues: outMaxVal, threshold },
+    bytesOf(result.data),
   );
   return result;
 }

@@ -1,8 +1,9 @@
 // How layers get their tensors into wasm and out, and how they skip that within `chain`.
-import type { Address } from '../engine/kernels.js';
+
+import { bytesOf } from '../base/bytes.js';
+import { invalid } from '../base/errors.js';
+import type { Address } from '../engine/wasm.js';
 import { currentWasm, type Kept, type Wasm } from '../engine/wasm.js';
-import { invalid } from '../errors.js';
-import { bytesOf } from '../io/bytes.js';
 import { type Shape, sameShape, shapeText, sizeOfShape } from '../tensor/shape.js';
 import { Storage } from '../tensor/storage.js';
 import { floatsOf, Tensor } from '../tensor/tensor.js';

@@ -1,6 +1,7 @@
-import type { Address } from '../engine/kernels.js';
-import { currentWasm, type Kept, type Wasm } from '../engine/wasm.js';
-import { checkChoice, checkInteger, checkOptions, invalid } from '../errors.js';
+import { checkChoice, checkInteger, checkOptions, invalid } from '../base/errors.js';
+import { DIRECT, UNIT_CHOICES, WindowRun } from '../engine/layers.js';
+import type { Address } from '../engine/wasm.js';
+import { currentWasm, type Kept } from '../engine/wasm.js';
 import { shapeText } from '../tensor/shape.js';
 import { floatsOf, type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { placeInput, runLayer } from './chain.js';
@@ -21,9 +22,6 @@ export interface ConvOptions {
   unit?: number;
 }
 
-// As in src/nn/conv.h.
-const DIRECT = 0;
-const [ANY, ANY_FOR_ONE_RUN, WINOGRAD] = [0, 1, 2];
 // Larger tiles have no correct digit left.
 const LARGEST_TILE = 12;
 
@@ -63,40 +61,18 @@ class Convolution {
     if (algorithm === 'direct' || !applies) this.#unit = DIRECT;
     else if (unit !== undefined)
       this.#unit = checkInteger('unit', unit, 1, LARGEST_TILE + 1 - longest);
-    this.#choice = algorithm === 'winograd' ? WINOGRAD : oneRun ? ANY_FOR_ONE_RUN : ANY;
+    this.#choice =
+      UNIT_CHOICES[algorithm === 'winograd' ? algorithm : oneRun ? 'anyForOneRun' : 'any'];
   }
 
-  /** `packedFor` gives the weights for a unit, and may use `pack` to make them. */
-  run(
-    given: TensorLike,
-    out: Tensor | undefined,
-    packedFor: (
-      wasm: Wasm,
-      unit: number,
-      bytes: number,
-      pack: (weights: Float32Array, to: Address) => void,
-    ) => Address,
-  ): Tensor {
+  /** `packedFor` gives the address of the packed weights. */
+  run(given: TensorLike, out: Tensor | undefined, packedFor: (run: WindowRun) => Address): Tensor {
     const input = toTensor('input', given);
     const { shape, packed } = this.#window.over(input.shape, this.#work);
     return runLayer(shape, out, (wasm, output) => {
-      const { kernels } = wasm;
       const from = placeInput(wasm, input);
-      const plan = wasm.put(packed);
-      const unit = this.#unit ?? kernels.chooseUnit(plan, this.#choice);
-      const weights = packedFor(wasm, unit, 4 * kernels.packedSize(plan, unit), (plain, to) =>
-        wasm.scope(() => kernels.packConv(plan, unit, wasm.put(plain), to)),
-      );
-      const scratch = wasm.allocate(4 * kernels.scratchSize(plan, unit));
-      kernels.runConv(
-        plan,
-        unit,
-        from,
-        weights,
-        this.#bias ? wasm.put(this.#bias) : 0,
-        scratch,
-        output,
-      );
+      const run = new WindowRun(wasm, packed, this.#unit, this.#choice);
+      run.run(from, output, packedFor(run), this.#bias);
     });
   }
 }
@@ -105,9 +81,9 @@ class Convolution {
 export function conv2d(input: TensorLike, weights: TensorLike, options: ConvOptions = {}): Tensor {
   checkOptions(options);
   const tensor = toTensor('weights', weights);
-  return new Convolution(tensor, options, true).run(input, undefined, (wasm, _, bytes, pack) => {
-    const packed = wasm.allocate(bytes);
-    pack(floatsOf(tensor), packed);
+  return new Convolution(tensor, options, true).run(input, undefined, (run) => {
+    const packed = run.wasm.allocate(run.packedBytes);
+    run.pack(floatsOf(tensor), packed);
     return packed;
   });
 }
@@ -146,12 +122,13 @@ export class Conv2d {
     checkOptions(options);
     const weights = this.#weights;
     if (!weights) throw invalid('this Conv2d was disposed');
-    return this.#convolution.run(input, options.out, (wasm, unit, bytes, pack) => {
+    return this.#convolution.run(input, options.out, (run) => {
+      const { wasm, unit } = run;
       const known = this.#packed.get(unit);
       if (known?.wasm === wasm) return known.address;
-      const kept = wasm.keep(bytes);
+      const kept = wasm.keep(run.packedBytes);
       try {
-        pack(weights, kept.address);
+        run.pack(weights, kept.address);
       } catch (error) {
         kept.release();
         throw error;

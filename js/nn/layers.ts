@@ -1,5 +1,7 @@
 // The small layers beside convolution. All compute in float32.
-import { checkOptions, invalid } from '../errors.js';
+
+import { checkOptions, invalid } from '../base/errors.js';
+import { DIRECT, runAdd, runSoftmax, WindowRun } from '../engine/layers.js';
 import { around, sameShape, shapeText, sizeOfShape } from '../tensor/shape.js';
 import { type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { placeInput, runLayer } from './chain.js';
@@ -38,18 +40,9 @@ function pool(operation: Work['operation'], given: TensorLike, options: PoolOpti
     inputs: 1,
     outputs: 1,
   });
-  return runLayer(shape, undefined, (wasm, output) => {
-    const [from, plan] = [placeInput(wasm, input), wasm.put(packed)];
-    wasm.kernels.runConv(
-      plan,
-      0,
-      from,
-      0,
-      0,
-      wasm.allocate(4 * wasm.kernels.scratchSize(plan, 0)),
-      output,
-    );
-  });
+  return runLayer(shape, undefined, (wasm, output) =>
+    new WindowRun(wasm, packed, DIRECT).run(placeInput(wasm, input), output),
+  );
 }
 
 /** Padding and NaN never win. */
@@ -94,30 +87,27 @@ export function add(
   options: { activation?: Activation } = {},
 ): Tensor {
   checkOptions(options);
-  const [whole, part] = [toTensor('a', a), toTensor('b', b)];
-  if (part.ndim > whole.ndim || !sameShape(whole.shape.slice(whole.ndim - part.ndim), part.shape)) {
+  const [whole, addend] = [toTensor('a', a), toTensor('b', b)];
+  if (
+    addend.ndim > whole.ndim ||
+    !sameShape(whole.shape.slice(whole.ndim - addend.ndim), addend.shape)
+  ) {
     throw invalid(
-      `b, ${shapeText(part.shape)}, must have the shape of a, ${shapeText(whole.shape)}, or of its last dimensions`,
+      `b, ${shapeText(addend.shape)}, must have the shape of a, ${shapeText(whole.shape)}, or of its last dimensions`,
     );
   }
   const activation = activationCode(options.activation);
-  return runLayer(whole.shape, undefined, (wasm, out) =>
-    wasm.kernels.add(
-      placeInput(wasm, whole),
-      whole.size,
-      placeInput(wasm, part),
-      part.size,
-      activation,
-      out,
-    ),
-  );
+  return runLayer(whole.shape, undefined, (wasm, out) => {
+    const placed = (tensor: Tensor) => ({ address: placeInput(wasm, tensor), size: tensor.size });
+    runAdd(wasm, placed(whole), placed(addend), activation, out);
+  });
 }
 
 export function softmax(input: TensorLike, options: { axis?: number } = {}): Tensor {
   checkOptions(options);
   const tensor = toTensor('input', input);
-  const { outer, length, inner } = around(tensor.shape, options.axis ?? -1);
+  const view = around(tensor.shape, options.axis ?? -1);
   return runLayer(tensor.shape, undefined, (wasm, out) =>
-    wasm.kernels.softmax(placeInput(wasm, tensor), outer, length, inner, out),
+    runSoftmax(wasm, placeInput(wasm, tensor), view, out),
   );
 }

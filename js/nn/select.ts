@@ -1,8 +1,6 @@
-import { copyRows, inRuns, PIECE_BYTES } from '../engine/pieces.js';
-import { withWasm } from '../engine/wasm.js';
-import { checkInteger, checkOptions, invalid, overLimit } from '../errors.js';
-import { bytesOf } from '../io/bytes.js';
-import { allocateArray, bitsOf, codeOf, viewAs } from '../tensor/dtype.js';
+import { allocateArray, bitsOf, viewAs } from '../base/dtype.js';
+import { checkInteger, checkOptions } from '../base/errors.js';
+import { selectIndices } from '../engine/select.js';
 import { type AroundAxis, around } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 
@@ -10,74 +8,6 @@ export interface ArgmaxOptions {
   /** Default: -1, the last. */
   axis?: number;
   keepDims?: boolean;
-}
-
-// kSelectionStateBytes in src/nn/select.h.
-const STATE_BYTES = 16;
-// Rows of a band are copied one by one, so they should not be shorter than this.
-const BAND_BYTES = 8192;
-
-/** The indices of the best `k` of each slice, as [outer, inner, k]. A `k` of 0 means argmax. */
-function selectIndices(
-  input: Tensor,
-  { axis, outer, length, inner }: AroundAxis,
-  k: number,
-  smallest: boolean,
-): Int32Array {
-  if (length === 0) throw invalid(`axis ${axis} of input is empty`);
-  if (length >= 2 ** 31) throw overLimit(`axis ${axis} of input is too long for int32 indices`);
-  const { itemSize, dtype } = input;
-  const from = bytesOf(input.data);
-  const places = Math.max(1, k);
-  const result = allocateArray('int32', outer * inner * places) as Int32Array;
-  const piece = PIECE_BYTES / itemSize;
-  const band = Math.max(
-    1,
-    Math.min(
-      inner,
-      Math.floor(Math.min(Math.max(BAND_BYTES / itemSize, piece / length), (8 * piece) / places)),
-    ),
-  );
-  const rows = Math.min(length, Math.max(1, Math.floor(piece / band)));
-  const slabs =
-    band === inner ? Math.min(outer, Math.max(1, Math.floor(piece / (length * inner)))) : 1;
-  return withWasm((wasm) => {
-    const values = wasm.allocate(slabs * rows * band * itemSize);
-    const [state, indices] = [STATE_BYTES, 4].map((size) =>
-      wasm.allocate(slabs * band * places * size),
-    );
-    inRuns(outer, slabs, (slab, slabCount) =>
-      inRuns(inner, band, (column, width) => {
-        inRuns(length, rows, (first, count) => {
-          const start = ((slab * length + first) * inner + column) * itemSize;
-          copyRows(
-            [from, start, inner * itemSize],
-            [wasm.heap, values, width * itemSize],
-            slabCount * count,
-            width * itemSize,
-          );
-          wasm.kernels.selectStep(
-            codeOf(dtype),
-            values,
-            slabCount,
-            count,
-            width,
-            first,
-            length,
-            smallest,
-            k,
-            state,
-            indices,
-          );
-        });
-        result.set(
-          new Int32Array(wasm.heap.buffer, indices, slabCount * width * places),
-          (slab * inner + column) * places,
-        );
-      }),
-    );
-    return result;
-  });
 }
 
 /** The top `k` of each slice, as [outer, k, inner], or with `kLast` as [outer, inner, k]. */

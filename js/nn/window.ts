@@ -1,5 +1,5 @@
 // The geometry that convolution and pooling share.
-import { checkChoice, checkInteger, invalid } from '../errors.js';
+import { checkChoice, checkInteger, invalid } from '../base/errors.js';
 import { type Shape, shapeText } from '../tensor/shape.js';
 
 export type Pair = number | readonly [y: number, x: number];

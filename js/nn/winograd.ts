@@ -1,5 +1,5 @@
-import { withWasm } from '../engine/wasm.js';
-import { checkInteger, checkOptions, invalid } from '../errors.js';
+import { checkInteger, checkOptions, invalid } from '../base/errors.js';
+import { generateMatrices, runWinogradPacking } from '../engine/layers.js';
 import { shapeText } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { placeInput, runLayer } from './chain.js';
@@ -53,18 +53,8 @@ export function winogradMatrices(
 ): { A: Tensor; B: Tensor; G: Tensor } {
   checkOptions(options);
   const alpha = checkAlpha(unit, kernel);
-  const bytes = 4 * alpha * (unit + alpha + kernel);
-  const all = withWasm((wasm) => {
-    const out = wasm.allocate(bytes);
-    wasm.kernels.winogradMatrices(
-      unit,
-      kernel,
-      checkInterp(options),
-      options.dividedInG ?? false,
-      out,
-    );
-    return new Float32Array(wasm.view(out, bytes).slice().buffer);
-  });
+  const points = { interp: checkInterp(options), dividedInG: options.dividedInG ?? false };
+  const all = generateMatrices({ unit, kernel }, points);
   if (!all.every(Number.isFinite))
     throw invalid(`with an interp of ${options.interp}, the matrices overflow float32`);
   const matrix = (start: number, columns: number) =>
@@ -83,21 +73,13 @@ export function packWinogradWeights(weights: TensorLike, options: PackOptions): 
     Math.ceil(inputs / checkInteger('unitCi', unitCi, 1)),
   ];
   const shape = [checkAlpha(unitY, height) * checkAlpha(unitX, width), ...blocks, unitCi, unitCo];
+  const packing = {
+    y: { unit: unitY, kernel: height },
+    x: { unit: unitX, kernel: width },
+    interp: checkInterp(options),
+    ...{ dividedInG, outputs, inputs, unitCo, unitCi, ciFirst },
+  };
   return runLayer(shape, undefined, (wasm, out) =>
-    wasm.kernels.packWinograd(
-      unitY,
-      height,
-      unitX,
-      width,
-      checkInterp(options),
-      dividedInG,
-      outputs,
-      inputs,
-      unitCo,
-      unitCi,
-      ciFirst,
-      placeInput(wasm, tensor),
-      out,
-    ),
+    runWinogradPacking(wasm, packing, placeInput(wasm, tensor), out),
   );
 }

@@ -1,9 +1,11 @@
 import { basename, join } from 'node:path';
-import { SMALLEST_PART } from '../container/writer.js';
-import { type CompressOptions, encodeInto } from '../encode-model.js';
-import { checkInteger, invalid } from '../errors.js';
+import { checkInteger, invalid } from '../base/errors.js';
+import { checkJobOptions } from '../base/options.js';
+import { encodeModel } from '../encoder/encode-model.js';
+import type { CompressOptions } from '../encoder/options.js';
+import { drain, START_OVER } from '../encoder/passes.js';
+import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import type { ModelInfo } from '../model/describe.js';
-import { checkJobOptions } from '../options.js';
 import { filesUnder, isOurs, partsBeside } from './earlier-output.js';
 import { fileInput, pathOf, statIfAny } from './file-input.js';
 import { listFiles, modelsBeside } from './model-paths.js';
@@ -61,10 +63,12 @@ export async function compressFile(
     findStale: () =>
       lone ? { removable: partsBeside(target), others: [] } : staleIn(target, outputs),
   };
+  const canStartOver = !outputs.some(isWrittenInPlace);
   return writeStaged(staging, (staged) =>
-    encodeInto(({ path, part, bytes }) => staged.write(outputOf(path, part), bytes), inputs, {
-      ...options,
-      context,
-    }),
+    drain(encodeModel(inputs, { ...options, context, canStartOver }), (chunk) =>
+      chunk === START_OVER
+        ? staged.discard()
+        : staged.write(outputOf(chunk.path, chunk.part), chunk.bytes),
+    ),
   );
 }

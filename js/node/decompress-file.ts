@@ -1,10 +1,10 @@
 import { join } from 'node:path';
+import { EMPTY } from '../base/bytes.js';
+import { invalid, located, truncated } from '../base/errors.js';
+import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { isLaterPart, withoutTpz } from '../container/open-files.js';
 import { StreamReader } from '../container/stream-reader.js';
-import { invalid, located, truncated } from '../errors.js';
-import { EMPTY } from '../io/bytes.js';
 import type { Input } from '../io/input.js';
-import { checkJobOptions, type JobOptions } from '../options.js';
 import { filesUnder } from './earlier-output.js';
 import { pathOf, STANDARD_INPUT, statIfAny } from './file-input.js';
 import { type Listing, laterPartsOf, listFiles } from './model-paths.js';

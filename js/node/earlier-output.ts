@@ -1,7 +1,7 @@
 // What an earlier run left at an output, and this one does not replace.
 import { closeSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { HEADER_BYTES, isTpz, partNumberOf } from '../container/layout.js';
+import { HEADER_BYTES, isTpz, partNumberOf } from '../container/records.js';
 
 function entriesOf(folder: string) {
   try {

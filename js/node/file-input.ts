@@ -3,14 +3,14 @@ import { open } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { invalid, ioError, TensorpressError } from '../errors.js';
-import { allocateBytes, MIB } from '../io/bytes.js';
+import { allocateBytes, MIB } from '../base/bytes.js';
+import { invalid, ioError, TensorpressError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { iteratorReaderOf } from '../io/chunk-reader.js';
 import { Input } from '../io/input.js';
 import { abortable } from '../io/platform.js';
 import { type ByteSource, readToEnd } from '../io/reader.js';
 import { StreamSource } from '../io/stream-source.js';
-import type { JobOptions } from '../options.js';
 
 // One call to read(2) takes less than 2 GiB.
 const LARGEST_READ = 1024 * MIB;

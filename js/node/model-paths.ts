@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { invalid, ioError } from '../errors.js';
+import { invalid, ioError } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import type { Input } from '../io/input.js';
-import type { JobOptions } from '../options.js';
 import { fileInput, statIfAny, statOf, tryTo } from './file-input.js';
 
 /** A file or a folder, as inputs by relative path. A lone file has the empty path. */

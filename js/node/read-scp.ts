@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { bytesOf, checkedText } from '../base/bytes.js';
+import { corrupt, located, unsupported } from '../base/errors.js';
+import { copyRows } from '../engine/batches.js';
 import { init } from '../engine/init.js';
-import { copyRows } from '../engine/pieces.js';
-import { corrupt, located, unsupported } from '../errors.js';
-import { bytesOf, checkedText } from '../io/bytes.js';
 import { Cursor } from '../io/cursor.js';
 import type { ByteSource } from '../io/reader.js';
 import { CompressedMatrix } from '../kaldi/compressed-matrix.js';

@@ -11,9 +11,9 @@ import {
 } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { invalid } from '../errors.js';
+import { invalid } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
 import { abortable } from '../io/platform.js';
-import type { JobOptions } from '../options.js';
 import { checkUnchanged, failedTo, identityOf, statIfAny, statOf, tryTo } from './file-input.js';
 import { existsError, inTransaction, temporaryBeside } from './transaction.js';
 
@@ -116,12 +116,15 @@ class StagedOutput implements Output {
       });
   }
 
+  /** Takes back all that was written. */
   async discard(): Promise<void> {
     const closed = this.#current?.handle.close().catch(() => {});
     // A pipe that no one reads never closes.
     if (this.#current && !isWrittenInPlace(this.#current.path)) await closed;
-    for (const { temporary } of this.#staged) rmSync(temporary, { force: true });
-    for (const folder of this.#newFolders.reverse()) {
+    this.#current = undefined;
+    this.#writing = undefined;
+    for (const { temporary } of this.#staged.splice(0)) rmSync(temporary, { force: true });
+    for (const folder of this.#newFolders.splice(0).reverse()) {
       try {
         rmdirSync(folder);
       } catch {
@@ -192,7 +195,7 @@ const someOf = (paths: string[]) =>
 /** Whatever `work` writes appears if it succeeds, and leaves no trace if it fails. */
 export async function writeStaged<T>(
   staging: Staging,
-  work: (output: Output) => Promise<T>,
+  work: (output: Output & { discard(): Promise<void> }) => Promise<T>,
 ): Promise<T> {
   const output = new StagedOutput(staging);
   try {

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, linkSync, openSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { invalid, TensorpressError } from '../errors.js';
+import { invalid, TensorpressError } from '../base/errors.js';
 import { identityOf, statIfAny, statOf, tryTo } from './file-input.js';
 
 export const temporaryBeside = (path: string) =>

@@ -1,9 +1,10 @@
 // Between JavaScript's nested arrays and flat typed ones.
-import { invalid, overLimit } from '../errors.js';
-import { MAX_RANK } from '../limits.js';
-import { allocateArray, type DType, dtypeOfArray, isHalf, type TypedArray } from './dtype.js';
+
+import { allocateArray, type DType, dtypeOfArray, isHalf, type TypedArray } from '../base/dtype.js';
+import { invalid, overLimit } from '../base/errors.js';
+import { MAX_RANK } from '../base/limits.js';
+import { castArray } from '../engine/values.js';
 import { type Shape, shapeText } from './shape.js';
-import { castArray } from './values.js';
 
 export type Scalar = number | bigint | boolean;
 export type NestedArray = (Scalar | NestedArray)[];

@@ -1,4 +1,4 @@
-import type { DType, TypedArray } from './dtype.js';
+import type { DType, TypedArray } from '../base/dtype.js';
 import { type Scalar, scalarsOf } from './lists.js';
 import { type Shape, sizeOfShape } from './shape.js';
 

@@ -1,5 +1,5 @@
-import { checkInteger, invalid, overLimit } from '../errors.js';
-import { MAX_RANK } from '../limits.js';
+import { checkInteger, invalid, overLimit } from '../base/errors.js';
+import { MAX_RANK } from '../base/limits.js';
 
 export type Shape = readonly number[];
 

@@ -1,5 +1,5 @@
-import { invalid, ioError, TensorpressError } from '../errors.js';
-import { allocateArray, type DType, itemSizeOf, type TypedArray, viewAs } from './dtype.js';
+import { allocateArray, type DType, itemSizeOf, type TypedArray, viewAs } from '../base/dtype.js';
+import { invalid, ioError, TensorpressError } from '../base/errors.js';
 
 export function checkByteLength(
   what: string,

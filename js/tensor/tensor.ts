@@ -1,6 +1,4 @@
-import { checksumOf } from '../engine/wasm.js';
-import { invalid, TensorpressError, unsupported } from '../errors.js';
-import { bytesOf, isArrayBuffer, tagOf, utf8 } from '../io/bytes.js';
+import { bytesOf, isArrayBuffer, tagOf, utf8 } from '../base/bytes.js';
 import {
   checkDType,
   type DType,
@@ -10,7 +8,10 @@ import {
   itemSizeOf,
   type TypedArray,
   viewAs,
-} from './dtype.js';
+} from '../base/dtype.js';
+import { invalid, TensorpressError, unsupported } from '../base/errors.js';
+import { checksumOf } from '../engine/decoder.js';
+import { castArray, hashValues, valuesEqual } from '../engine/values.js';
 import {
   arrayFrom,
   defaultTypeOf,
@@ -23,7 +24,6 @@ import {
 import { valuesText } from './print.js';
 import { checkShape, type Shape, sameShape, shapeText, sizeOfShape } from './shape.js';
 import { checkByteLength, Storage } from './storage.js';
-import { castArray, hashValues, valuesEqual } from './values.js';
 
 /** A tensor of onnxruntime-web or transformers.js. */
 export interface ForeignTensor {

@@ -1,7 +1,8 @@
 // The workers, shared by all jobs. They only ever help: whatever they fail at, or are not there
 // for, the calling thread does itself.
+
+import { MIB } from '../base/bytes.js';
 import { currentWasm } from '../engine/wasm.js';
-import { MIB } from '../io/bytes.js';
 import { type Thread, WAYS_TO_SPAWN } from './spawn.js';
 import type { Job, Reply } from './task.js';
 

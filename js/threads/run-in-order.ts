@@ -1,5 +1,5 @@
+import type { JobOptions } from '../base/options.js';
 import { abortable, breathe, nextTask, nodeModule } from '../io/platform.js';
-import type { JobOptions } from '../options.js';
 import { offer, startWorkers } from './pool.js';
 import type { Job, Task } from './task.js';
 
@@ -20,6 +20,19 @@ interface Slot<J, Result> {
 
 /** Runs `task` on each job, here and on workers, with a bounded number under way. */
 export async function* runInOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args>>(
+  task: Task<Args, Result>,
+  jobs: AsyncIterator<J, unknown>,
+  options: JobOptions,
+): AsyncGenerator<[J, Result]> {
+  try {
+    yield* inOrder(task, jobs, options);
+  } finally {
+    // Not awaited: a read that is under way may never end, and its owner closes the source.
+    jobs.return?.(undefined).catch(() => {});
+  }
+}
+
+async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args>>(
   task: Task<Args, Result>,
   jobs: AsyncIterator<J, unknown>,
   { threads = Math.min(coreCount(), DEFAULT_THREADS), signal }: JobOptions,

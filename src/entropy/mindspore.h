@@ -1,4 +1,4 @@
-// MindSpore Lite's Huffman stream, KEYS#CODES#BITS. Both classes take their input in pieces.
+// MindSpore Lite's Huffman stream, KEYS#CODES#BITS. Both classes take their input in batches.
 #pragma once
 
 #include <array>

@@ -40,13 +40,13 @@ void scanRow(Ordered<T> row, size_t count, size_t first, T& best, int32_t& index
 
 // Each lane is a slice of its own, so an inner axis needs no strided loads.
 template <class T>
-void scanColumns(Ordered<T> values, const AxisStep& step, T* best, int32_t* indices) {
+void scanColumns(Ordered<T> values, const AxisBatch& batch, T* best, int32_t* indices) {
   using Order = Ordered<T>;
   using Bits = typename Order::Bits;
   constexpr size_t kVectors = 2;
   constexpr size_t kLanes = Order::kLanes;
   size_t column = 0;
-  for (; column + kVectors * kLanes <= step.inner; column += kVectors * kLanes) {
+  for (; column + kVectors * kLanes <= batch.inner; column += kVectors * kLanes) {
     std::array<Bits, kVectors * kLanes> wide{};
     std::copy_n(indices + column, wide.size(), wide.data());
     std::array<Vec, kVectors> leaders{};
@@ -55,10 +55,10 @@ void scanColumns(Ordered<T> values, const AxisStep& step, T* best, int32_t* indi
       leaders[v] = loadVec(best + column + v * kLanes);
       positions[v] = loadVec(&wide[v * kLanes]);
     });
-    for (size_t row = 0; row < step.count; ++row) {
-      const Vec position = Order::splat(static_cast<Bits>(step.first + row));
+    for (size_t row = 0; row < batch.count; ++row) {
+      const Vec position = Order::splat(static_cast<Bits>(batch.first + row));
       unroll<kVectors>([&](auto v) TP_INLINE {
-        const Vec value = values.vector(row * step.inner + column + v * kLanes);
+        const Vec value = values.vector(row * batch.inner + column + v * kLanes);
         const Vec wins = Order::beats(value, leaders[v]);
         leaders[v] = wasm_v128_bitselect(value, leaders[v], wins);
         positions[v] = wasm_i32x4_max(positions[v], wasm_v128_and(position, wins));
@@ -70,29 +70,29 @@ void scanColumns(Ordered<T> values, const AxisStep& step, T* best, int32_t* indi
     });
     std::ranges::copy(wide, indices + column);
   }
-  for (; column < step.inner; ++column) {
-    scanOneByOne(values + column, 0, step.count, step.inner, step.first, best[column],
+  for (; column < batch.inner; ++column) {
+    scanOneByOne(values + column, 0, batch.count, batch.inner, batch.first, best[column],
                  indices[column]);
   }
 }
 
 }  // namespace
 
-void argmaxStep(const AxisStep& step, void* state, int32_t* indices) {
-  withOrdering(step, [&]<class T>(Ordered<T> all) {
-    const size_t inner = step.inner;
-    for (size_t outer = 0; outer < step.outer; ++outer) {
-      const Ordered<T> values = all + outer * step.count * inner;
+void argmaxBatch(const AxisBatch& batch, void* state, int32_t* indices) {
+  withOrdering(batch, [&]<class T>(Ordered<T> all) {
+    const size_t inner = batch.inner;
+    for (size_t outer = 0; outer < batch.outer; ++outer) {
+      const Ordered<T> values = all + outer * batch.count * inner;
       T* const best = static_cast<T*>(state) + outer * inner;
       int32_t* const found = indices + outer * inner;
-      for (size_t i = 0; step.first == 0 && i < inner; ++i) {
+      for (size_t i = 0; batch.first == 0 && i < inner; ++i) {
         best[i] = values[i];
         found[i] = 0;
       }
       if (inner == 1) {
-        scanRow(values, step.count, step.first, *best, *found);
+        scanRow(values, batch.count, batch.first, *best, *found);
       } else {
-        scanColumns(values, step, best, found);
+        scanColumns(values, batch, best, found);
       }
     }
   });

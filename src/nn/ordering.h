@@ -62,18 +62,18 @@ struct Ordered {
   }
 };
 
-// Calls `search` with the step's values as an Ordered.
+// Calls `search` with the batch's values as an Ordered.
 template <class Search>
-void withOrdering(const AxisStep& step, Search search) {
-  const DType carrier = carrierOf(step.type);
-  const size_t count = step.outer * step.count * step.inner;
-  const Buffer<uint64_t> carried(carrier == step.type ? 0 : count);
-  if (carrier != step.type) cast(step.type, step.values, carrier, carried.data(), count);
-  const void* const values = carrier == step.type ? step.values : carried.data();
+void withOrdering(const AxisBatch& batch, Search search) {
+  const DType carrier = carrierOf(batch.type);
+  const size_t count = batch.outer * batch.count * batch.inner;
+  const Buffer<uint64_t> carried(carrier == batch.type ? 0 : count);
+  if (carrier != batch.type) cast(batch.type, batch.values, carrier, carried.data(), count);
+  const void* const values = carrier == batch.type ? batch.values : carried.data();
   const auto as = [&]<class T>(T, uint64_t reversal, uint64_t always) {
     using Bits = typename Ordered<T>::Bits;
     search(Ordered<T>{static_cast<const T*>(values),
-                      static_cast<Bits>((step.smallest ? reversal : 0) ^ always)});
+                      static_cast<Bits>((batch.smallest ? reversal : 0) ^ always)});
   };
   constexpr uint64_t kAll = ~uint64_t{0};
   constexpr uint64_t kSign = uint64_t{1} << 63;

@@ -31,27 +31,27 @@ void replaceWorst(std::span<Candidate<T>> heap, Candidate<T> fresh) {
 }
 
 template <class T>
-void feed(Ordered<T> slice, const AxisStep& step, std::span<Candidate<T>> heap) {
+void feed(Ordered<T> slice, const AxisBatch& batch, std::span<Candidate<T>> heap) {
   using Order = Ordered<T>;
   constexpr size_t kBlock = 16;
   const auto candidate = [&](size_t i) {
-    return Candidate<T>{slice[i * step.inner], static_cast<int32_t>(step.first + i)};
+    return Candidate<T>{slice[i * batch.inner], static_cast<int32_t>(batch.first + i)};
   };
   size_t at = 0;
-  for (; at < step.count && step.first + at < heap.size(); ++at) {
-    heap[step.first + at] = candidate(at);
-    std::push_heap(heap.begin(), heap.begin() + step.first + at + 1);
+  for (; at < batch.count && batch.first + at < heap.size(); ++at) {
+    heap[batch.first + at] = candidate(at);
+    std::push_heap(heap.begin(), heap.begin() + batch.first + at + 1);
   }
-  while (at < step.count) {
-    if (step.inner == 1 && !std::isnan(heap[0].value)) {
+  while (at < batch.count) {
+    if (batch.inner == 1 && !std::isnan(heap[0].value)) {
       const Vec worst = Order::splat(heap[0].value);
       while (
-          at + kBlock <= step.count &&
+          at + kBlock <= batch.count &&
           !wasm_v128_any_true(Order::beats(slice.template largestOf<kBlock>(at, worst), worst))) {
         at += kBlock;
       }
     }
-    for (const size_t end = std::min(step.count, at + kBlock); at < end; ++at) {
+    for (const size_t end = std::min(batch.count, at + kBlock); at < end; ++at) {
       if (Order::beats(candidate(at).value, heap[0].value)) replaceWorst(heap, candidate(at));
     }
   }
@@ -59,14 +59,14 @@ void feed(Ordered<T> slice, const AxisStep& step, std::span<Candidate<T>> heap) 
 
 }  // namespace
 
-void topkStep(const AxisStep& step, size_t k, void* state, int32_t* indices) {
-  withOrdering(step, [&]<class T>(Ordered<T> values) {
+void topkBatch(const AxisBatch& batch, size_t k, void* state, int32_t* indices) {
+  withOrdering(batch, [&]<class T>(Ordered<T> values) {
     static_assert(sizeof(Candidate<T>) <= kSelectionStateBytes);
-    for (size_t slice = 0; slice < step.outer * step.inner; ++slice) {
+    for (size_t slice = 0; slice < batch.outer * batch.inner; ++slice) {
       const std::span heap(static_cast<Candidate<T>*>(state) + slice * k, k);
-      feed(values + (slice / step.inner * step.count * step.inner + slice % step.inner), step,
+      feed(values + (slice / batch.inner * batch.count * batch.inner + slice % batch.inner), batch,
            heap);
-      if (step.first + step.count < step.total) continue;
+      if (batch.first + batch.count < batch.total) continue;
       for (size_t rank = k; rank-- > 0;) {
         indices[slice * k + rank] = heap[0].index;
         replaceWorst(heap.first(std::max<size_t>(rank, 1)), heap[rank]);

@@ -1,17 +1,23 @@
-#include "codec/frame.h"
+#include "frame/frame.h"
 
 #include <cmath>
 
 #include "base/checksum.h"
 #include "support.h"
-#include "tensor/cast.h"
 
 namespace tensorpress {
 namespace {
 
-ByteVector frameOf(ByteVector data, std::vector<Piece> pieces) {
+struct Piece {
+  size_t size;
+  Elements elements;
+};
+
+ByteVector frameOf(const ByteVector& data, const std::vector<Piece>& pieces) {
+  FrameEncoder encoder(data);
+  for (const Piece& piece : pieces) REQUIRE(encoder.addExact(piece.size, piece.elements).ok());
   Writer out;
-  REQUIRE(encodeFrame(data, pieces, out).ok());
+  REQUIRE(encoder.finish(out).ok());
   return copyOf(out.bytes());
 }
 
@@ -25,8 +31,8 @@ ByteVector roundTrip(const ByteVector& data, const std::vector<Piece>& pieces) {
   return frame;
 }
 
-double ratioOf(const ByteVector& data, Layout layout) {
-  return static_cast<double>(roundTrip(data, {{data.size(), layout}}).size()) / data.size();
+double ratioOf(const ByteVector& data, Elements elements) {
+  return static_cast<double>(roundTrip(data, {{data.size(), elements}}).size()) / data.size();
 }
 
 template <class Change>
@@ -42,12 +48,12 @@ float keepBits(float value, uint32_t mask) {
 struct Case {
   const char* name;
   ByteVector data;
-  Layout layout;
+  Elements elements;
   double largestRatio;
 };
 
 std::vector<Case> cases(size_t n) {
-  const Layout floats{Element::Float32, 64};
+  const Elements floats{Element::Float32, 64};
   const auto plain = weights(n, [](float x, size_t) { return x; });
   return {
       {"weights", plain, floats, 0.83},
@@ -93,7 +99,7 @@ TEST_CASE("the checksum is XXH3") {
 TEST_CASE("what is not noise is nearly free") {
   for (const Case& one : cases(1 << 16)) {
     INFO(one.name);
-    CHECK(ratioOf(one.data, one.layout) < one.largestRatio);
+    CHECK(ratioOf(one.data, one.elements) < one.largestRatio);
   }
 }
 
@@ -107,7 +113,7 @@ TEST_CASE("every 16-bit pattern survives, as each type and among weights") {
 
 TEST_CASE("every kind of data round-trips at awkward sizes") {
   for (const size_t n : {1, 7, 63, 64, 65, 127, 300, 1025, 4099}) {
-    for (const Case& one : cases(n)) roundTrip(one.data, {{one.data.size(), one.layout}});
+    for (const Case& one : cases(n)) roundTrip(one.data, {{one.data.size(), one.elements}});
   }
 }
 
@@ -140,7 +146,7 @@ TEST_CASE("a damaged frame is refused or decoded, and never read or written out 
   std::mt19937 random(3);
   for (const Case& one : cases(1100)) {
     INFO(one.name);
-    const ByteVector frame = frameOf(one.data, {{one.data.size(), one.layout}});
+    const ByteVector frame = frameOf(one.data, {{one.data.size(), one.elements}});
     ByteVector back(one.data.size());
     for (size_t size = 0; size < frame.size(); ++size) {
       REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
@@ -150,34 +156,6 @@ TEST_CASE("a damaged frame is refused or decoded, and never read or written out 
       altered[random() % std::min<size_t>(frame.size(), trial % 2 == 0 ? 24 : SIZE_MAX)] = random();
       static_cast<void>(decodeFrame(altered, back));
     }
-  }
-}
-
-TEST_CASE("a quantized piece decodes to what the encoder left in its place, and survives damage") {
-  const Element element = GENERATE(Element::Float32, Element::BFloat16, Element::Float16);
-  const float step = GENERATE(3.F, 0.7F, 0.1F, 0.02F, 0.0001F);
-  const bool smooth = GENERATE(false, true);
-  const auto values = normalFloats(63 * 45);
-  const auto shaped = generate<float>(values.size(), [&](size_t i) {
-    return smooth ? values[i] / 9 + 5 : std::ldexp(values[i], i / 63 % 4 + i % 3);
-  });
-  const Layout layout{element, 63};
-  ByteVector data(values.size() * layout.width());
-  const DType type = element == Element::Float32   ? DType::Float32
-                     : element == Element::Float16 ? DType::Float16
-                                                   : DType::BFloat16;
-  cast(DType::Float32, shaped.data(), type, data.data(), shaped.size());
-  std::vector<Piece> pieces{{data.size(), layout, {step, 9}}};
-  Writer frame;
-  REQUIRE(encodeFrame(data, pieces, frame).ok());
-  ByteVector back(data.size());
-  REQUIRE(decodeFrame(copyOf(frame.bytes()), back).ok());
-  REQUIRE(back == data);
-  REQUIRE(pieces[0].distortion.noise <= pieces[0].distortion.signal * step * step / 4);
-  for (size_t at = 0; at < frame.size(); at += 1 + at / 20) {
-    ByteVector altered = copyOf(frame.bytes());
-    altered[at] ^= 1 << at % 8;
-    static_cast<void>(decodeFrame(altered, back));
   }
 }
 

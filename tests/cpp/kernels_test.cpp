@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "codec/kaldi.h"
+#include "code/kaldi.h"
 #include "nn/select.h"
 #include "support.h"
 #include "tensor/cast.h"
@@ -28,7 +28,7 @@ TEST_CASE("all 169 casts keep small integers, and any bits are safe to cast") {
   }
 }
 
-TEST_CASE("argmax and top-k, fed in two steps, agree with a stable sort") {
+TEST_CASE("argmax and top-k, fed in two batches, agree with a stable sort") {
   const size_t inner = GENERATE(1, 3, 11);
   const size_t length = GENERATE(7, 300, 1001);
   constexpr size_t kBest = 5;
@@ -39,10 +39,10 @@ TEST_CASE("argmax and top-k, fed in two steps, agree with a stable sort") {
   std::vector<int32_t> best(inner);
   std::vector<int32_t> top(inner * kBest);
   for (const auto& [first, count] : {std::pair<size_t, size_t>{0, 3}, {3, length - 3}}) {
-    const AxisStep step{DType::Float32, &values[first * inner], 1, count, inner, first, length,
+    const AxisBatch batch{DType::Float32, &values[first * inner], 1, count, inner, first, length,
                         false};
-    argmaxStep(step, bestState.data(), best.data());
-    topkStep(step, kBest, topState.data(), top.data());
+    argmaxBatch(batch, bestState.data(), best.data());
+    topkBatch(batch, kBest, topState.data(), top.data());
   }
   for (size_t slice = 0; slice < inner; ++slice) {
     auto order = generate<int32_t>(length, [](size_t i) { return i; });

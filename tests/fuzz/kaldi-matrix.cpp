@@ -1,5 +1,5 @@
 // The kernels, on any header and any values. tests/js/fuzz.test.js has the archive's parser.
-#include "codec/kaldi.h"
+#include "code/kaldi.h"
 #include "fuzz.h"
 
 void tensorpress::fuzz(Reader in) {

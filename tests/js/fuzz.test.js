@@ -14,7 +14,15 @@ import {
   writeArk,
 } from 'tensorpress';
 import { SAMPLES } from './samples.js';
-import { assertBytes, collect, joinBytes, readAll, recordsOf } from './support.js';
+import {
+  assertBytes,
+  collect,
+  joinBytes,
+  product,
+  readAll,
+  recordsOf,
+  warningsOf,
+} from './support.js';
 
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
 const settingsFor = (originals) => ({
@@ -51,14 +59,21 @@ const mutate = (original, list) =>
     );
   }, original);
 
-/** A refusal is fine; any other error is not. */
+/** For a damaged file, a refusal is fine; any other error is not. */
 const orRefused = (promise) =>
   promise.catch((error) => assert.ok(error instanceof TensorpressError, error.stack));
 
-async function readEverything(input) {
-  await inspect(input);
-  const model = await openModel(input);
-  for (const name of model.names) await orRefused(model.get(name));
+/** `isValid` forbids a refusal. Returns whether there are plain floats. */
+async function readEverything(input, isValid = false) {
+  const attempt = isValid ? (promise) => promise : orRefused;
+  const model = await attempt(openModel(input));
+  const { tensors = [] } = (await attempt(inspect(input))) ?? {};
+  // Values that are encoded, or of a type that Tensor lacks, can only be judged by reading them.
+  const isPlain = ({ dtype, shape, originalBytes }) =>
+    dtype === 'float32' && originalBytes === 4 * product(shape);
+  for (const tensor of model ? tensors : [])
+    await (isPlain(tensor) ? attempt : orRefused)(model.get(tensor.name));
+  return tensors.some(isPlain);
 }
 
 const lossy = await compress(SAMPLES.safetensors, { bits: 4 });
@@ -93,14 +108,17 @@ for (const [format, original] of Object.entries(MODELS)) {
   test(`${format}: a mutated file round-trips, and is read or refused`, () =>
     check(format === 'kaldi' ? KALDI : [original], async (file) => {
       const input = { file, ...(format === 'tfjs' && shards) };
-      const packed = await compress(input);
+      const { result: packed, codes } = await warningsOf((options) => compress(input, options));
       assertBytes(await decompress(packed.file), file);
-      for (const form of [input, packed]) await orRefused(readEverything(form));
-      await orRefused(
-        compress(input, { bits: 4 }).then(async (small) =>
-          assert.equal((await decompress(small.file)).length, file.length),
-        ),
-      );
+      const isValid = codes.length === 0;
+      const hasFloats = await readEverything(input, isValid);
+      await readEverything(packed, isValid);
+      const lossily = compress(input, { bits: 6 }).then(async (small) => {
+        const restored = await decompress(small.file);
+        // ONNX may move float16 values out of their varints.
+        if (format !== 'onnx' || hasFloats) assert.equal(restored.length, file.length);
+      });
+      await (isValid && hasFloats ? lossily : orRefused(lossily));
       if (format === 'kaldi') await orRefused(collect(readArk(file)));
     }));
 }
@@ -136,8 +154,8 @@ async function withIndex(content) {
 test('container: a mutated .tpz gives the right bytes or none, and any index is read or refused', async () => {
   assert.equal((await inspect(await withIndex(INDEX))).tensors.length, 4);
   await check([lossy, INDEX], async (file, which) => {
-    if (which === 1) return orRefused(readEverything(await withIndex(file)));
+    if (which === 1) return void (await readEverything(await withIndex(file)));
     await orRefused(decompress(file).then((restored) => assertBytes(restored, expected)));
-    await orRefused(readEverything(file));
+    await readEverything(file, Buffer.compare(file, lossy) === 0);
   });
 });

@@ -28,13 +28,13 @@ import {
   safetensors,
   sample,
   scratchFolder,
+  snrOf,
+  valuesOf,
 } from './support.js';
 
 const quantizedIn = async (packed) => (await inspect(packed)).tensors.filter(({ step }) => step);
 const namesIn = async (packed) => (await quantizedIn(packed)).map(({ name }) => name).sort();
 const matrix = (data, rows = 64) => ['F32', [rows, data.length / rows], data];
-const valuesOf = async (input, name) =>
-  (await (await openModel(input)).get(name)).cast('float32').data;
 
 function assertWithinOnePercent(actual, asked) {
   assert.ok(actual <= asked && actual >= 0.99 * asked, `${actual} for ${asked}`);
@@ -80,12 +80,7 @@ test('each float type keeps zeros and outliers, and reports its true SNR', async
         after.subarray(100, 900).every((value) => value === 0) &&
         after[7] > 64000,
     );
-    const snr =
-      10 *
-      Math.log10(
-        before.reduce((total, x) => total + x * x, 0) /
-          before.reduce((total, x, i) => total + (x - after[i]) ** 2, 0),
-      );
+    const snr = snrOf(before, after);
     for (const [{ snrDb }] of [await quantizedIn(packed), await compare(model, packed)])
       assert.ok(Math.abs(snrDb - snr) < 0.01);
   }
@@ -96,7 +91,13 @@ test('in every format, only the bytes of the weights change, and zip checksums a
     const packed = await compress(model, { bits: 6 });
     assert.equal((await inspect(packed)).lossless, false);
     assert.ok((await compare(model, packed))[0].snrDb > 28, format);
-    if (format === 'tfjs') continue;
+    if (format === 'tfjs') {
+      assertBytes(await decompress(packed['model.json']), model['model.json']);
+      const shards = await Promise.all([0, 1].map((i) => decompress(packed[`shard ${i}.bin`])));
+      assert.equal(shards[0].length, model['shard 0.bin'].length);
+      assertBytes(joinBytes(...shards), await valuesOf(packed, 'dense/kernel'));
+      continue;
+    }
     const restored = Buffer.from(await decompress(packed));
     if (format === 'npz') {
       const directory = restored.lastIndexOf('PK\x01\x02');

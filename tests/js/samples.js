@@ -31,23 +31,35 @@ function npz() {
   );
 }
 
-function gguf() {
+/** From `[name, GGML's type, shape, data]`. Each tensor's size must be a multiple of 32. */
+export function gguf(tensors = [['w', 0, [64, 64], WEIGHTS]]) {
+  let end = 0;
+  const infos = tensors.flatMap(([name, type, shape, data]) => {
+    end += data.byteLength;
+    return [
+      u64(name.length),
+      name,
+      u32(shape.length),
+      u64(...shape.toReversed()),
+      u32(type),
+      u64(end - data.byteLength),
+    ];
+  });
   const header = joinBytes(
     'GGUF',
     u32(3),
-    u64(1, 1, 1),
+    u64(tensors.length, 1, 1),
     'k',
     u32(9, 8),
     u64(1, 2),
     'ab',
-    u64(1),
-    'w',
-    u32(2),
-    u64(64, 64),
-    u32(0),
-    u64(0),
+    ...infos,
   );
-  return joinBytes(header, new Uint8Array(-header.length & 31), WEIGHTS);
+  return joinBytes(
+    header,
+    new Uint8Array(-header.length & 31),
+    ...tensors.map(([, , , data]) => data),
+  );
 }
 
 /** `Files` of a TF.js model, cut into shards at these offsets. */

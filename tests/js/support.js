@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { TensorpressError } from '../../dist/index.js';
+import { openModel, TensorpressError } from '../../dist/index.js';
 
 export const SAMPLE = fileURLToPath(new URL('../../sample/fashion.safetensors', import.meta.url));
 export const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
@@ -41,6 +41,19 @@ export const joinBytes = (...parts) =>
     ),
   );
 export const product = (shape) => shape.reduce((a, b) => a * b, 1);
+
+export const transposed = (values, rows) =>
+  values.map((_, i) => values[(i % rows) * (values.length / rows) + Math.floor(i / rows)]);
+
+export const valuesOf = async (input, name) =>
+  (await (await openModel(input)).get(name)).cast('float32').data;
+
+export const snrOf = (before, after) =>
+  10 *
+  Math.log10(
+    before.reduce((total, x) => total + x * x, 0) /
+      before.reduce((total, x, i) => total + (x - after[i]) ** 2, 0),
+  );
 
 export function withHeader(header, ...data) {
   const json = Buffer.from(typeof header === 'string' ? header : JSON.stringify(header));

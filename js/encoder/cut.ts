@@ -1,0 +1,179 @@
+// Cuts a file into pieces of one kind each, and gathers the pieces into frames.
+import { MIB, sum } from '../base/bytes.js';
+import { TensorpressError } from '../base/errors.js';
+import type { Piece } from '../engine/elements.js';
+import { elementTypeOf } from '../formats/element-types.js';
+import type { TensorEntry } from '../formats/format.js';
+import type { ModelFile, Region } from '../model/model-file.js';
+import { columnsOf, matrixOf } from './matrix.js';
+
+/** How a weight's region is cut and quantized. */
+export interface Treatment {
+  /** The tensor whose use counts: itself, or its first twin. */
+  like: TensorEntry;
+  breaks: readonly number[];
+  /** Absent while it is only looked at. */
+  step?: number;
+}
+
+export interface Cutting {
+  frameBytes: number;
+  treatments: ReadonlyMap<Region, Treatment>;
+}
+
+export interface CutFrame {
+  offset: number;
+  size: number;
+  pieces: Piece[];
+}
+
+// A shorter piece, such as half a row at the end of a shard, is not worth a grid.
+const SHORTEST_QUANTIZED = 1024;
+
+/** How much of the original a frame should cover. Half as much again still fits a part. */
+export const frameBytesFor = (partBytes = Infinity) => Math.min(MIB, Math.floor(partBytes / 2));
+
+export const isTouched = ({ regions }: ModelFile, { treatments }: Cutting) =>
+  treatments.size > 0 && regions.some((region) => treatments.has(region));
+
+/** Each piece, with its position in its frame and its number. */
+export function* withOffsets(pieces: readonly Piece[]): Generator<[Piece, at: number, i: number]> {
+  let at = 0;
+  for (const [i, piece] of pieces.entries()) {
+    yield [piece, at, i];
+    at += piece.size;
+  }
+}
+
+function kindOf(tensor: TensorEntry): Omit<Piece, 'size'> & { width: number } {
+  const type = elementTypeOf(tensor.dtype);
+  // Encoded values have no fixed width, so the encoder is left to look at them.
+  if (!type || tensor.storage?.encoding) return { element: 'unknown', width: 1 };
+  const { element, width, bits, fields } = type;
+  if (tensor.storage?.bigEndian) return { element: `int${8 * width}` as Piece['element'], width };
+  return { element, width, fields, columns: bits === 8 * width ? columnsOf(tensor) : 0 };
+}
+
+/**
+ * The cuts depend on the tensor alone, not on where it lies, so identical tensors are coded alike.
+ * `breaks` are positions in the tensor that no piece may cross; the row around each is cut off.
+ */
+function* piecesOf(
+  region: Region,
+  frameBytes: number,
+  breaks: readonly number[] = [],
+  rowLength?: number,
+): Generator<Piece> {
+  if (region.tensor.sections) {
+    const most = frameBytes - (frameBytes % 8);
+    for (const section of region.tensor.sections) {
+      for (let left = section.size; left > 0; left -= most)
+        yield { ...section, size: Math.min(left, most) };
+    }
+    return;
+  }
+  const { width, columns: usualColumns = 0, ...kind } = kindOf(region.tensor);
+  const columns = rowLength ?? usualColumns;
+  const { start = 0, length } = region;
+  const rowBytes = columns * width <= frameBytes ? columns * width : 0;
+  const unit = rowBytes || width;
+  const most = Math.floor(frameBytes / unit);
+  const units = length / unit;
+  // Equal pieces, rather than full ones and a stub.
+  const stride =
+    unit *
+    (region.start === undefined && breaks.length === 0
+      ? Math.ceil(units / Math.ceil(units / most))
+      : most);
+  const end = start + length;
+  const around = (at: number) =>
+    [unit, width].flatMap((size) => [at - (at % size), Math.ceil(at / size) * size]);
+  // Most tensors start and end with a row, and need no cut but the last.
+  const isRagged = breaks.length > 0 || start % unit !== 0 || end % unit !== 0;
+  const cuts = isRagged ? [start, end, ...breaks].flatMap((at) => [at, ...around(at)]) : [end];
+  for (let at = start; at < end; ) {
+    const size = Math.min(at - (at % stride) + stride, ...cuts.filter((cut) => cut > at)) - at;
+    if (size % width !== 0) yield { size, element: 'plain' };
+    else yield { size, ...kind, columns: rowBytes > 0 && size >= rowBytes ? columns : 0 };
+    at += size;
+  }
+}
+
+function* piecesOfWeight(
+  region: Region,
+  frameBytes: number,
+  { like, breaks, step }: Treatment,
+): Generator<Piece> {
+  const { columns, usage } = matrixOf(like);
+  for (const piece of piecesOf(region, frameBytes, breaks, columns))
+    yield piece.element === 'plain' || piece.size < SHORTEST_QUANTIZED
+      ? piece
+      : { ...piece, usage, step };
+}
+
+function* piecesOfFile(
+  { format, regions, source }: ModelFile,
+  { frameBytes, treatments }: Cutting,
+): Generator<Piece> {
+  let at = 0;
+  function* fillUpTo(end: number): Generator<Piece> {
+    while (at < end) {
+      const size = Math.min(frameBytes, end - at);
+      yield { size, element: format === 'unknown' ? 'unknown' : 'plain' };
+      at += size;
+    }
+  }
+  for (const [i, region] of regions.entries()) {
+    if (region.offset < at || region.length === 0) continue; // Another name for bytes already covered.
+    yield* fillUpTo(region.offset);
+    const treatment = treatments.get(region);
+    for (const piece of treatment
+      ? piecesOfWeight(region, frameBytes, treatment)
+      : piecesOf(region, frameBytes))
+      yield { ...piece, region: i };
+    at += region.length;
+  }
+  yield* fillUpTo(source.size ?? Infinity);
+}
+
+/** Endless for a stream whose size is not known. */
+export function* cutFrames(file: ModelFile, cutting: Cutting): Generator<CutFrame> {
+  const { frameBytes } = cutting;
+  let frame: CutFrame = { offset: 0, size: 0, pieces: [] };
+  for (const piece of piecesOfFile(file, cutting)) {
+    if (frame.size >= 0.75 * frameBytes || frame.size + piece.size > 1.5 * frameBytes) {
+      yield frame;
+      frame = { offset: frame.offset + frame.size, size: 0, pieces: [] };
+    }
+    frame.pieces.push(piece);
+    frame.size += piece.size;
+  }
+  if (frame.size > 0) yield frame;
+}
+
+/** For the frame in which a stream ends. */
+function cutShort(pieces: Piece[], size: number): Piece[] {
+  const whole = [...withOffsets(pieces)]
+    .filter(([piece, at]) => at + piece.size <= size)
+    .map(([piece]) => piece);
+  return [...whole, { size: size - sum(whole, (piece) => piece.size), element: 'unknown' }];
+}
+
+export async function* readFrames(
+  { path, source }: ModelFile,
+  frames: Iterable<CutFrame>,
+): AsyncGenerator<CutFrame & { bytes: Uint8Array }> {
+  const isSizeKnown = source.size !== undefined;
+  for (const frame of frames) {
+    const bytes = await source.read(frame.offset, frame.size);
+    if (bytes.length === frame.size) {
+      yield { ...frame, bytes };
+      continue;
+    }
+    if (isSizeKnown)
+      throw new TensorpressError('IO', `${path || 'the input'} shrank while it was read`);
+    if (bytes.length > 0)
+      yield { ...frame, size: bytes.length, pieces: cutShort(frame.pieces, bytes.length), bytes };
+    return;
+  }
+}

@@ -1,0 +1,31 @@
+import { invalid, shown } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
+import type { Plan } from './plan/saved-plan.js';
+
+export interface CompressOptions extends JobOptions {
+  /** Mean stored bits per quantized weight, steps and tables counted. What stays exact comes on top. */
+  bits?: number;
+  /** Or: the size of the whole output. */
+  targetBytes?: number;
+  /** Or: what `tune` found. With none of the three, compression is lossless. */
+  plan?: Plan;
+  /** Globs of tensor names or file paths that stay exact. */
+  keep?: string[];
+}
+
+type LossyOptions = CompressOptions & { maxError?: number };
+
+/** Returns whether one of the `goals` was given. */
+export function checkLossyOptions(options: LossyOptions, goals: (keyof LossyOptions)[]): boolean {
+  const { keep = [] } = options;
+  if (!Array.isArray(keep) || keep.some((glob) => typeof glob !== 'string'))
+    throw invalid('keep must be an array of strings');
+  const [goal, rival] = goals.filter((name) => options[name] !== undefined);
+  if (rival) throw invalid(`${goal} and ${rival} exclude each other`);
+  if (!goal || goal === 'plan') return goal !== undefined;
+  const value = options[goal];
+  const isAllowedZero = goal === 'maxError' && value === 0;
+  if (!isAllowedZero && !(Number.isFinite(value) && Number(value) > 0))
+    throw invalid(`${goal} must be a number above 0, not ${shown(value)}`);
+  return true;
+}

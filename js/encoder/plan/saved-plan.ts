@@ -1,0 +1,41 @@
+import { invalid, unsupported } from '../../base/errors.js';
+import { isObject } from '../../formats/json.js';
+import type { Analysis, Weight } from '../analyse/analyse.js';
+import { worthwhile } from './sizes.js';
+import { type Steps, scaled } from './steps.js';
+
+/** What `tune` found, as plain JSON. */
+export interface Plan {
+  version: 1;
+  /** Each quantized tensor's step, relative to the spread of its weights. The others stay exact. */
+  steps: Record<string, number>;
+}
+
+export const planOf = (steps: Steps): Plan => ({
+  version: 1,
+  steps: Object.fromEntries(
+    [...steps].flatMap(([{ tensors }, step]) => tensors.map(({ name }) => [name, step])),
+  ),
+});
+
+export function stepsOf(plan: Plan, { tensors, weights }: Analysis): Steps {
+  if (isObject(plan) && plan.version > 1)
+    throw unsupported(`plan has version ${plan.version}, which needs a newer tensorpress`);
+  if (!isObject(plan) || plan.version !== 1 || !isObject(plan.steps))
+    throw invalid('plan must be what tune returned');
+  const names = new Set(tensors.map(({ name }) => name));
+  const steps = new Map(Object.entries(plan.steps));
+  for (const [name, step] of steps) {
+    if (!names.has(name))
+      throw invalid(`plan is for another model: this one has no tensor "${name}"`);
+    if (!(typeof step === 'number' && step > 0))
+      throw invalid(`plan has an invalid step for "${name}"`);
+  }
+  // Twins get the finest of their steps, and stay exact if one of them does.
+  const stepOf = (weight: Weight) =>
+    weight.tensors.reduce((finest, { name }) => Math.min(finest, steps.get(name) ?? 0), Infinity);
+  const planned = weights
+    .map((weight) => [weight, stepOf(weight)] as const)
+    .filter(([, step]) => step > 0);
+  return worthwhile(scaled(new Map(planned), 1));
+}

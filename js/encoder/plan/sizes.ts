@@ -1,0 +1,75 @@
+// Predicts sizes from the survey, and picks steps for a size. Nothing is encoded here.
+import { sum } from '../../base/bytes.js';
+import { COARSEST_RUNG, RUNGS } from '../../engine/encoder.js';
+import type { Weight } from '../analyse/analyse.js';
+import { FINEST_STEP, fromOctaves, octavesOf, rangeOf, type Steps, scaled } from './steps.js';
+
+const HALVINGS = 24;
+// Past the last rung, the size grows as it did over this many.
+const RUNGS_FOR_SLOPE = 4;
+
+/** `octavesOf` is straight between powers of two. This adds the logarithm's bow. */
+function log2(value: number): number {
+  const octaves = octavesOf(value);
+  const fraction = octaves - Math.floor(octaves);
+  return octaves + 0.344 * fraction * (1 - fraction);
+}
+
+function quantizedBytes({ bytesByRung: bytes }: Weight, step: number): number {
+  const rung = 2 * log2(COARSEST_RUNG / step);
+  const last = RUNGS - 1;
+  if (rung >= last) {
+    const slope = (bytes[last] - bytes[last - RUNGS_FOR_SLOPE]) / RUNGS_FOR_SLOPE;
+    return bytes[last] + (rung - last) * slope;
+  }
+  const below = Math.floor(rung);
+  return bytes[below] + (rung - below) * (bytes[below + 1] - bytes[below]);
+}
+
+/** Without the weights that are no larger exact. */
+export const worthwhile = (steps: Steps): Steps =>
+  new Map([...steps].filter(([weight, step]) => quantizedBytes(weight, step) < weight.exactBytes));
+
+const predictedBytes = (steps: Steps) =>
+  sum(steps, ([weight, step]) => Math.min(weight.exactBytes, quantizedBytes(weight, step)));
+
+function scaledToFit(shares: Steps, bytes: number): Steps {
+  let [fine, coarse] = rangeOf(shares);
+  for (let i = 0; i < HALVINGS; i++) {
+    const middle = (fine + coarse) / 2;
+    if (predictedBytes(scaled(shares, fromOctaves(middle))) > bytes) fine = middle;
+    else coarse = middle;
+  }
+  return worthwhile(scaled(shares, fromOctaves(coarse)));
+}
+
+/** The weights to keep exact with what the finest step leaves of `bytes`. */
+function affordedExact(weights: Weight[], bytes: number): Set<Weight> {
+  const atFinest = (weight: Weight) =>
+    Math.min(weight.exactBytes, quantizedBytes(weight, FINEST_STEP));
+  const extraOf = (weight: Weight) => weight.exactBytes - atFinest(weight);
+  let spare = bytes - sum(weights, atFinest);
+  const exact = new Set<Weight>();
+  if (spare <= 0) return exact;
+  const others: Weight[] = [];
+  for (const weight of weights.toSorted((a, b) => extraOf(b) - extraOf(a))) {
+    if (extraOf(weight) > spare) others.push(weight);
+    else {
+      exact.add(weight);
+      spare -= extraOf(weight);
+    }
+  }
+  // One more uses the budget up, if the others can pay for it with slightly coarser steps.
+  const smallest = others.pop();
+  if (smallest && extraOf(smallest) - spare < sum(others, atFinest) / 4) exact.add(smallest);
+  return exact;
+}
+
+/** Steps in proportion to `shares`, with which their weights should take `bytes`. */
+export function stepsForSize(shares: Steps, bytes: number): Steps {
+  const exact = affordedExact([...shares.keys()], bytes);
+  const others = new Map([...shares].filter(([weight]) => !exact.has(weight)));
+  return others.size > 0
+    ? scaledToFit(others, bytes - sum(exact, ({ exactBytes }) => exactBytes))
+    : others;
+}

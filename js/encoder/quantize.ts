@@ -1,0 +1,27 @@
+// Stage 5: from a frame's weights to integer codes and their factors.
+import type { Piece } from '../engine/elements.js';
+import { Codes, type Distortion } from '../engine/encoder.js';
+import type { Address, Wasm } from '../engine/wasm.js';
+import { withOffsets } from './cut.js';
+
+export interface QuantizedFrame {
+  /** What the frame will decode to. */
+  restored: { address: Address; size: number };
+  /** By the number of the piece. */
+  pieces: Map<number, { codes: Codes; distortion: Distortion }>;
+}
+
+export function quantize(
+  wasm: Wasm,
+  original: Uint8Array,
+  pieces: readonly Piece[],
+): QuantizedFrame {
+  const address = wasm.put(original);
+  const quantized: QuantizedFrame['pieces'] = new Map();
+  for (const [piece, at, i] of withOffsets(pieces)) {
+    if (!piece.usage || !piece.step) continue;
+    const codes = new Codes(wasm, address + at, piece, piece.usage, piece.step);
+    quantized.set(i, { codes, distortion: codes.restoreTo(address + at) });
+  }
+  return { restored: { address, size: original.length }, pieces: quantized };
+}

@@ -1,0 +1,99 @@
+// Stage 8: from files and a recipe to the bytes of their .tpz files.
+import { sum } from '../../base/bytes.js';
+import { MAX_TENSORS } from '../../base/limits.js';
+import type { JobOptions } from '../../base/options.js';
+import { FRAME, HEAD_BYTES } from '../../container/records.js';
+import type { ModelFile } from '../../model/model-file.js';
+import { runInOrder } from '../../threads/run-in-order.js';
+import { type Cutting, cutFrames, frameBytesFor, isTouched, readFrames } from '../cut.js';
+import { encodeFrame } from '../frame.js';
+import type { Recipe } from '../plan/recipe.js';
+import { type Chunk, ContainerWriter } from './container-writer.js';
+import { withRightDigests } from './digests.js';
+import { Tally } from './outcomes.js';
+
+export interface WriteOptions extends Omit<JobOptions, 'onProgress'> {
+  /** The largest part, in bytes. */
+  split?: number;
+  /** Lets a stream drop what has been read. */
+  isOnlyPass?: boolean;
+  /** Called with the size of each frame that is done. */
+  advance(bytes: number): void;
+}
+
+export interface FileChunk extends Chunk {
+  path: string;
+}
+
+/**
+ * The catalog repeats what the file's own header says, to save readers the parsing. It is left out
+ * where it would cost over 0.2%, or make the .tpz larger than promised.
+ */
+function chooseIndex(writer: ContainerWriter, file: ModelFile): Uint8Array[] | undefined {
+  const { length: count } = file.regions;
+  const index = count > 0 && count <= MAX_TENSORS ? writer.index(file) : undefined;
+  if (!index || !writer.header.lossless) return index;
+  const size = sum(index, (record) => record.length);
+  const withinPromise =
+    writer.position + size + HEAD_BYTES <= 1.001 * (file.source.size ?? 0) + 128;
+  const worthIt =
+    file.refersTo.length === 0 && (file.holdsData || size <= 0.002 * writer.position + 1024);
+  return withinPromise && worthIt ? index : undefined;
+}
+
+async function* writeFile(
+  file: ModelFile,
+  cutting: Cutting,
+  reasons: Recipe['reasons'],
+  options: WriteOptions,
+): AsyncGenerator<FileChunk, ModelFile> {
+  const { path, source } = file;
+  const lossless = !isTouched(file, cutting) && !file.isAltered;
+  const writer = new ContainerWriter({ lossless, length: source.size }, options.split);
+  const inFile = (chunks: Chunk[]) => chunks.map((chunk) => ({ ...chunk, path }));
+  async function* jobs() {
+    for await (const { offset, bytes, pieces } of readFrames(file, cutFrames(file, cutting))) {
+      if (options.isOnlyPass) source.discardBefore?.(offset + bytes.length);
+      yield { bytes, args: { kind: FRAME, offset, pieces } };
+    }
+  }
+  yield* inFile([writer.start()]);
+  const tally = new Tally(file.regions);
+  for await (const [job, frame] of runInOrder(encodeFrame, jobs(), options)) {
+    tally.add(job.args.pieces, frame);
+    options.advance(job.bytes.length);
+    yield* inFile(writer.frame(frame.bytes));
+  }
+  // Only now does a stream show whether it holds all that its header claimed.
+  const cutOff = file.regions.find(({ offset, length }) => offset + length > (source.size ?? 0));
+  if (cutOff) {
+    const message = `tensor "${cutOff.tensor.name}" reaches past the end of the file`;
+    options.onWarning?.({ code: 'MALFORMED', message });
+  }
+  const done = cutOff ? { ...file, regions: [] } : { ...file, outcomes: tally.outcomes(reasons) };
+  yield* inFile(writer.finish(chooseIndex(writer, done)));
+  return { ...done, packed: { storedBytes: writer.position, lossless } };
+}
+
+/** The files as they will restore, but for their quantized weights. */
+export async function finalFiles(
+  files: readonly ModelFile[],
+  cutting: Cutting,
+  signal?: AbortSignal,
+): Promise<ModelFile[]> {
+  const chosen = files.map((file) => (isTouched(file, cutting) ? file : (file.original ?? file)));
+  return withRightDigests(chosen, cutting, signal);
+}
+
+/** Yields the .tpz of each file in turn, and returns what the files came to. */
+export async function* write(
+  files: readonly ModelFile[],
+  { treatments, reasons }: Recipe,
+  options: WriteOptions,
+): AsyncGenerator<FileChunk, ModelFile[]> {
+  const cutting = { treatments, frameBytes: frameBytesFor(options.split) };
+  const written: ModelFile[] = [];
+  for (const file of await finalFiles(files, cutting, options.signal))
+    written.push(yield* writeFile(file, cutting, reasons, options));
+  return written;
+}

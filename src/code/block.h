@@ -1,0 +1,63 @@
+// A block is a codec's number and what that codec needs to restore a known number of bytes. Most
+// codecs only rearrange bytes and hand the results to further blocks. docs/format.md specifies each.
+#pragma once
+
+#include "base/reader.h"
+#include "base/writer.h"
+
+namespace tensorpress {
+
+enum class Codec : uint8_t {
+  Stored = 0,
+  Fill = 1,
+  Huffman = 2,
+  Lz = 3,
+  Packed = 4,
+  Halves = 5,
+  Floats = 6,
+  Offsets = 7,
+  Widened = 8,
+  Palette = 9,
+  Sparse = 10,
+  Records = 11,
+  Grid = 12,
+  LowBits = 13,
+};
+
+// The bytes of a nested block. Stored ones stay where they are, in the frame.
+struct Decoded {
+  Bytes bytes;
+  Buffer<> storage;
+};
+
+class BlockReader : public Reader {
+ public:
+  // For a frame that restores `size` bytes.
+  BlockReader(Bytes frame, size_t size);
+
+  Status decode(MutableBytes out);
+  Status decode(size_t size, Decoded& out);
+
+  // An element's size in bytes: 1, 2, 4 or 8, and a divisor of `total`.
+  Status readWidth(size_t total, size_t& width);
+
+ private:
+  Status dispatch(MutableBytes out);
+
+  int depth_ = 0;
+  size_t allowance_;
+};
+
+Status decodeLz(BlockReader& in, MutableBytes out);
+Status decodePacked(BlockReader& in, MutableBytes out);
+Status decodeHalves(BlockReader& in, MutableBytes out);
+Status decodeFloats(BlockReader& in, MutableBytes out);
+Status decodeOffsets(BlockReader& in, MutableBytes out);
+Status decodeWidened(BlockReader& in, MutableBytes out);
+Status decodePalette(BlockReader& in, MutableBytes out);
+Status decodeSparse(BlockReader& in, MutableBytes out);
+Status decodeRecords(BlockReader& in, MutableBytes out);
+Status decodeGrid(BlockReader& in, MutableBytes out);
+Status decodeLowBits(BlockReader& in, MutableBytes out);
+
+}  // namespace tensorpress

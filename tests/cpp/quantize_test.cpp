@@ -1,0 +1,76 @@
+#include "quantize/quantize.h"
+
+#include <cmath>
+
+#include "analyse/survey.h"
+#include "support.h"
+#include "tensor/cast.h"
+
+namespace tensorpress {
+namespace {
+
+ByteVector bytesAs(Element type, const std::vector<float>& values) {
+  ByteVector data(values.size() * Elements{type}.width());
+  const DType dtype = type == Element::Float32   ? DType::Float32
+                      : type == Element::Float16 ? DType::Float16
+                                                 : DType::BFloat16;
+  cast(DType::Float32, values.data(), dtype, data.data(), values.size());
+  return data;
+}
+
+struct Outcome {
+  ByteVector block;
+  Distortion distortion;
+};
+
+// Checks that the block decodes to what the encoder says.
+Outcome quantized(const std::vector<float>& values, Elements elements, Usage usage, float step) {
+  const ByteVector data = bytesAs(elements.type, values);
+  const Matrix matrix(data, elements);
+  const Codes codes = quantize(matrix, elements.type, usage, step);
+  ByteVector restored(data.size());
+  restoreCodes(codes, restored);
+  Writer out;
+  encodeGrid(codes, out);
+  const ByteVector block = copyOf(out.bytes());
+  ByteVector back(data.size());
+  BlockReader in(block, back.size());
+  REQUIRE(in.decode(back).ok());
+  REQUIRE(in.finish().ok());
+  REQUIRE(back == restored);
+  return {block, distortionOf(matrix, codes, restored)};
+}
+
+}  // namespace
+
+TEST_CASE("a quantized piece decodes to what its codes stand for, and survives damage") {
+  const Element type = GENERATE(Element::Float32, Element::BFloat16, Element::Float16);
+  const float step = GENERATE(3.F, 0.7F, 0.1F, 0.02F, 0.0001F);
+  const bool smooth = GENERATE(false, true);
+  const auto values = normalFloats(63 * 45);
+  const auto shaped = generate<float>(values.size(), [&](size_t i) {
+    return smooth ? values[i] / 9 + 5 : std::ldexp(values[i], i / 63 % 4 + i % 3);
+  });
+  const ByteVector block = quantized(shaped, {type, 63}, {.taps = 9}, step).block;
+  ByteVector back(values.size() * Elements{type}.width());
+  for (size_t at = 0; at < block.size(); at += 1 + at / 20) {
+    ByteVector altered = block;
+    altered[at] ^= 1 << at % 8;
+    static_cast<void>(BlockReader(altered, back.size()).decode(back));
+    REQUIRE_FALSE(BlockReader(copyOf(Bytes(block).first(at)), back.size()).decode(back).ok());
+  }
+}
+
+TEST_CASE("the noise is that of the step, and the size is the one that was predicted") {
+  const size_t rung = GENERATE(4, 7, 10, 13);
+  const float step = stepOfRung(rung);
+  const auto values = normalFloats(1 << 16);
+  const auto [block, distortion] = quantized(values, {Element::Float32, 256}, {}, step);
+  const double noise = distortion.noise / distortion.signal / (step * step / 12);
+  CHECK(noise > 0.93);
+  CHECK(noise < 1.04);
+  const Survey survey = surveyPiece(bytesOf(values), {Element::Float32, 256}, {}, false);
+  CHECK(std::abs(survey.bytes[rung] - block.size()) * 8 / values.size() < 0.05);
+}
+
+}  // namespace tensorpress

@@ -1,0 +1,24 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { posix } from 'node:path';
+import { test } from 'node:test';
+
+// As in docs/architecture.md.
+const FLOORS =
+  'base io engine threads tensor huffman nn kaldi formats model container fetch encoder tuning api node cli'.split(
+    ' ',
+  );
+const root = new URL('../../js/', import.meta.url);
+const files = readdirSync(root, { recursive: true }).filter((path) => /\/.*\.ts$/.test(path));
+const floorOf = (path) => FLOORS.indexOf(path.split('/')[0]);
+
+test('a folder uses only those before it, and only engine calls kernels', () => {
+  for (const file of files) {
+    const text = readFileSync(new URL(file, root), 'utf8');
+    for (const [, target] of text.matchAll(/from '(\.[^']*)'/g)) {
+      const floor = floorOf(posix.join(file, '..', target));
+      assert.ok(floor >= 0 && floor <= floorOf(file), `${file} imports ${target}`);
+    }
+    if (!file.startsWith('engine/')) assert.doesNotMatch(text, /\.kernels\b/, file);
+  }
+});
