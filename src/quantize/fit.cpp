@@ -152,12 +152,15 @@ Fit fitMatrix(const Matrix& matrix, Usage usage) {
     // About each column's mean. A column that hardly varies is often one that meets huge inputs.
     fit.columns = fitFactors(columns.variances, matrix.rows(), usage.outputsAreColumns ? kOutputFloor : kInputFloor);
   }
-  // A column's mean counts in full only at the usual step, or a constant column would set it.
+  // A column's mean counts only up to twice the usual size, or a constant column would set the step.
+  std::vector<double> sorted = columns.energies;
+  std::ranges::sort(sorted);
+  const double usual = sorted[sorted.size() / 2] > 0 ? sorted[sorted.size() / 2] : sorted.back();
   double energy = 0;
   for (size_t c = 0; c < matrix.columns(); ++c) {
     const double factor = factorOf(fit.columns[c]);
     const double varying = matrix.rows() < kRowsForVariance ? columns.energies[c] : columns.variances[c];
-    energy += varying / (factor * factor) + (columns.energies[c] - varying) / std::max(1.0, factor * factor);
+    energy += varying / (factor * factor) + std::min(columns.energies[c] - varying, 4 * usual) / std::max(1.0, factor * factor);
   }
   fit.spread = std::sqrt(energy / static_cast<double>(matrix.size()));
   makeRoomForOutliers(matrix, rows, fit);

@@ -48,21 +48,23 @@ function affordedExact(weights: Weight[], bytes: number): Set<Weight> {
   const atFinest = (weight: Weight) =>
     Math.min(weight.exactBytes, quantizedBytes(weight, FINEST_STEP));
   const extraOf = (weight: Weight) => weight.exactBytes - atFinest(weight);
-  let spare = bytes - sum(weights, atFinest);
-  const exact = new Set<Weight>();
-  if (spare <= 0) return exact;
-  const others: Weight[] = [];
+  let quantizedRest = sum(weights, atFinest);
+  let spare = bytes - quantizedRest;
+  if (spare <= 0) return new Set();
+  const exact: Weight[] = [];
+  // A weight that does not fit can still use the budget up, if the others pay with coarser steps.
+  let last: { weight: Weight; after: number } | undefined;
   for (const weight of weights.toSorted((a, b) => extraOf(b) - extraOf(a))) {
-    if (extraOf(weight) > spare) others.push(weight);
-    else {
-      exact.add(weight);
+    const shortfall = extraOf(weight) - spare;
+    if (shortfall <= 0) {
+      exact.push(weight);
       spare -= extraOf(weight);
-    }
+      quantizedRest -= atFinest(weight);
+    } else if (shortfall < (quantizedRest - atFinest(weight)) / 4)
+      last = { weight, after: exact.length };
   }
-  // One more uses the budget up, if the others can pay for it with slightly coarser steps.
-  const smallest = others.pop();
-  if (smallest && extraOf(smallest) - spare < sum(others, atFinest) / 4) exact.add(smallest);
-  return exact;
+  const isUsedUp = spare < bytes / 400;
+  return new Set(last && !isUsedUp ? [...exact.slice(0, last.after), last.weight] : exact);
 }
 
 /** Steps in proportion to `shares`, with which their weights should take `bytes`. */
