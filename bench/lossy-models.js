@@ -1,5 +1,6 @@
 // The models that lossy compression is judged on. Each gives `judge(half)`, which scores a model's
 // outputs against the original's on the tuning half of its inputs, or on the test half.
+
 import { spawn } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,6 +9,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { argmax, openModel, softmax, Tensor } from 'tensorpress';
 import { loadClassifier } from '../examples/fashion.js';
+import { dot, embed, searchOverlap } from '../tests/interop/minilm.js';
 import { MINILM_ONNX, OCR, VAD } from '../tests/interop/models.js';
 import { hubFile, importPeer, pythonPath } from '../tests/interop/resources.js';
 import { SAMPLE } from '../tests/js/support.js';
@@ -92,23 +94,21 @@ const inTorch = (kind, counts) => (half) => async (model) => {
   return Object.assign(softmax(y), { next });
 };
 
-function cosineDistance(expected, actual) {
-  const [sentences, tokens, width] = expected.shape;
-  const pooled = ({ data }, s) =>
-    Array.from({ length: width }, (_, i) =>
-      mean(Array.from({ length: tokens }, (_, t) => data[(s * tokens + t) * width + i])),
-    );
-  const cosine = (a, b) =>
-    a.reduce((total, value, i) => total + value * b[i], 0) / Math.hypot(...a) / Math.hypot(...b);
-  return {
-    error:
-      1 -
-      mean(
-        Array.from({ length: sentences }, (_, s) => cosine(pooled(expected, s), pooled(actual, s))),
-      ),
-    note: '',
-  };
+export async function sentencesOf(half, count) {
+  await ask('sentences', half, count, scratch('sentences'));
+  return readFileSync(scratch('sentences'), 'utf8').split('\n');
 }
+
+/** Each sentence's mean embedding. They run one by one, as a page runs them. */
+const embeddings = (half) =>
+  sentencesOf(half, { tuning: 12, test: 400 }[half]).then(
+    (texts) => (model) => embed(ort, model, texts),
+  );
+
+const cosineDistance = (expected, actual) => ({
+  error: 1 - mean(expected.map((embedding, i) => dot(embedding, actual[i]))),
+  note: `top-10 overlap ${searchOverlap(expected, actual).toFixed(2)}`,
+});
 
 function withPerplexity(expected, actual) {
   const perplexity = ({ data, shape, next }) =>
@@ -148,24 +148,19 @@ async function fashionOdds(half) {
 }
 
 export const MODELS = {
-  MiniLM: judged(
-    MINILM_ONNX,
-    '1 − cosine',
-    inOnnx('minilm', { tuning: 8, test: 48 }, firstOutput),
-    cosineDistance,
-  ),
+  MiniLM: judged(MINILM_ONNX, '1 − cosine', embeddings, cosineDistance),
   'ResNet-18': judged(
     await hubFile('timm/resnet18.a1_in1k'),
     'KL',
-    inTorch('resnet', { tuning: 9, test: 36 }),
+    inTorch('resnet', { tuning: 9, test: 72 }),
   ),
   'GPT-2': judged(
     await hubFile('openai-community/gpt2'),
     'KL',
-    inTorch('gpt2', { tuning: 96, test: 256 }),
+    inTorch('gpt2', { tuning: 128, test: 768 }),
     withPerplexity,
   ),
-  OCR: judged(OCR, 'KL', inOnnx('ocr', { tuning: 2, test: 12 }, firstOutput)),
-  'Silero VAD': judged(VAD, 'KL', inOnnx('vad', { tuning: 1, test: 4 }, speechOdds)),
+  OCR: judged(OCR, 'KL', inOnnx('ocr', { tuning: 2, test: 48 }, firstOutput)),
+  'Silero VAD': judged(VAD, 'KL', inOnnx('vad', { tuning: 1, test: 40 }, speechOdds)),
   sample: judged(SAMPLE, 'KL', fashionOdds),
 };

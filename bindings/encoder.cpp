@@ -17,17 +17,31 @@ struct PieceAt {
   [[nodiscard]] Elements elements() const { return {static_cast<Element>(element), columns}; }
 };
 
+struct UsageAt {
+  bool outputsAreColumns;
+  size_t taps;
+  Address rowShifts;
+  size_t rows;
+  Address columnShifts;
+  size_t columns;
+
+  [[nodiscard]] Usage usage() const {
+    return {outputsAreColumns, taps, spanAt<int8_t>(rowShifts, rows), spanAt<int8_t>(columnShifts, columns)};
+  }
+};
+
 struct Surveyed {
   int finding;
   double exactBytes;
+  int version;
 };
 
 // The codes of a piece, beside the weights that they stand for.
 class QuantizedPiece {
  public:
-  QuantizedPiece(PieceAt piece, Usage usage, float step)
+  QuantizedPiece(PieceAt piece, UsageAt usage, float step)
       : matrix_(piece.bytes(), piece.elements()),
-        codes_(quantize(matrix_, piece.elements().type, usage, step)) {}
+        codes_(quantize(matrix_, piece.elements().type, usage.usage(), step)) {}
 
   [[nodiscard]] Distortion restoreTo(Address out, size_t size) const {
     restoreCodes(codes_, spanAt(out, size));
@@ -35,7 +49,7 @@ class QuantizedPiece {
   }
 
   [[nodiscard]] int code() const {
-    return fillOutput([&](Writer& out) { encodeGrid(codes_, out); });
+    return fillOutput([&](Writer& out) { encodeCodes(codes_, out); });
   }
 
  private:
@@ -52,26 +66,31 @@ EMSCRIPTEN_BINDINGS(encoder) {
       .field("size", &PieceAt::size)
       .field("element", &PieceAt::element)
       .field("columns", &PieceAt::columns);
-  value_object<Usage>("Usage")
-      .field("outputsAreColumns", &Usage::outputsAreColumns)
-      .field("taps", &Usage::taps);
+  value_object<UsageAt>("UsageAt")
+      .field("outputsAreColumns", &UsageAt::outputsAreColumns)
+      .field("taps", &UsageAt::taps)
+      .field("rowShifts", &UsageAt::rowShifts)
+      .field("rows", &UsageAt::rows)
+      .field("columnShifts", &UsageAt::columnShifts)
+      .field("columns", &UsageAt::columns);
   value_object<Distortion>("Distortion")
       .field("signal", &Distortion::signal)
       .field("noise", &Distortion::noise)
       .field("medianStep", &Distortion::medianStep);
   value_object<Surveyed>("Surveyed")
       .field("finding", &Surveyed::finding)
-      .field("exactBytes", &Surveyed::exactBytes);
+      .field("exactBytes", &Surveyed::exactBytes)
+      .field("version", &Surveyed::version);
   value_object<Fingerprints>("Fingerprints")
       .field("plain", &Fingerprints::plain)
       .field("transposed", &Fingerprints::transposed);
 
   function(
       "surveyPiece(piece, usage, measuresExact, bytesByRung)",
-      +[](PieceAt piece, Usage usage, bool measuresExact, Address bytesByRung) {
-        const Survey survey = surveyPiece(piece.bytes(), piece.elements(), usage, measuresExact);
+      +[](PieceAt piece, UsageAt usage, bool measuresExact, Address bytesByRung) {
+        const Survey survey = surveyPiece(piece.bytes(), piece.elements(), usage.usage(), measuresExact);
         std::ranges::copy(survey.bytes, pointerAt<double>(bytesByRung));
-        return Surveyed{static_cast<int>(survey.finding), survey.exactBytes};
+        return Surveyed{static_cast<int>(survey.finding), survey.exactBytes, survey.version};
       });
   function(
       "fingerprint(data, size, width, rows, columns, first)",
@@ -80,12 +99,12 @@ EMSCRIPTEN_BINDINGS(encoder) {
       });
 
   class_<QuantizedPiece>("QuantizedPiece")
-      .constructor<PieceAt, Usage, float>()
+      .constructor<PieceAt, UsageAt, float>()
       .function("restoreTo(out, size)", &QuantizedPiece::restoreTo)
       .function("code", &QuantizedPiece::code);
 
   class_<FrameEncoder>("FrameEncoder")
-      .constructor(+[](Address data, size_t size) { return std::make_unique<FrameEncoder>(spanAt(data, size)); })
+      .constructor(+[](Address data, size_t size, uint8_t version) { return std::make_unique<FrameEncoder>(spanAt(data, size), version); })
       .function(
           "addExact(size, element, columns, fields)",
           +[](FrameEncoder& frame, size_t size, int element, size_t columns, double fields) {

@@ -43,6 +43,7 @@ function catalogJson(
     snrDb: column((_, i) => outcomes[i]?.snrDb),
     step: column((_, i) => outcomes[i]?.step),
     exactBecause: column((_, i) => outcomes[i]?.exactBecause),
+    copyOf: column((_, i) => outcomes[i]?.copyOf),
     checks: checks.length > 1 ? checks.map((check) => check.toString(16)) : undefined,
   });
 }
@@ -60,6 +61,10 @@ function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
   const numberAt = (key: string, i: number) => {
     const value = list(key)[i];
     return typeof value === 'number' ? value : undefined;
+  };
+  const stringAt = (key: string, i: number) => {
+    const value = list(key)[i];
+    return typeof value === 'string' ? value : undefined;
   };
   let end = 0;
   const regions = strings('name').map((name, i): Region => {
@@ -85,13 +90,8 @@ function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
   });
   const outcomes = regions.map((_, i): Outcome => {
     const [storedBytes, snrDb, step] = ['stored', 'snrDb', 'step'].map((key) => numberAt(key, i));
-    const reason = list('exactBecause')[i];
-    return {
-      storedBytes,
-      snrDb,
-      step,
-      exactBecause: typeof reason === 'string' ? reason : undefined,
-    };
+    const [exactBecause, copyOf] = ['exactBecause', 'copyOf'].map((key) => stringAt(key, i));
+    return { storedBytes, snrDb, step, exactBecause, copyOf };
   });
   return {
     format: FORMAT_NAMES.find((name) => name === json.format) ?? 'unknown',

@@ -7,7 +7,7 @@ import { describeImpostor } from '../io/impostors.js';
 import { troubled } from '../io/trouble.js';
 
 export const MAGIC = [0x89, 0x54, 0x50, 0x5a];
-export const VERSION = 1;
+export const LATEST_VERSION = 2;
 export const LOSSY_FLAG = 1;
 export const UNKNOWN_LENGTH = 2n ** 64n - 1n;
 export const HEADER_BYTES = 24;
@@ -20,10 +20,14 @@ export const FRAME = 1;
 export const INDEX = 2;
 export const MORE = 3;
 export const END = 4;
+/** From version 2 on: a frame that copies read from, and a copy. */
+export const HELD = 5;
+export const COPY = 6;
 
 export const FOREIGN_FRAMES = 'frames are missing, or come from another file';
 
 export interface Header {
+  version: number;
   lossless: boolean;
   part: number;
   length: number | undefined;
@@ -62,7 +66,7 @@ export function parseHeader(
     const error = corrupt(impostor?.message ?? 'this is not a .tpz file');
     throw impostor?.code === 'HTML_PAGE' ? troubled('page', error) : error;
   }
-  if (start[4] !== undefined && start[4] !== VERSION) {
+  if (start[4] === 0 || start[4] > LATEST_VERSION) {
     throw unsupported(`this .tpz has format version ${start[4]}, which needs a newer tensorpress`);
   }
   if (start.length < HEADER_BYTES)
@@ -78,6 +82,7 @@ export function parseHeader(
   const length = view.getBigUint64(8, true);
   return [
     {
+      version: start[4],
       lossless: start[5] === 0,
       part,
       length: length === UNKNOWN_LENGTH ? undefined : Number(length),
@@ -92,9 +97,10 @@ export function parseHead(bytes: Uint8Array): Head {
   const stored = view.getUint32(1, true);
   const size = view.getUint32(5, true);
   const sized = size > 0 && size <= LARGEST_FRAME && stored <= size + 2;
-  if (!(kind === MORE || kind === END || ((kind === FRAME || kind === INDEX) && sized))) {
+  if (kind > COPY)
+    throw unsupported(`a record of kind ${kind} needs a newer tensorpress, or is damaged`);
+  if (!(kind === MORE || kind === END || (kind > 0 && sized)))
     throw corrupt('the head of a frame is damaged');
-  }
   return { kind, stored, size, checksum: view.getBigUint64(9, true) };
 }
 

@@ -5,15 +5,19 @@ import type { Input } from '../io/input.js';
 import { breathe } from '../io/platform.js';
 import { type ByteSource, type Placed, readAcross, readExpected, sizeOf } from '../io/reader.js';
 import type { Catalog } from '../model/model-file.js';
+import { HeldFrames, MOST_HELD_BYTES, parseCopy, reachOf } from './copies.js';
 import { decodeFrame } from './decode-frame.js';
 import { readFrameChecks } from './frame-checks.js';
 import { type FrameEntry, parseIndex } from './index-content.js';
 import {
+  COPY,
   END,
   FOREIGN_FRAMES,
   FRAME,
   HEAD_BYTES,
   HEADER_BYTES,
+  HELD,
+  type Head,
   type Header,
   INDEX,
   LARGEST_INDEX,
@@ -54,29 +58,21 @@ async function openParts(
   }
 }
 
-/** Decodes the record at the start of `bytes`, which must be of this kind. */
-function decodeRecord(
-  bytes: Uint8Array,
-  kind: number,
-  offset: number,
-): { bytes: Uint8Array; used: number; check: bigint } {
+/** The record at the start of `bytes`, which must be of one of these kinds. */
+function recordIn(bytes: Uint8Array, kinds: number[]): { head: Head; stored: Uint8Array } {
   const head = bytes.length >= HEAD_BYTES ? parseHead(bytes) : undefined;
-  if (head?.kind !== kind) throw corrupt('the index does not match the frames');
-  const used = HEAD_BYTES + head.stored;
-  return {
-    ...decodeFrame.run(bytes.subarray(HEAD_BYTES, used), { ...head, offset }),
-    used,
-    check: head.checksum,
-  };
+  if (!head || !kinds.includes(head.kind)) throw corrupt('the index does not match the frames');
+  return { head, stored: bytes.subarray(HEAD_BYTES, HEAD_BYTES + head.stored) };
 }
 
 function decodeIndex(records: Uint8Array): Uint8Array {
   const chunks: Uint8Array[] = [];
   for (let at = 0, offset = 0; at < records.length; ) {
     if (records[at] === MORE) at += HEAD_BYTES + HEADER_BYTES;
-    const { bytes, used } = decodeRecord(records.subarray(at), INDEX, offset);
+    const { head, stored } = recordIn(records.subarray(at), [INDEX]);
+    const { bytes } = decodeFrame.run(stored, { ...head, offset });
     chunks.push(bytes);
-    at += used;
+    at += HEAD_BYTES + head.stored;
     offset += bytes.length;
     if (offset > LARGEST_INDEX) throw overLimit('the index is over the limit of 128 MiB');
   }
@@ -86,6 +82,8 @@ function decodeIndex(records: Uint8Array): Uint8Array {
 /** The original of a .tpz, by position. It reads and decodes only the frames that are asked for. */
 export class SeekableTpz implements ByteSource {
   #latest: { frame: FrameEntry; bytes: Uint8Array } | undefined;
+  /** What the latest copy read from. */
+  #held: { range: string; frames: HeldFrames } | undefined;
 
   private constructor(
     private readonly parts: Placed[],
@@ -139,33 +137,15 @@ export class SeekableTpz implements ByteSource {
   }
 
   async read(offset: number, length: number): Promise<Uint8Array> {
-    const frames = this.#framesOf(offset, length);
-    const end = Math.min(this.size, offset + length);
     const chunks: Uint8Array[] = [];
-    let batch: { position: number; bytes: Uint8Array } = { position: 0, bytes: new Uint8Array() };
-    for (const [i, frame] of frames.entries()) {
-      let latest = this.#latest;
-      if (latest?.frame !== frame) {
-        if (frame.position >= batch.position + batch.bytes.length) {
-          const span = sum(frames.slice(i, i + FRAMES_PER_READ), ({ span }) => span);
-          batch = {
-            position: frame.position,
-            bytes: await readAcross(this.parts, frame.position, span),
-          };
-        }
-        await breathe(this.signal);
-        const { bytes, check } = decodeRecord(
-          batch.bytes.subarray(frame.position - batch.position),
-          FRAME,
-          frame.offset,
-        );
-        if (bytes.length !== frame.size) throw corrupt('the index does not match the frames');
-        if (check !== (await this.#checkOf(frame))) throw corrupt(FOREIGN_FRAMES);
-        latest = { frame, bytes };
-        this.#latest = latest;
-      }
-      chunks.push(latest.bytes.subarray(Math.max(0, offset - frame.offset), end - frame.offset));
-    }
+    for await (const [frame, bytes] of this.#restore(this.#framesOf(offset, length), [
+      FRAME,
+      HELD,
+      COPY,
+    ]))
+      chunks.push(
+        bytes.subarray(Math.max(0, offset - frame.offset), offset + length - frame.offset),
+      );
     return chunks.length === 1 ? chunks[0] : concat(chunks);
   }
 
@@ -180,6 +160,46 @@ export class SeekableTpz implements ByteSource {
 
   async close(): Promise<void> {
     for (const { source } of this.parts) await source.close?.();
+  }
+
+  async *#restore(frames: FrameEntry[], kinds: number[]): AsyncGenerator<[FrameEntry, Uint8Array]> {
+    let batch: { position: number; bytes: Uint8Array } = { position: 0, bytes: new Uint8Array() };
+    for (const [i, frame] of frames.entries()) {
+      if (this.#latest?.frame === frame) {
+        yield [frame, this.#latest.bytes];
+        continue;
+      }
+      const { position, offset } = frame;
+      if (position >= batch.position + batch.bytes.length) {
+        const span = sum(frames.slice(i, i + FRAMES_PER_READ), ({ span }) => span);
+        batch = { position, bytes: await readAcross(this.parts, position, span) };
+      }
+      await breathe(this.signal);
+      const { head, stored } = recordIn(batch.bytes.subarray(position - batch.position), kinds);
+      if (head.size !== frame.size) throw corrupt('the index does not match the frames');
+      const bytes =
+        head.kind === COPY
+          ? (await this.#heldFor(stored, head.size)).restore(stored, { ...head, offset })
+          : decodeFrame.run(stored, { ...head, offset }).bytes;
+      if (head.checksum !== (await this.#checkOf(frame))) throw corrupt(FOREIGN_FRAMES);
+      this.#latest = { frame, bytes };
+      yield [frame, bytes];
+    }
+  }
+
+  async #heldFor(stored: Uint8Array, size: number): Promise<HeldFrames> {
+    const copy = parseCopy(stored);
+    const reach = reachOf(copy, size);
+    if (reach > MOST_HELD_BYTES) throw corrupt('a copy is damaged');
+    const range = `${copy.source} ${reach}`;
+    if (this.#held?.range === range) return this.#held.frames;
+    const frames = new HeldFrames();
+    for await (const [{ offset }, bytes] of this.#restore(this.#framesOf(copy.source, reach), [
+      HELD,
+    ]))
+      frames.add(offset, bytes);
+    this.#held = { range, frames };
+    return frames;
   }
 
   async #checkOf({ position }: FrameEntry): Promise<bigint> {

@@ -5,15 +5,18 @@ import { init } from '../engine/init.js';
 import type { Input } from '../io/input.js';
 import { runInOrder } from '../threads/run-in-order.js';
 import type { Job } from '../threads/task.js';
+import { HeldFrames } from './copies.js';
 import { decodeFrame, type FrameArgs } from './decode-frame.js';
 import { PartReader } from './part-reader.js';
 import {
+  COPY,
   checkSeal,
   END,
   FOREIGN_FRAMES,
   FRAME,
   HEAD_BYTES,
   HEADER_BYTES,
+  HELD,
   type Header,
   INDEX,
   isTpz,
@@ -48,10 +51,11 @@ async function readHeader(
   return parsed;
 }
 
-/** Reads a .tpz and its further parts front to back, in memory that does not depend on its size. */
+/** Reads a .tpz and its further parts front to back, in memory that only held frames add to. */
 export class StreamReader {
   /** Stored bytes of the parts before the current one. */
   #passed = 0;
+  readonly #held = new HeldFrames();
 
   private constructor(
     private readonly input: Input,
@@ -92,13 +96,15 @@ export class StreamReader {
     options: RestoreOptions = {},
   ): AsyncGenerator<{ offset: number; bytes: Uint8Array }> {
     try {
-      for await (const [{ args, read, release }, { bytes }] of runInOrder(
+      for await (const [{ args, into, read, release }, { bytes }] of runInOrder(
         decodeFrame,
         this.#frames(options),
         this.options,
       )) {
         release();
-        if (args.kind === INDEX) continue;
+        // Without a place of its own, a frame is the caller's to change.
+        if (args.kind === HELD) this.#held.add(args.offset, into ?? bytes.slice());
+        if (args.kind === INDEX || args.offset + args.size <= (options.range?.start ?? 0)) continue;
         const { source, expectedSize = source.size ?? 0 } = this.reader.opened;
         const total = this.#passed + expectedSize;
         this.options.onProgress?.({ done: read, total: total >= read ? total : undefined });
@@ -113,7 +119,9 @@ export class StreamReader {
   async *#frames({
     range,
     placeFor,
-  }: RestoreOptions): AsyncGenerator<Job<FrameArgs> & { read: number; release(): void }> {
+  }: RestoreOptions): AsyncGenerator<
+    Job<FrameArgs, { bytes: Uint8Array }> & { read: number; release(): void }
+  > {
     const { length } = this.header;
     const offsets: Record<number, number> = { [FRAME]: 0, [INDEX]: 0 };
     for (let part = 0; !range || offsets[FRAME] < range.end; ) {
@@ -132,17 +140,21 @@ export class StreamReader {
           throw corrupt('the frames hold less than the header says');
         return;
       }
-      const offset = offsets[head.kind];
-      offsets[head.kind] += head.size;
+      const counted = head.kind === INDEX ? INDEX : FRAME;
+      const offset = offsets[counted];
+      offsets[counted] += head.size;
       if (offsets[FRAME] > (length ?? Infinity))
         throw corrupt('the frames hold more than the header says');
       this.chain = checksumOf(headBytes, this.chain);
       const bytes = await this.reader.take(head.stored);
-      if (range && offsets[FRAME] <= range.start) continue;
-      const into = head.kind === FRAME ? placeFor?.(offset, head.size) : undefined;
+      if (range && offsets[FRAME] <= range.start && head.kind !== HELD) continue;
+      const into = counted === FRAME ? placeFor?.(offset, head.size) : undefined;
       const { source } = this.reader.opened;
       const release = () => source.release?.(bytes);
-      yield { bytes, args: { ...head, offset }, into, read: this.storedBytes, release };
+      const args = { ...head, offset };
+      const inTurn =
+        head.kind === COPY ? () => ({ bytes: this.#held.restore(bytes, args, into) }) : undefined;
+      yield { bytes, args, into, inTurn, read: this.storedBytes, release };
     }
   }
 

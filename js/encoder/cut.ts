@@ -1,30 +1,39 @@
 // Cuts a file into pieces of one kind each, and gathers the pieces into frames.
+
 import { MIB, sum } from '../base/bytes.js';
 import { TensorpressError } from '../base/errors.js';
-import type { Piece } from '../engine/elements.js';
+import type { Copy } from '../container/copies.js';
+import type { Piece, Shifts } from '../engine/elements.js';
 import { elementTypeOf } from '../formats/element-types.js';
 import type { TensorEntry } from '../formats/format.js';
 import type { ModelFile, Region } from '../model/model-file.js';
+import type { Copies } from './analyse/copies.js';
 import { columnsOf, matrixOf } from './matrix.js';
 
 /** How a weight's region is cut and quantized. */
-export interface Treatment {
+export interface Treatment extends Shifts {
   /** The tensor whose use counts: itself, or its first twin. */
   like: TensorEntry;
   breaks: readonly number[];
   /** Absent while it is only looked at. */
   step?: number;
+  /** Of the format, for the codec that it will get. */
+  version?: number;
 }
 
 export interface Cutting {
   frameBytes: number;
   treatments: ReadonlyMap<Region, Treatment>;
+  copies: Copies;
 }
 
 export interface CutFrame {
   offset: number;
   size: number;
   pieces: Piece[];
+  /** Whether later copies read from it. */
+  isHeld?: boolean;
+  copy?: Copy;
 }
 
 // A shorter piece, such as half a row at the end of a shard, is not worth a grid.
@@ -102,19 +111,43 @@ function* piecesOf(
 function* piecesOfWeight(
   region: Region,
   frameBytes: number,
-  { like, breaks, step }: Treatment,
+  { like, breaks, step, rowShifts, columnShifts }: Treatment,
 ): Generator<Piece> {
   const { columns, usage } = matrixOf(like);
-  for (const piece of piecesOf(region, frameBytes, breaks, columns))
-    yield piece.element === 'plain' || piece.size < SHORTEST_QUANTIZED
-      ? piece
-      : { ...piece, usage, step };
+  const rowBytes = columns * kindOf(like).width;
+  let at = region.start ?? 0;
+  for (const piece of piecesOf(region, frameBytes, breaks, columns)) {
+    const [start, end] = [at, at + piece.size];
+    at = end;
+    const shifts = piece.columns && {
+      rowShifts: rowShifts?.slice(start / rowBytes, end / rowBytes),
+      columnShifts,
+    };
+    const isExact = piece.element === 'plain' || piece.size < SHORTEST_QUANTIZED;
+    yield isExact ? piece : { ...piece, usage: { ...usage, ...shifts }, step };
+  }
+}
+
+function* piecesOfCopy(
+  { length }: Region,
+  frameBytes: number,
+  copy: Copy,
+): Generator<Piece & { copy: Copy }> {
+  const { source, rows, columns, width } = copy;
+  const stride = 8 * Math.ceil(length / Math.ceil(length / frameBytes) / 8);
+  for (let at = 0; at < length; ) {
+    // No stub, as a record may not be longer than what it restores.
+    const size = length - at < 1.25 * stride ? length - at : stride;
+    const place = width > 0 ? { source, first: at / width } : { source: source + at, first: 0 };
+    yield { size, element: 'plain', copy: { ...place, rows, columns, width } };
+    at += size;
+  }
 }
 
 function* piecesOfFile(
   { format, regions, source }: ModelFile,
-  { frameBytes, treatments }: Cutting,
-): Generator<Piece> {
+  { frameBytes, treatments, copies }: Cutting,
+): Generator<Piece & { copy?: Copy }> {
   let at = 0;
   function* fillUpTo(end: number): Generator<Piece> {
     while (at < end) {
@@ -126,11 +159,13 @@ function* piecesOfFile(
   for (const [i, region] of regions.entries()) {
     if (region.offset < at || region.length === 0) continue; // Another name for bytes already covered.
     yield* fillUpTo(region.offset);
-    const treatment = treatments.get(region);
-    for (const piece of treatment
-      ? piecesOfWeight(region, frameBytes, treatment)
-      : piecesOf(region, frameBytes))
-      yield { ...piece, region: i };
+    const [copy, treatment] = [copies.of.get(region), treatments.get(region)];
+    const pieces = copy
+      ? piecesOfCopy(region, frameBytes, copy)
+      : treatment
+        ? piecesOfWeight(region, frameBytes, treatment)
+        : piecesOf(region, frameBytes);
+    for (const piece of pieces) yield { ...piece, region: i };
     at += region.length;
   }
   yield* fillUpTo(source.size ?? Infinity);
@@ -141,12 +176,15 @@ export function* cutFrames(file: ModelFile, cutting: Cutting): Generator<CutFram
   const { frameBytes } = cutting;
   let frame: CutFrame = { offset: 0, size: 0, pieces: [] };
   for (const piece of piecesOfFile(file, cutting)) {
-    if (frame.size >= 0.75 * frameBytes || frame.size + piece.size > 1.5 * frameBytes) {
+    const isFull = frame.size >= 0.75 * frameBytes || frame.size + piece.size > 1.5 * frameBytes;
+    if (frame.size > 0 && (isFull || frame.copy || piece.copy)) {
       yield frame;
       frame = { offset: frame.offset + frame.size, size: 0, pieces: [] };
     }
     frame.pieces.push(piece);
     frame.size += piece.size;
+    frame.copy = piece.copy;
+    frame.isHeld ||= cutting.copies.held.has(file.regions[piece.region ?? -1]);
   }
   if (frame.size > 0) yield frame;
 }

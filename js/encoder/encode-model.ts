@@ -1,4 +1,5 @@
 // The stages in their order. Data goes one way, and no stage changes what it was given.
+
 import { sum } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
 import type { Input } from '../io/input.js';
@@ -6,12 +7,14 @@ import { describeModel, type ModelInfo } from '../model/describe.js';
 import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { tensorsOf } from '../model/tensors.js';
 import { type Analysis, analyse } from './analyse/analyse.js';
+import { chooseCopies, mayBeCopied } from './analyse/copies.js';
 import { keptBy } from './analyse/keep.js';
 import { KEPT } from './analyse/reasons.js';
+import { findTwins } from './analyse/twins.js';
 import { type CompressOptions, checkLossyOptions } from './options.js';
 import { type Output, settle, tryAndWrite, writeAndRetry } from './passes.js';
 import { BudgetSearch } from './plan/budget.js';
-import { ALL_EXACT, recipeOf, withoutKept } from './plan/recipe.js';
+import { allExact, recipeOf, withoutKept } from './plan/recipe.js';
 import { stepsOf } from './plan/saved-plan.js';
 import { defaultShares } from './plan/shares.js';
 import type { Steps } from './plan/steps.js';
@@ -30,13 +33,19 @@ export interface EncodeOptions extends CompressOptions, ReadOptions {
 // Of the time that is left: how many passes there will be is not known.
 const [SURVEY_SHARE, PASS_SHARE] = [0.2, 0.8];
 
-function encodeExactly(
+async function* encodeExactly(
   files: ModelFile[],
   options: EncodeOptions,
   progress: Progress,
 ): Output<ModelFile[]> {
-  if (options.keep) keptBy(options.keep, files, tensorsOf(files));
-  return write(files, ALL_EXACT, { ...options, isOnlyPass: true, advance: progress.pass(1) });
+  const tensors = tensorsOf(files);
+  if (options.keep) keptBy(options.keep, files, tensors);
+  const copies = chooseCopies(files, await findTwins(tensors.filter(mayBeCopied), options.signal));
+  return yield* write(files, allExact(copies), {
+    ...options,
+    isOnlyPass: true,
+    advance: progress.pass(1),
+  });
 }
 
 /** Tensors that the user keeps are no surprise. */

@@ -1,6 +1,7 @@
 // Stage 7: from a stretch of the original to one record. Any thread can do it.
-import { HEAD_BYTES, writeHead } from '../container/records.js';
-import { checksumAt } from '../engine/decoder.js';
+import { COPY_BYTES, type Copy, writeCopy } from '../container/copies.js';
+import { COPY, HEAD_BYTES, writeHead } from '../container/records.js';
+import { checksumAt, checksumOf } from '../engine/decoder.js';
 import type { Piece } from '../engine/elements.js';
 import { assembleFrame, type Distortion } from '../engine/encoder.js';
 import { withWasm } from '../engine/wasm.js';
@@ -9,6 +10,7 @@ import { code } from './code.js';
 import { quantize } from './quantize.js';
 
 export interface EncodeArgs {
+  version: number;
   kind: number;
   offset: number;
   pieces: Piece[];
@@ -24,11 +26,17 @@ export interface EncodedFrame {
 
 export const encodeFrame: Task<EncodeArgs, EncodedFrame> = {
   name: 'encode',
-  run: (original, { kind, offset, pieces }) =>
+  run: (original, { version, kind, offset, pieces }) =>
     withWasm((wasm) => {
       const quantized = quantize(wasm, original, pieces);
       const { restored } = quantized;
-      const { frame, storedBytes } = assembleFrame(wasm, restored, pieces, code(quantized));
+      const { frame, storedBytes } = assembleFrame(
+        wasm,
+        restored,
+        pieces,
+        code(quantized),
+        version,
+      );
       const bytes = new Uint8Array(HEAD_BYTES + frame.length);
       bytes.set(frame, HEAD_BYTES);
       const checksum = checksumAt(wasm, restored.address, restored.size, BigInt(offset));
@@ -39,3 +47,12 @@ export const encodeFrame: Task<EncodeArgs, EncodedFrame> = {
       return { bytes, storedBytes, distortions };
     }),
 };
+
+/** The record of a copy that restores these bytes. */
+export function encodeCopy(restored: Uint8Array, offset: number, copy: Copy): EncodedFrame {
+  const bytes = new Uint8Array(HEAD_BYTES + COPY_BYTES);
+  const checksum = checksumOf(restored, BigInt(offset));
+  writeHead(bytes, { kind: COPY, stored: COPY_BYTES, size: restored.length, checksum });
+  writeCopy(bytes.subarray(HEAD_BYTES), copy);
+  return { bytes, storedBytes: Float64Array.of(COPY_BYTES), distortions: new Map() };
+}

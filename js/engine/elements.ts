@@ -31,8 +31,14 @@ export interface Piece {
   step?: number;
 }
 
+/** How much coarser than usual each line's step is, four to an octave. */
+export interface Shifts {
+  rowShifts?: Int8Array;
+  columnShifts?: Int8Array;
+}
+
 /** What is known of how a matrix is used. */
-export interface Usage {
+export interface Usage extends Shifts {
   outputsAreColumns: boolean;
   /** Values in a convolution kernel, if they lie together; or 0. */
   taps: number;

@@ -24,6 +24,8 @@ export interface PieceSurvey {
   /** 0 where it was not measured. */
   exactBytes: number;
   bytesByRung: number[];
+  /** Of the format, for the codec that it will get. */
+  version: number;
 }
 
 export interface Distortion {
@@ -40,6 +42,17 @@ const pieceAt = (data: Address, { size, element, columns = 0 }: Piece) => ({
   columns,
 });
 
+function usageAt(wasm: Wasm, { outputsAreColumns, taps, rowShifts, columnShifts }: Usage) {
+  return {
+    outputsAreColumns,
+    taps,
+    rowShifts: rowShifts ? wasm.put(rowShifts) : 0,
+    rows: rowShifts?.length ?? 0,
+    columnShifts: columnShifts ? wasm.put(columnShifts) : 0,
+    columns: columnShifts?.length ?? 0,
+  };
+}
+
 export const surveyPiece = (
   bytes: Uint8Array,
   piece: Piece,
@@ -48,14 +61,14 @@ export const surveyPiece = (
 ) =>
   withWasm((wasm): PieceSurvey => {
     const sizes = wasm.allocate(8 * RUNGS);
-    const { finding, exactBytes } = wasm.kernels.surveyPiece(
+    const { finding, exactBytes, version } = wasm.kernels.surveyPiece(
       pieceAt(wasm.put(bytes), piece),
-      usage,
+      usageAt(wasm, usage),
       measuresExact,
       sizes,
     );
     const bytesByRung = [...new Float64Array(wasm.heap.buffer, sizes, RUNGS)];
-    return { finding: FINDINGS[finding], exactBytes, bytesByRung };
+    return { finding: FINDINGS[finding], exactBytes, bytesByRung, version };
   });
 
 /** For the elements of a matrix from number `first` on. The sums of its stretches add up. */
@@ -95,7 +108,9 @@ export class Codes {
     usage: Usage,
     step: number,
   ) {
-    this.#piece = wasm.own(new wasm.kernels.QuantizedPiece(pieceAt(weights, piece), usage, step));
+    this.#piece = wasm.own(
+      new wasm.kernels.QuantizedPiece(pieceAt(weights, piece), usageAt(wasm, usage), step),
+    );
   }
 
   /** Writes the weights that the codes stand for. */
@@ -115,8 +130,9 @@ export function assembleFrame(
   restored: { address: Address; size: number },
   pieces: readonly Piece[],
   blocks: ReadonlyMap<number, Uint8Array>,
+  version: number,
 ): { frame: Uint8Array; storedBytes: Float64Array } {
-  const encoder = wasm.own(new wasm.kernels.FrameEncoder(restored.address, restored.size));
+  const encoder = wasm.own(new wasm.kernels.FrameEncoder(restored.address, restored.size, version));
   for (const [i, { size, element, columns = 0, fields = [] }] of pieces.entries()) {
     const block = blocks.get(i);
     const packedFields = fields.reduceRight((packed, field) => packed * 256 + field, 0);

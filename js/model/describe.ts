@@ -16,6 +16,8 @@ export interface TensorInfo {
   step?: number;
   /** Why a lossy job left it exact, unless it is small. */
   exactBecause?: string;
+  /** The tensor that it equals or is the transpose of, where only that one is stored. */
+  copyOf?: string;
 }
 
 export interface ModelInfo {
@@ -28,7 +30,7 @@ export interface ModelInfo {
 
 function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
   const largest = regions.reduce((a, b) => (b.region.length > a.region.length ? b : a));
-  const { snrDb, step, exactBecause } = largest.outcome ?? {};
+  const { snrDb, step, exactBecause, copyOf } = largest.outcome ?? {};
   return {
     name,
     dtype: entry.dtype,
@@ -37,6 +39,7 @@ function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
     storedBytes: sum(regions, ({ region, outcome }) => outcome?.storedBytes ?? region.length),
     ...(step !== undefined && { snrDb, step }),
     ...(exactBecause !== undefined && { exactBecause }),
+    ...(copyOf !== undefined && { copyOf }),
   };
 }
 
@@ -57,4 +60,4 @@ export function describeModel(files: ModelFile[]): ModelInfo {
 
 export const bitsPerWeight = (tensors: TensorInfo[]) =>
   (8 * sum(tensors, ({ storedBytes }) => storedBytes)) /
-  sum(tensors, ({ shape }) => sizeOfShape(shape));
+  sum(tensors, ({ shape, copyOf }) => (copyOf === undefined ? sizeOfShape(shape) : 0));

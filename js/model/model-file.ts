@@ -17,6 +17,7 @@ export interface Outcome {
   readonly snrDb?: number;
   readonly step?: number;
   readonly exactBecause?: string;
+  readonly copyOf?: string;
 }
 
 /** What is known about the tensors in one file. A .tpz keeps this in its index. */

@@ -19,7 +19,11 @@ interface Slot<J, Result> {
 }
 
 /** Runs `task` on each job, here and on workers, with a bounded number under way. */
-export async function* runInOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args>>(
+export async function* runInOrder<
+  Args,
+  Result extends { bytes: Uint8Array },
+  J extends Job<Args, Result>,
+>(
   task: Task<Args, Result>,
   jobs: AsyncIterator<J, unknown>,
   options: JobOptions,
@@ -32,12 +36,12 @@ export async function* runInOrder<Args, Result extends { bytes: Uint8Array }, J 
   }
 }
 
-async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args>>(
+async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args, Result>>(
   task: Task<Args, Result>,
   jobs: AsyncIterator<J, unknown>,
   { threads = Math.min(coreCount(), DEFAULT_THREADS), signal }: JobOptions,
 ): AsyncGenerator<[J, Result]> {
-  const runHere = (job: J) => task.run(job.bytes, job.args, job.into);
+  const runHere = (job: J) => job.inTurn?.() ?? task.run(job.bytes, job.args, job.into);
   const workers = threads - 1;
   const slots: Slot<J, Result>[] = [];
   let next: Promise<IteratorResult<J, unknown>> | undefined;
@@ -63,6 +67,7 @@ async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Jo
     if (started++ === JOBS_BEFORE_WORKERS) startWorkers(workers);
     const slot: Slot<J, Result> = { job: arrived.value };
     slots.push(slot);
+    if (slot.job.inTurn) continue;
     slot.away = offer(task.name, slot.job, workers)?.then((result) => {
       slot.result = result as Result | undefined;
       slot.away = undefined;

@@ -5,10 +5,12 @@ export interface Task<Args, Result extends { bytes: Uint8Array }> {
   run(bytes: Uint8Array, args: Args, into?: Uint8Array): Result;
 }
 
-export interface Job<Args> {
+export interface Job<Args, Result = unknown> {
   bytes: Uint8Array;
   args: Args;
   into?: Uint8Array;
+  /** Runs in place of the task, on the calling thread, once all earlier results have been taken. */
+  inTurn?(): Result;
 }
 
 /** A job's `bytes` and `into` are views of one buffer, the carrier, which the reply brings back. */

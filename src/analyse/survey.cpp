@@ -3,30 +3,55 @@
 #include <cmath>
 
 #include "base/logarithm.h"
+#include "code/classes.h"
 #include "code/probe.h"
+#include "quantize/lanes.h"
+#include "quantize/predict.h"
 
 namespace tensorpress {
 namespace {
 
 constexpr size_t kSampledValues = 4096;
-// What coding adds to the entropy.
-constexpr double kBitsLostPerValue = 0.03;
 constexpr double kBytesPerBlock = 40;
+// What Huffman coding adds to the entropy.
+constexpr double kBitsLostOnGrid = 0.03;
+// The step for which predictions are fitted: that of about 4 bits.
+constexpr double kUsualStep = 0.25;
 
-// Some of the values that will be coded, in units of their spread.
-std::vector<float> sampleOf(const Matrix& matrix, const Fit& fit) {
+// Some of the values that will be coded.
+std::vector<float> sampleOf(const Matrix& matrix, bool lessRowAbove) {
   const size_t count = std::min(matrix.size(), kSampledValues);
   const size_t span = matrix.size() / count;
   std::vector<float> sample(count);
   for (size_t i = 0; i < count; ++i) {
     const size_t at = i * span + hashToBits(i, 24) % span;
-    const size_t columns = matrix.columns();
-    const float above = fit.rowsFollowEachOther && at >= columns ? matrix.values()[at - columns] : 0;
-    const double unit = fit.spread * factorOf(fit.rows[at / columns]) * factorOf(fit.columns[at % columns]);
-    sample[i] = static_cast<float>((matrix.values()[at] - above) / unit);
+    sample[i] = matrix.values()[at] - (lessRowAbove && at >= matrix.columns() ? matrix.values()[at - matrix.columns()] : 0);
   }
   return sample;
 }
+
+// The bits a value that classes save where lines differ in spread, at a fine step.
+double savedByClasses(const Matrix& matrix) {
+  std::vector<double> rows;
+  std::vector<float> columns(roundUp(matrix.columns(), 4));
+  for (size_t r = 0; r < matrix.rows(); ++r) {
+    Vec total = wasm_f32x4_splat(0);
+    forEachFour(matrix.row(r), [&](Vec values, size_t c) {
+      total = wasm_f32x4_add(total, wasm_f32x4_abs(values));
+      storeVec(&columns[c], wasm_f32x4_add(loadVec(&columns[c]), wasm_f32x4_abs(values)));
+    });
+    rows.push_back(sumOfLanes(total));
+  }
+  double variance = 0;
+  for (const auto& octaves : {octavesOfLines(rows, matrix.columns()), octavesOfLines(std::vector<double>(columns.data(), &columns[matrix.columns() - 1] + 1), matrix.rows())}) {
+    for (const double octave : octaves) variance += octave * octave / static_cast<double>(octaves.size());
+  }
+  // The entropy of a mix of normal values, less that of each alone.
+  return portableLog2(1 + 0.8 * variance) / 2;
+}
+
+// What the trellis saves against rounding, by the bits that rounding takes. Measured on normal values.
+double savedByTrellis(double bits) { return std::min(0.155, 0.06 * bits); }
 
 double bitsPerValue(std::span<const float> sample, float step) {
   constexpr float kLargest = 127;
@@ -43,8 +68,8 @@ double bitsPerValue(std::span<const float> sample, float step) {
   return entropyOf(counts) + (excessBits + bias) / static_cast<double>(sample.size());
 }
 
-double bytesOfFactors(Bytes codes) {
-  return entropyOf(countBytes(codes)) * static_cast<double>(codes.size()) / 8;
+double bytesOf(Bytes codes) {
+  return codes.empty() ? 0 : entropyOf(countBytes(codes)) * static_cast<double>(codes.size()) / 8;
 }
 
 }  // namespace
@@ -65,13 +90,24 @@ Survey surveyPiece(Bytes data, Elements elements, Usage usage, bool measuresExac
   if (survey.finding == Finding::Ordinary && values.distinct <= 3 && 4 * survey.exactBytes <= count) survey.finding = Finding::Mask;
 
   survey.bytes.fill(kBytesPerBlock);
-  if (survey.finding == Finding::NotFinite || survey.finding == Finding::Zeros) return survey;
+  if (survey.finding == Finding::NotFinite) return survey;
   const Fit fit = fitMatrix(matrix, usage);
+  const bool hasClasses = matrix.size() >= kFewestForTrellis && !fit.rowsFollowEachOther;
+  survey.version = hasClasses ? 2 : 1;
   if (fit.spread == 0) return survey;
-  const std::vector<float> sample = sampleOf(matrix, fit);
+  const Matrix rest = normalised(matrix, fit);
+  const bool isOnTrellis = suitsTrellis(matrix, fit);
+  double sideBytes = bytesOf(fit.rows) + bytesOf(fit.columns);
+  if (isOnTrellis && suitsPrediction(matrix, fit)) {
+    const Prediction prediction = takePrediction(rest, kUsualStep * kUsualStep / 12);
+    sideBytes += bytesOf(prediction.rows) + bytesOf(prediction.columns);
+  }
+  const double byClasses = hasClasses ? savedByClasses(rest) : 0;
+  const std::vector<float> sample = sampleOf(rest, fit.rowsFollowEachOther);
   for (size_t rung = 0; rung < kRungs; ++rung) {
-    survey.bytes[rung] += bytesOfFactors(fit.rows) + bytesOfFactors(fit.columns) +
-                          (bitsPerValue(sample, stepOfRung(rung)) + kBitsLostPerValue) * count / 8;
+    const double rounded = bitsPerValue(sample, stepOfRung(rung));
+    const double saved = byClasses * std::min(1.0, rounded / 3) + (isOnTrellis ? savedByTrellis(rounded) : 0);
+    survey.bytes[rung] += sideBytes + (hasClasses ? std::max(rounded / 2, rounded - saved) : rounded + kBitsLostOnGrid) * count / 8;
   }
   return survey;
 }

@@ -22,6 +22,7 @@ struct Survey {
   Finding finding = Finding::Ordinary;
   double exactBytes = 0;               // 0 where it was not measured
   std::array<double, kRungs> bytes{};  // at each rung
+  uint8_t version = 1;  // of the format, for the codec that it will get
 };
 
 // Exact coding is tried if asked for, and where values repeat so that it may beat a grid.

@@ -58,6 +58,8 @@ Status BlockReader::dispatch(MutableBytes out) {
     case Codec::Records: return decodeRecords(*this, out);
     case Codec::Grid: return decodeGrid(*this, out);
     case Codec::LowBits: return decodeLowBits(*this, out);
+    case Codec::Classes: return decodeClasses(*this, out);
+    case Codec::Trellis: return decodeTrellis(*this, out);
     default: return unsupported("a frame uses a codec from a newer tensorpress");
   }
 }

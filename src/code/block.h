@@ -22,6 +22,9 @@ enum class Codec : uint8_t {
   Records = 11,
   Grid = 12,
   LowBits = 13,
+  // From format version 2 on.
+  Classes = 14,
+  Trellis = 15,
 };
 
 // The bytes of a nested block. Stored ones stay where they are, in the frame.
@@ -59,5 +62,7 @@ Status decodeSparse(BlockReader& in, MutableBytes out);
 Status decodeRecords(BlockReader& in, MutableBytes out);
 Status decodeGrid(BlockReader& in, MutableBytes out);
 Status decodeLowBits(BlockReader& in, MutableBytes out);
+Status decodeClasses(BlockReader& in, MutableBytes out);
+Status decodeTrellis(BlockReader& in, MutableBytes out);
 
 }  // namespace tensorpress

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "base/simd.h"
+#include "code/classes.h"
 #include "code/encoders.h"
 #include "code/probe.h"
 
@@ -71,6 +72,21 @@ bool encodeRepeatedValues(Bytes data, Elements elements, Writer& out) {
   if (sample.commonestCount * 32 < sample.size) return false;
   encodeSparse(data, elements, sample.commonest, out);
   return true;
+}
+
+// Weights that are quantized already. Huffman codes decode faster, so classes must save something.
+void encodeSmallIntegers(Bytes data, Elements elements, Writer& out) {
+  constexpr size_t kFewestForClasses = 8192;
+  constexpr size_t kUsualRow = 256;
+  constexpr double kWorthwhile = 0.997;
+  const size_t start = out.size();
+  encodeSymbols(data, out);
+  if (elements.version < 2 || data.size() < kFewestForClasses) return;
+  const bool hasRows = elements.columns > 1 && elements.columns <= data.size();
+  const ClassCoder coder(data, hasRows ? elements.columns : kUsualRow, false);
+  if (coder.estimatedBytes() > kWorthwhile * static_cast<double>(out.size() - start)) return;
+  out.truncate(start);
+  coder.write(out);
 }
 
 }  // namespace
@@ -164,7 +180,7 @@ void encodeElements(Bytes data, Elements elements, Writer& out) {
   if (encodeFill(data, out)) return;
   if (elements.type <= Element::Plain) return encodePlain(data, out);
   if (elements.type == Element::Record) return encodeRecords(data, elements, out);
-  if (elements.width() == 1) return encodeSymbols(data, out);
+  if (elements.width() == 1) return encodeSmallIntegers(data, elements, out);
   if (!encodeRepeatedValues(data, elements, out)) encodeDense(data, elements, out);
 }
 

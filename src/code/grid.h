@@ -8,14 +8,34 @@
 
 namespace tensorpress {
 
+constexpr size_t kMostComponents = 16;
+
+// What is added to the codes before their factors: a sum of components, each of which is a unit times
+// a signed byte for the row times one for the column.
+struct Prediction {
+  std::vector<float> units;
+  std::vector<uint8_t> rows;  // one component after the other
+  std::vector<uint8_t> columns;
+};
+
+// What decides how codes are best stored.
+enum class Pattern : uint8_t {
+  Free,
+  LikeRowAbove,
+  // Whether a code is even or odd follows from the codes before it: see entropy/states.h.
+  TrellisDownColumns,
+  TrellisAlongRows,
+};
+
 // A quantized piece.
 struct Codes {
   Element type;  // of the weights that it restores
   float step;
   std::vector<uint8_t> rows;  // the factors' codes
   std::vector<uint8_t> columns;
-  bool predicted;  // a code is best stored as its difference from the one above
+  Pattern pattern;
   Buffer<int32_t> values;
+  Prediction prediction;
 };
 
 struct Grid {
@@ -23,6 +43,9 @@ struct Grid {
   float step;
   Bytes rows;
   Bytes columns;
+  std::span<const float> units;  // of the prediction
+  Bytes predictionRows;
+  Bytes predictionColumns;
 };
 
 // Four factors to an octave, and 1 for this code. They are made of bits, so they need no pow.
@@ -37,6 +60,25 @@ void restoreWeights(const Grid& grid, MutableBytes codes, MutableBytes weights);
 // Writes the weights that `codes` stand for.
 void restoreCodes(const Codes& codes, MutableBytes weights);
 
+// A smaller piece can't pay for the tables of the trellis codec.
+constexpr size_t kFewestForTrellis = 8192;
+
+// A symbol of the trellis codec is a code's upper bits plus this, or one of the three below.
+constexpr int kCentreSymbol = 128;
+constexpr uint8_t kEvenEscape = 0;
+constexpr uint8_t kOddEscape = 1;
+constexpr uint8_t kZeroSymbol = 2;
+
+// Picks one of the two below.
+void encodeCodes(const Codes& codes, Writer& out);
 void encodeGrid(const Codes& codes, Writer& out);
+void encodeTrellis(const Codes& codes, Writer& out);
+
+constexpr uint32_t fold(int32_t code) {
+  return static_cast<uint32_t>(code) << 1 ^ static_cast<uint32_t>(code >> 31);
+}
+
+// How many low bits of these codes are noise, once `dropped` of them are gone.
+uint32_t chooseShift(std::span<const int32_t> codes, uint32_t dropped);
 
 }  // namespace tensorpress

@@ -1,15 +1,8 @@
-#include <limits>
-
+#include "base/simd.h"
 #include "code/grid.h"
-#include "tensor/half.h"
 
 namespace tensorpress {
 namespace {
-
-constexpr float largestOf(Element element) {
-  if (element == Element::Float16) return 65504;
-  return element == Element::BFloat16 ? 0x1.fep127F : std::numeric_limits<float>::max();
-}
 
 // Joins each symbol, unfolded from 0, -1, 1, -2, …, with its low bits.
 void joinCodes(Bytes symbols, const uint8_t* low, uint32_t shift, uint8_t* codes) {
@@ -45,41 +38,7 @@ Status joinEscapes(Bytes symbols, const uint8_t* low, uint32_t shift, uint8_t es
   return extras.finish();
 }
 
-void scaleCodes(const Grid& grid, uint8_t* codes) {
-  const size_t columns = grid.columns.size();
-  const Buffer<float> factors(columns + 3);
-  for (size_t c = 0; c < factors.size(); ++c)
-    factors[c] = factorOf(grid.columns[std::min(c, columns - 1)]);
-  const Vec most = wasm_f32x4_splat(largestOf(grid.type));
-  for (const uint8_t row : grid.rows) {
-    const Vec rowStep = wasm_f32x4_splat(grid.step * factorOf(row));
-    const auto weights = [&](Vec code, size_t c) {
-      const Vec value = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(code),
-                                       wasm_f32x4_mul(rowStep, loadVec(&factors[c])));
-      return wasm_f32x4_pmax(wasm_f32x4_neg(most), wasm_f32x4_pmin(most, value));
-    };
-    size_t c = 0;
-    for (; c + 4 <= columns; c += 4, codes += kVecBytes)
-      storeVec(codes, weights(loadVec(codes), c));
-#pragma clang loop unroll(disable)
-    for (; c < columns; ++c, codes += 4)
-      store(codes, wasm_i32x4_extract_lane(weights(wasm_u32x4_splat(load<uint32_t>(codes)), c), 0));
-  }
-}
-
 }  // namespace
-
-void restoreWeights(const Grid& grid, MutableBytes codes, MutableBytes weights) {
-  scaleCodes(grid, codes.data());
-  if (grid.type == Element::Float32) {
-    if (codes.data() != weights.data()) copyBytes(codes, weights.data());
-    return;
-  }
-  const auto narrow = grid.type == Element::Float16 ? narrowFloat16 : narrowBFloat16;
-  mapGroups<2 * kVecBytes, kVecBytes>(codes, weights, [=](const uint8_t* from, uint8_t* to) {
-    storeVec(to, narrow(loadPair(from)));
-  });
-}
 
 Status decodeGrid(BlockReader& in, MutableBytes out) {
   const auto element = in.read<Element>();

@@ -5,22 +5,6 @@
 namespace tensorpress {
 namespace {
 
-uint32_t fold(int32_t code) {
-  return static_cast<uint32_t>(code) << 1 ^ static_cast<uint32_t>(code >> 31);
-}
-
-uint32_t chooseShift(std::span<const int32_t> codes) {
-  // The largest median of the folded codes for each shift but the last.
-  constexpr std::array<std::pair<uint32_t, uint32_t>, 3> kShifts{{{0, 24}, {2, 96}, {4, 1024}}};
-  const size_t stride = codes.size() / 512 | 1;
-  for (const auto& [shift, median] : kShifts) {
-    size_t below = 0;
-    for (size_t i = 0; i < codes.size(); i += stride) below += fold(codes[i]) <= median ? 1 : 0;
-    if (2 * below * stride >= codes.size()) return shift;
-  }
-  return 8;
-}
-
 // A symbol rarer than the longest code allows for would take code space from the others.
 uint8_t chooseEscape(Bytes symbols) {
   const Histogram counts = countBytes(symbols);
@@ -40,16 +24,36 @@ Buffer<int32_t> lessRowAbove(const Codes& codes) {
 
 }  // namespace
 
+uint32_t chooseShift(std::span<const int32_t> codes, uint32_t dropped) {
+  // The largest median of the folded codes for each shift but the last.
+  constexpr std::array<std::pair<uint32_t, uint32_t>, 3> kShifts{{{0, 24}, {2, 96}, {4, 1024}}};
+  const size_t stride = codes.size() / 512 | 1;
+  for (const auto& [shift, median] : kShifts) {
+    size_t below = 0;
+    for (size_t i = 0; i < codes.size(); i += stride) below += fold(codes[i] >> dropped) <= median ? 1 : 0;
+    if (2 * below * stride >= codes.size()) return shift;
+  }
+  return 8;
+}
+
+void encodeCodes(const Codes& codes, Writer& out) {
+  const bool isSmall = codes.pattern == Pattern::Free && codes.prediction.units.empty() && codes.values.size() < kFewestForTrellis;
+  if (isSmall || codes.pattern == Pattern::LikeRowAbove) return encodeGrid(codes, out);
+  encodeTrellis(codes, out);
+}
+
 void restoreCodes(const Codes& codes, MutableBytes weights) {
   const Buffer<> copy(4 * codes.values.size());
   std::memcpy(copy.data(), codes.values.data(), copy.size());
-  restoreWeights({codes.type, codes.step, codes.rows, codes.columns}, copy, weights);
+  const auto& [units, rows, columns] = codes.prediction;
+  restoreWeights({codes.type, codes.step, codes.rows, codes.columns, units, rows, columns}, copy, weights);
 }
 
 void encodeGrid(const Codes& grid, Writer& out) {
-  const Buffer<int32_t> differences = grid.predicted ? lessRowAbove(grid) : Buffer<int32_t>();
-  const std::span<const int32_t> codes = grid.predicted ? differences : grid.values;
-  const uint32_t shift = chooseShift(codes);
+  const bool predicted = grid.pattern == Pattern::LikeRowAbove;
+  const Buffer<int32_t> differences = predicted ? lessRowAbove(grid) : Buffer<int32_t>();
+  const std::span<const int32_t> codes = predicted ? differences : grid.values;
+  const uint32_t shift = chooseShift(codes, 0);
   const size_t count = codes.size();
   const Buffer<> symbolBuffer(count);
   const Buffer<> lowBuffer(shift == 0 ? 0 : count);
@@ -67,7 +71,7 @@ void encodeGrid(const Codes& grid, Writer& out) {
 
   out.write(Codec::Grid);
   out.write(grid.type);
-  out.write(grid.predicted);
+  out.write(predicted);
   out.byte(shift);
   out.write(escape);
   out.write(grid.step);

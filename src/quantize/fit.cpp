@@ -68,6 +68,7 @@ struct RowSize {
   float largest = 0;
   float limit = 0;    // where outliers begin
   double energy = 0;  // the sum of squares, with outliers at the limit
+  size_t zeros = 0;
 };
 
 RowSize measureRow(std::span<const float> row) {
@@ -90,7 +91,7 @@ RowSize measureRow(std::span<const float> row) {
     const Vec shares = wasm_f32x4_pmin(wasm_f32x4_splat(1), wasm_f32x4_mul(wasm_f32x4_abs(values), wasm_f32x4_splat(1 / limit)));
     squares = wasm_f32x4_add(squares, wasm_f32x4_mul(shares, shares));
   });
-  return {std::ranges::max(lanesOf<float>(largest)), limit, sumOfLanes(squares) * limit * limit};
+  return {std::ranges::max(lanesOf<float>(largest)), limit, sumOfLanes(squares) * limit * limit, row.size() - static_cast<size_t>(sumOfLanes(nonzeros))};
 }
 
 struct ColumnSizes {
@@ -120,6 +121,10 @@ ColumnSizes measureColumns(const Matrix& matrix, std::span<const RowSize> rows, 
     sizes.variances.push_back(std::max(0.0, squares[c] - ofMean) * unit * unit);
   }
   return sizes;
+}
+
+void shift(std::vector<uint8_t>& codes, std::span<const int8_t> shifts) {
+  for (size_t i = 0; shifts.size() == codes.size() && i < codes.size(); ++i) codes[i] = std::clamp(codes[i] + shifts[i], 0, 255);
 }
 
 // Coarsens the rows whose outliers would otherwise have no code.
@@ -163,6 +168,9 @@ Fit fitMatrix(const Matrix& matrix, Usage usage) {
     energy += varying / (factor * factor) + std::min(columns.energies[c] - varying, 4 * usual) / std::max(1.0, factor * factor);
   }
   fit.spread = std::sqrt(energy / static_cast<double>(matrix.size()));
+  for (const RowSize& row : rows) fit.zeros += row.zeros;
+  shift(fit.rows, usage.rowShifts);
+  shift(fit.columns, usage.columnShifts);
   makeRoomForOutliers(matrix, rows, fit);
   return fit;
 }

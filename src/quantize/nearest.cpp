@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "base/simd.h"
+#include "quantize/lanes.h"
 #include "quantize/quantize.h"
 
 namespace tensorpress {
@@ -30,32 +30,14 @@ void balanceErrors(std::span<const float> exact, int32_t* codes) {
 
 }  // namespace
 
-void roundToNearest(const Matrix& matrix, Usage usage, float relativeStep, Codes& codes) {
-  const float toZero = codes.predicted ? 0 : pullToZero(relativeStep);
-  const size_t padded = roundUp(matrix.columns(), 4);
-  std::vector<float> inverses(padded, 1);
-  std::vector<float> exact(padded);
-  std::vector<int32_t> rounded(padded);
-  for (size_t c = 0; c < matrix.columns(); ++c) inverses[c] = 1 / factorOf(codes.columns[c]);
-  const size_t taps =
-      usage.taps > 1 && matrix.columns() % usage.taps == 0 ? usage.taps : 0;
-  for (size_t r = 0; r < matrix.rows(); ++r) {
-    std::ranges::copy(matrix.row(r), exact.begin());
-    const Vec rowStep = wasm_f32x4_splat(codes.step * factorOf(codes.rows[r]));
-    for (size_t c = 0; c < padded; c += 4) {
-      const Vec steps =
-          wasm_f32x4_mul(wasm_f32x4_div(loadVec(&exact[c]), rowStep), loadVec(&inverses[c]));
-      const Vec size = wasm_f32x4_pmin(wasm_f32x4_splat(kLargestCode), wasm_f32x4_abs(steps));
-      const Vec whole =
-          wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_add(size, wasm_f32x4_splat(0.5F - toZero)));
-      const Vec negative = wasm_i32x4_shr(steps, 31);
-      storeVec(&exact[c], steps);
-      storeVec(&rounded[c], wasm_i32x4_sub(wasm_v128_xor(whole, negative), negative));
-    }
-    for (size_t c = 0; taps > 0 && c < matrix.columns(); c += taps)
-      balanceErrors({&exact[c], taps}, &rounded[c]);
-    std::copy_n(rounded.begin(), matrix.columns(), &codes.values[r * matrix.columns()]);
-  }
+void roundToNearest(const Matrix& exact, size_t taps, float toZero, Codes& codes) {
+  forEachFour(exact.values(), [&](Vec steps, size_t at) {
+    const Vec size = wasm_f32x4_pmin(wasm_f32x4_splat(kLargestCode), wasm_f32x4_abs(steps));
+    const Vec whole = wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_add(size, wasm_f32x4_splat(0.5F - toZero)));
+    const Vec negative = wasm_i32x4_shr(steps, 31);
+    storeLanes(&codes.values[at], std::min<size_t>(4, exact.size() - at), wasm_i32x4_sub(wasm_v128_xor(whole, negative), negative));
+  });
+  for (size_t at = 0; taps > 1 && at < exact.size(); at += taps) balanceErrors(exact.values().subspan(at, taps), &codes.values[at]);
 }
 
 }  // namespace tensorpress

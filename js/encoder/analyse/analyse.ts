@@ -1,4 +1,5 @@
 // Stage 3: which tensors are weights, why the others are not, and what each weight would cost.
+
 import { sum } from '../../base/bytes.js';
 import { unsupported } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
@@ -8,6 +9,8 @@ import type { ModelFile } from '../../model/model-file.js';
 import { type ModelTensor, tensorsOf } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import { frameBytesFor, type Treatment } from '../cut.js';
+import { type Copies, chooseCopies, mayBeCopied } from './copies.js';
+import { emphasisOf } from './emphasis.js';
 import { keptBy } from './keep.js';
 import {
   FEWEST_VALUES,
@@ -18,17 +21,21 @@ import {
   whyNoFloats,
 } from './reasons.js';
 import { type Survey, survey } from './survey.js';
-import { findTwins } from './twins.js';
+import { findTwins, type Twin } from './twins.js';
 
 /** A tensor that may be quantized, with its twins. They share one step. */
 interface Candidate {
   readonly tensors: readonly ModelTensor[];
-  /** The values in all of them. */
+  /** The values in those of them that are stored. */
   readonly count: number;
   /** Set where it is planned like any other, and then left exact. */
   readonly isKept: boolean;
   /** Where a twin straddles files. */
   readonly breaks: readonly number[];
+  /** Set where all its rows get the same care. */
+  readonly isEven: boolean;
+  /** Of the format, for the codec that its values will get. */
+  readonly version?: number;
 }
 
 export interface Weight extends Candidate {
@@ -40,6 +47,7 @@ export interface Analysis {
   readonly files: readonly ModelFile[];
   readonly tensors: readonly ModelTensor[];
   readonly weights: readonly Weight[];
+  readonly copies: Copies;
   /** For every other tensor that is not small. */
   readonly reasons: ReadonlyMap<ModelTensor, string>;
   /** About what all but the weights will take. Measured only for `targetBytes`. */
@@ -51,6 +59,7 @@ export interface AnalyseOptions extends JobOptions {
   bits?: number;
   targetBytes?: number;
   split?: number;
+  plan?: { shaped?: boolean };
   advance(bytes: number): void;
 }
 
@@ -62,20 +71,22 @@ const CATALOG_BYTES_PER_TENSOR = 20;
 const BYTES_PER_FILE = 200;
 
 /** How the regions of these tensors are to be cut. Twins are cut alike, and so restore alike. */
-export function* treatmentsOf({ tensors, breaks }: Candidate, step?: number) {
+export function* treatmentsOf({ tensors, breaks, version, isEven }: Candidate, step?: number) {
   for (const { entry, regions } of tensors) {
-    const isSameShape = String(entry.shape) === String(tensors[0].entry.shape);
-    const treatment: Treatment = { like: isSameShape ? tensors[0].entry : entry, breaks, step };
+    const like = String(entry.shape) === String(tensors[0].entry.shape) ? tensors[0].entry : entry;
+    const treatment: Treatment = { like, breaks, step, version, ...(!isEven && emphasisOf(like)) };
     for (const { region } of regions) yield [region, treatment] as const;
   }
 }
 
-async function familiesOf(tensors: ModelTensor[], signal?: AbortSignal): Promise<ModelTensor[][]> {
-  const twins = await findTwins(tensors, signal);
-  const later = new Set([...twins.values()].flat().map(({ tensor }) => tensor));
+function familiesOf(tensors: ModelTensor[], twins: Twin[][]): ModelTensor[][] {
+  const families = new Map(
+    twins.map((family) => [family[0].tensor, family.map(({ tensor }) => tensor)]),
+  );
+  const later = new Set([...families.values()].flatMap((family) => family.slice(1)));
   return tensors
     .filter((tensor) => !later.has(tensor))
-    .map((first) => [first, ...(twins.get(first) ?? []).map(({ tensor }) => tensor)]);
+    .map((first) => families.get(first) ?? [first]);
 }
 
 function surveyed(
@@ -87,6 +98,7 @@ function surveyed(
   );
   const weight = {
     ...candidate,
+    version: pieces.some(({ version }) => version > 1) ? 2 : 1,
     exactBytes: sum(pieces, ({ exactBytes, size }) => exactBytes || USUAL_EXACT_SHARE * size),
     bytesByRung: Array.from({ length: RUNGS }, (_, rung) =>
       sum(pieces, ({ bytesByRung }) => bytesByRung[rung]),
@@ -113,10 +125,15 @@ export async function analyse(files: ModelFile[], options: AnalyseOptions): Prom
   const kept = keptBy(keep, files, tensors);
   const large = tensors.filter(({ entry }) => sizeOfShape(entry.shape) >= FEWEST_VALUES);
   const reasons = reasonsInHeaders(files, tensors);
-  const floats = large.filter(({ entry }) => isFloat(entry) && !entry.storage?.encoding);
+  const floats = new Set(large.filter(({ entry }) => isFloat(entry) && !entry.storage?.encoding));
+  const twins = await findTwins(
+    tensors.filter((tensor) => floats.has(tensor) || mayBeCopied(tensor)),
+    options.signal,
+  );
+  const copies = chooseCopies(files, twins);
 
   const candidates: Candidate[] = [];
-  for (const family of await familiesOf(floats, options.signal)) {
+  for (const family of familiesOf([...floats], twins)) {
     const isKept = family.some((tensor) => kept.has(tensor));
     const spared = family.find((tensor) => reasons.has(tensor));
     // Under `bits`, the others must get the steps that they would get if nothing were kept.
@@ -130,9 +147,12 @@ export async function analyse(files: ModelFile[], options: AnalyseOptions): Prom
     );
     candidates.push({
       tensors: family,
-      count: family.length * sizeOfShape(family[0].entry.shape),
+      count:
+        family.filter(({ regions }) => !copies.of.has(regions[0].region)).length *
+        sizeOfShape(family[0].entry.shape),
       isKept,
       breaks,
+      isEven: options.plan?.shaped !== true && options.plan !== undefined,
     });
   }
 
@@ -141,6 +161,7 @@ export async function analyse(files: ModelFile[], options: AnalyseOptions): Prom
     files,
     {
       frameBytes: frameBytesFor(options.split),
+      copies,
       treatments: new Map(candidates.flatMap((one) => [...treatmentsOf(one)])),
     },
     { exact: meanBits >= BITS_NEAR_EXACT, rest: targetBytes !== undefined },
@@ -160,5 +181,5 @@ export async function analyse(files: ModelFile[], options: AnalyseOptions): Prom
   const explained = large.flatMap((tensor) =>
     reasons.has(tensor) ? [[tensor, String(reasons.get(tensor))] as const] : [],
   );
-  return { files, tensors, weights, reasons: new Map(explained), restBytes };
+  return { files, tensors, weights, copies, reasons: new Map(explained), restBytes };
 }

@@ -37,7 +37,7 @@ const SPARED_IN_GGUF = new RegExp(
 export const isFloat = ({ dtype }: TensorEntry) => /^(b?float16|float32)$/.test(dtype);
 
 /** Regions that share bytes with another. */
-function aliasesIn(files: ModelFile[]): Set<Region> {
+export function aliasesIn(files: ModelFile[]): Set<Region> {
   const aliases = new Set<Region>();
   for (const { regions } of files) {
     let furthest: Region | undefined;

@@ -1,8 +1,10 @@
 // The one look at a model's values.
 
-import { concat } from '../../base/bytes.js';
+import { concat, EMPTY } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
 import type { JobOptions } from '../../base/options.js';
+import { COPY_BYTES } from '../../container/copies.js';
+import { LATEST_VERSION } from '../../container/records.js';
 import type { Piece } from '../../engine/elements.js';
 import { assembleFrame, type PieceSurvey, surveyPiece } from '../../engine/encoder.js';
 import { withWasm } from '../../engine/wasm.js';
@@ -32,8 +34,13 @@ interface FrameSurvey {
 const storedSizeOf = (bytes: Uint8Array, pieces: Piece[]) =>
   withWasm(
     (wasm) =>
-      assembleFrame(wasm, { address: wasm.put(bytes), size: bytes.length }, pieces, new Map()).frame
-        .length,
+      assembleFrame(
+        wasm,
+        { address: wasm.put(bytes), size: bytes.length },
+        pieces,
+        new Map(),
+        LATEST_VERSION,
+      ).frame.length,
   );
 
 export const surveyFrame: Task<SurveyArgs, FrameSurvey> = {
@@ -75,8 +82,10 @@ export async function survey(
   const result: Survey = { pieces: new Map(), restBytes: 0, frames: 0 };
   async function* jobs() {
     for (const file of files) {
-      for await (const frame of readFrames(file, cutFrames(file, cutting)))
-        yield { ...frame, file, args: { pieces: frame.pieces, measures } };
+      for await (const frame of readFrames(file, cutFrames(file, cutting))) {
+        const inTurn = frame.copy && (() => ({ bytes: EMPTY, pieces: [], restBytes: COPY_BYTES }));
+        yield { ...frame, file, args: { pieces: frame.pieces, measures }, inTurn };
+      }
     }
   }
   for await (const [{ file, pieces, bytes }, found] of runInOrder(surveyFrame, jobs(), options)) {

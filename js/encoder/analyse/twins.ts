@@ -11,6 +11,7 @@ import { sizeOfShape } from '../../tensor/shape.js';
 
 export interface Twin {
   tensor: ModelTensor;
+  /** Against the first of its family. */
   isTransposed: boolean;
 }
 
@@ -54,11 +55,8 @@ async function fingerprintsOfTensor(tensor: ModelTensor, signal?: AbortSignal) {
   };
 }
 
-/** For each tensor that has twins after it, those. Twins are told by their whole content. */
-export async function findTwins(
-  tensors: ModelTensor[],
-  signal?: AbortSignal,
-): Promise<Map<ModelTensor, Twin[]>> {
+/** Each family of twins, in the order of `tensors`. Twins are told by their whole content. */
+export async function findTwins(tensors: ModelTensor[], signal?: AbortSignal): Promise<Twin[][]> {
   const bySize = groupBy(tensors, ({ entry }) => `${entry.dtype} ${sizeOfShape(entry.shape)}`);
   const glances = new Map<ModelTensor, string>();
   for (const group of bySize.values())
@@ -74,5 +72,5 @@ export async function findTwins(
       else firsts.set(plain, tensor);
     }
   }
-  return twins;
+  return [...twins].map(([tensor, later]) => [{ tensor, isTransposed: false }, ...later]);
 }

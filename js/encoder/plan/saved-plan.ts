@@ -9,10 +9,13 @@ export interface Plan {
   version: 1;
   /** Each quantized tensor's step, relative to the spread of its weights. The others stay exact. */
   steps: Record<string, number>;
+  /** Whether a step is a mean, with finer ones for the rows that matter more. */
+  shaped?: boolean;
 }
 
 export const planOf = (steps: Steps): Plan => ({
   version: 1,
+  shaped: true,
   steps: Object.fromEntries(
     [...steps].flatMap(([{ tensors }, step]) => tensors.map(({ name }) => [name, step])),
   ),

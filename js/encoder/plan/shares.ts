@@ -1,12 +1,15 @@
 // Where the bits go when nothing was measured.
+
 import type { ModelTensor } from '../../model/tensors.js';
+import { sizeOfShape } from '../../tensor/shape.js';
 import type { Weight } from '../analyse/analyse.js';
+import { isWordTable } from '../analyse/emphasis.js';
 import type { Steps } from './steps.js';
 
 /** A table with a row for each word that may also score the words, as a language model's does. */
-function mayScoreWords({ entry: { name, shape, uses } }: ModelTensor): boolean {
-  const [width, words] = shape.toSorted((a, b) => a - b);
-  if (shape.length !== 2 || words < 16384 || words < 12 * width) return false;
+function mayScoreWords({ entry }: ModelTensor): boolean {
+  const { name, uses } = entry;
+  if (!isWordTable(entry)) return false;
   // Without a graph, only BERT's name for it says that it is just looked up.
   return uses ? uses.some((use) => !/Gather|Embed/.test(use)) : !/word_embeddings/.test(name);
 }
@@ -17,7 +20,7 @@ function mayScoreWords({ entry: { name, shape, uses } }: ModelTensor): boolean {
  * could average them out. And in an archive of features, a long utterance is no less precious.
  */
 export function defaultShares(weights: readonly Weight[]): Steps {
-  const sizeOf = ({ count, tensors }: Weight) => count / tensors.length;
+  const sizeOf = ({ tensors }: Weight) => sizeOfShape(tensors[0].entry.shape);
   const isOutputLayer = ({ tensors }: Weight) => tensors.some(mayScoreWords);
   const largestInner = weights.reduce(
     (most, weight) => (isOutputLayer(weight) ? most : Math.max(most, sizeOf(weight))),

@@ -14,7 +14,6 @@ import {
   parseHead,
   sealOf,
   UNKNOWN_LENGTH,
-  VERSION,
   writeHead,
 } from '../../container/records.js';
 import { checksumOf } from '../../engine/decoder.js';
@@ -49,9 +48,9 @@ export class ContainerWriter {
   }
 
   start(): Chunk {
-    const { lossless, length } = this.header;
+    const { version, lossless, length } = this.header;
     const bytes = new Uint8Array(HEADER_BYTES);
-    bytes.set([...MAGIC, VERSION, lossless ? 0 : LOSSY_FLAG]);
+    bytes.set([...MAGIC, version, lossless ? 0 : LOSSY_FLAG]);
     viewOf(bytes).setUint16(6, this.#part, true);
     viewOf(bytes).setBigUint64(8, length === undefined ? UNKNOWN_LENGTH : BigInt(length), true);
     return this.#sealed(bytes);
@@ -82,6 +81,7 @@ export class ContainerWriter {
       const bytes = content.subarray(offset, offset + this.frameBytes);
       records.push(
         encodeFrame.run(bytes, {
+          version: 1,
           kind: INDEX,
           offset,
           pieces: [{ size: bytes.length, element: 'plain' }],

@@ -4,6 +4,7 @@ import type { Piece } from '../../engine/elements.js';
 import type { Distortion } from '../../engine/encoder.js';
 import { decibels } from '../../engine/values.js';
 import type { Outcome, Region } from '../../model/model-file.js';
+import type { Copies } from '../analyse/copies.js';
 import type { EncodedFrame } from '../frame.js';
 
 /** Adds up, region by region, what a file's frames came to. */
@@ -24,7 +25,19 @@ export class Tally {
     }
   }
 
-  outcomes(reasons: ReadonlyMap<Region, string>): Outcome[] {
+  outcomes(reasons: ReadonlyMap<Region, string>, copies: Copies): Outcome[] {
+    const own = this.#own(reasons);
+    if (copies.of.size === 0) return own;
+    const byRegion = new Map(this.regions.map((region, i) => [region, own[i]]));
+    return this.regions.map((region, i) => {
+      const source = copies.of.get(region)?.region;
+      if (!source) return own[i];
+      const { snrDb, step } = byRegion.get(source) ?? {};
+      return { ...own[i], snrDb, step, copyOf: source.tensor.name };
+    });
+  }
+
+  #own(reasons: ReadonlyMap<Region, string>): Outcome[] {
     return this.regions.map((region, i) => {
       const storedBytes = Math.round(this.#storedBytes[i]);
       const distortions = this.#distortions.get(i);

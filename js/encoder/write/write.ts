@@ -1,16 +1,20 @@
 // Stage 8: from files and a recipe to the bytes of their .tpz files.
+
 import { sum } from '../../base/bytes.js';
 import { MAX_TENSORS } from '../../base/limits.js';
 import type { JobOptions } from '../../base/options.js';
-import { FRAME, HEAD_BYTES } from '../../container/records.js';
+import { HeldFrames } from '../../container/copies.js';
+import { decodeFrame } from '../../container/decode-frame.js';
+import { FRAME, HEAD_BYTES, HELD, parseHead } from '../../container/records.js';
 import type { ModelFile } from '../../model/model-file.js';
 import { runInOrder } from '../../threads/run-in-order.js';
 import { type Cutting, cutFrames, frameBytesFor, isTouched, readFrames } from '../cut.js';
-import { encodeFrame } from '../frame.js';
+import { encodeCopy, encodeFrame } from '../frame.js';
 import type { Recipe } from '../plan/recipe.js';
 import { type Chunk, ContainerWriter } from './container-writer.js';
 import { withRightDigests } from './digests.js';
 import { Tally } from './outcomes.js';
+import { versionFor } from './version.js';
 
 export interface WriteOptions extends Omit<JobOptions, 'onProgress'> {
   /** The largest part, in bytes. */
@@ -24,6 +28,9 @@ export interface WriteOptions extends Omit<JobOptions, 'onProgress'> {
 export interface FileChunk extends Chunk {
   path: string;
 }
+
+// With smaller tensors on average, telling a worker about them takes longer than coding them.
+const FEWEST_BYTES_FOR_WORKERS = 1024;
 
 /**
  * The catalog repeats what the file's own header says, to save readers the parsing. It is left out
@@ -41,6 +48,9 @@ function chooseIndex(writer: ContainerWriter, file: ModelFile): Uint8Array[] | u
   return withinPromise && worthIt ? index : undefined;
 }
 
+const decodeRecord = (record: Uint8Array, offset: number) =>
+  decodeFrame.run(record.subarray(HEAD_BYTES), { ...parseHead(record), offset }).bytes;
+
 async function* writeFile(
   file: ModelFile,
   cutting: Cutting,
@@ -49,19 +59,31 @@ async function* writeFile(
 ): AsyncGenerator<FileChunk, ModelFile> {
   const { path, source } = file;
   const lossless = !isTouched(file, cutting) && !file.isAltered;
-  const writer = new ContainerWriter({ lossless, length: source.size }, options.split);
+  const version = await versionFor(file, cutting);
+  const writer = new ContainerWriter({ version, lossless, length: source.size }, options.split);
   const inFile = (chunks: Chunk[]) => chunks.map((chunk) => ({ ...chunk, path }));
+  // Only a lossy file's copies differ from its own bytes.
+  const held = lossless ? undefined : new HeldFrames();
   async function* jobs() {
-    for await (const { offset, bytes, pieces } of readFrames(file, cutFrames(file, cutting))) {
+    for await (const { offset, bytes, pieces, isHeld, copy } of readFrames(
+      file,
+      cutFrames(file, cutting),
+    )) {
       if (options.isOnlyPass) source.discardBefore?.(offset + bytes.length);
-      yield { bytes, args: { kind: FRAME, offset, pieces } };
+      const inTurn =
+        copy &&
+        (() => encodeCopy(held?.fill(new Uint8Array(bytes.length), copy) ?? bytes, offset, copy));
+      yield { bytes, args: { version, kind: isHeld ? HELD : FRAME, offset, pieces }, inTurn };
     }
   }
   yield* inFile([writer.start()]);
   const tally = new Tally(file.regions);
-  for await (const [job, frame] of runInOrder(encodeFrame, jobs(), options)) {
-    tally.add(job.args.pieces, frame);
-    options.advance(job.bytes.length);
+  const isCrumbs = file.regions.length > (source.size ?? Infinity) / FEWEST_BYTES_FOR_WORKERS;
+  const job = isCrumbs ? { ...options, threads: 1 } : options;
+  for await (const [{ args, bytes }, frame] of runInOrder(encodeFrame, jobs(), job)) {
+    tally.add(args.pieces, frame);
+    if (args.kind === HELD) held?.add(args.offset, decodeRecord(frame.bytes, args.offset));
+    options.advance(bytes.length);
     yield* inFile(writer.frame(frame.bytes));
   }
   // Only now does a stream show whether it holds all that its header claimed.
@@ -70,7 +92,9 @@ async function* writeFile(
     const message = `tensor "${cutOff.tensor.name}" reaches past the end of the file`;
     options.onWarning?.({ code: 'MALFORMED', message });
   }
-  const done = cutOff ? { ...file, regions: [] } : { ...file, outcomes: tally.outcomes(reasons) };
+  const done = cutOff
+    ? { ...file, regions: [] }
+    : { ...file, outcomes: tally.outcomes(reasons, cutting.copies) };
   yield* inFile(writer.finish(chooseIndex(writer, done)));
   return { ...done, packed: { storedBytes: writer.position, lossless } };
 }
@@ -88,10 +112,10 @@ export async function finalFiles(
 /** Yields the .tpz of each file in turn, and returns what the files came to. */
 export async function* write(
   files: readonly ModelFile[],
-  { treatments, reasons }: Recipe,
+  { treatments, copies, reasons }: Recipe,
   options: WriteOptions,
 ): AsyncGenerator<FileChunk, ModelFile[]> {
-  const cutting = { treatments, frameBytes: frameBytesFor(options.split) };
+  const cutting = { treatments, copies, frameBytes: frameBytesFor(options.split) };
   const written: ModelFile[] = [];
   for (const file of await finalFiles(files, cutting, options.signal))
     written.push(yield* writeFile(file, cutting, reasons, options));

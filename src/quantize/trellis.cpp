@@ -1,0 +1,108 @@
+// Takes a piece's weights through the trellis, one line after the other. With feedback, a line is
+// all that one input meets.
+#include <cmath>
+
+#include "quantize/lanes.h"
+#include "quantize/quantize.h"
+#include "quantize/viterbi.h"
+#include "tensor/products.h"
+#include "tensor/transpose.h"
+
+namespace tensorpress {
+namespace {
+
+// Earlier errors reach this many lines in one matrix product.
+constexpr size_t kLinesAtOnce = 32;
+
+Matrix transposed(const Matrix& matrix) {
+  Matrix result(matrix.columns(), matrix.rows());
+  transposeWords(matrix.values().data(), matrix.rows(), matrix.columns(), result.values().data());
+  return result;
+}
+
+// Each place's mean square, over that of all.
+std::vector<float> variancesOfPlaces(const Matrix& lines) {
+  std::vector<float> variances(lines.columns());
+  float* __restrict const sums = variances.data();
+  for (size_t i = 0; i < lines.rows(); ++i) {
+    const std::span<const float> line = lines.row(i);
+    for (size_t at = 0; at < line.size(); ++at) sums[at] += line[at] * line[at];
+  }
+  double mean = 0x1p-100;
+  for (const float sum : variances) mean += sum / static_cast<double>(variances.size());
+  for (float& variance : variances) variance = static_cast<float>(variance / mean);
+  return variances;
+}
+
+class LineRounder {
+ public:
+  LineRounder(const Matrix& lines, bool keepsZeros)
+      : lines_(lines), keepsZeros_(keepsZeros), viterbi_(variancesOfPlaces(lines)), codes_(lines.size()) {}
+
+  // Uses `targets` up.
+  std::span<const int32_t> round(size_t line, std::span<float> targets) {
+    const float variance = dot(targets, targets.data()) / static_cast<float>(targets.size());
+    for (size_t at = 0; keepsZeros_ && at < targets.size(); ++at) {
+      if (lines_.row(line)[at] == 0) targets[at] = kStaysZero;
+    }
+    const std::span<int32_t> codes(&codes_[line * targets.size()], targets.size());
+    viterbi_.search(targets, variance, codes.data());
+    return codes;
+  }
+
+  Buffer<int32_t> takeCodes() { return std::move(codes_); }
+
+ private:
+  const Matrix& lines_;
+  bool keepsZeros_;
+  Viterbi viterbi_;
+  Buffer<int32_t> codes_;
+};
+
+// Errors are kept as weights, since each piece has factors of its own.
+void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const float> placeSteps, const Errors& errors, LineRounder& rounder) {
+  const Feedback& feedback = *errors.feedback;
+  const size_t places = lines.columns();
+  const Strided<const float> earlier{errors.values.data(), places};
+  const Matrix pushed(kLinesAtOnce, places);
+  for (size_t start = 0; start < lines.rows();) {
+    const size_t first = (errors.firstInput + start) % feedback.inputs();
+    const size_t count = std::min({kLinesAtOnce, lines.rows() - start, feedback.inputs() - first});
+    std::ranges::fill(pushed.values().first(count * places), 0.F);
+    addProducts({feedback.sharesOf(first), feedback.inputs()}, earlier, {pushed.values().data(), places}, {count, first, places});
+    for (size_t i = 0; i < count; ++i) {
+      const std::span<float> targets = pushed.row(i);
+      addProducts({feedback.sharesOf(first + i) + first, 0}, {earlier[first], places}, {targets.data(), 0}, {1, i, places});
+      const std::span<const float> line = lines.row(start + i);
+      const float factor = factorOf(lineFactors[start + i]);
+      for (size_t at = 0; at < places; ++at) targets[at] = line[at] + targets[at] / (factor * placeSteps[at]);
+      const std::span<const int32_t> codes = rounder.round(start + i, targets);
+      float* __restrict const error = &errors.values[(first + i) * places];
+      for (size_t at = 0; at < places; ++at) error[at] = (line[at] - static_cast<float>(codes[at])) * (factor * placeSteps[at]);
+    }
+    start += count;
+  }
+}
+
+}  // namespace
+
+void roundOnTrellis(const Matrix& exact, bool keepsZeros, const Errors& errors, Codes& codes) {
+  const bool linesAreRows = codes.pattern == Pattern::TrellisAlongRows;
+  const Matrix columns = linesAreRows ? Matrix(0, 1) : transposed(exact);
+  const Matrix& lines = linesAreRows ? exact : columns;
+  LineRounder rounder(lines, keepsZeros);
+  if (errors.feedback == nullptr) {
+    for (size_t i = 0; i < lines.rows(); ++i) rounder.round(i, lines.row(i));
+  } else {
+    std::vector<float> placeSteps;
+    for (const uint8_t code : linesAreRows ? codes.columns : codes.rows) placeSteps.push_back(codes.step * factorOf(code));
+    roundWithFeedback(lines, linesAreRows ? codes.rows : codes.columns, placeSteps, errors, rounder);
+  }
+  if (linesAreRows) {
+    codes.values = rounder.takeCodes();
+  } else {
+    transposeWords(rounder.takeCodes().data(), lines.rows(), lines.columns(), codes.values.data());
+  }
+}
+
+}  // namespace tensorpress
