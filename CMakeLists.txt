@@ -5,12 +5,15 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+option(SANITIZE "Build natively under ASan and UBSan" ON)
 option(FUZZ "Build the libFuzzer targets, with Clang" OFF)
 
 # A fused multiply-add rounds differently, and a .tpz must be the same bytes everywhere.
 add_compile_options(-ffp-contract=off)
 if(EMSCRIPTEN)
   add_compile_options(-msimd128 -fno-exceptions -fno-rtti -flto)
+elseif(NOT SANITIZE)
+  add_compile_options(-O2 -g -fno-omit-frame-pointer)
 else()
   set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options(-O1 -g1 ${SANITIZERS})

@@ -1,5 +1,5 @@
-// The models that lossy compression is judged on. Each gives `judge(half)`, which scores a model's
-// outputs against the original's on the tuning half of its inputs, or on the test half.
+// The models that lossy compression is judged on. `judge()` scores a model's outputs against the
+// original's, and `statistics(count)` calibrates on samples from another source.
 
 import { spawn } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -7,9 +7,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { argmax, openModel, softmax, Tensor } from 'tensorpress';
+import { argmax, calibrate, openModel, softmax, Tensor } from 'tensorpress';
 import { loadClassifier } from '../examples/fashion.js';
-import { dot, embed, searchOverlap } from '../tests/interop/minilm.js';
+import { dot, embed, feedsOf, searchOverlap } from '../tests/interop/minilm.js';
 import { MINILM_ONNX, OCR, VAD } from '../tests/interop/models.js';
 import { hubFile, importPeer, pythonPath } from '../tests/interop/resources.js';
 import { SAMPLE } from '../tests/js/support.js';
@@ -59,40 +59,50 @@ function divergence(expected, actual) {
   };
 }
 
-const judged = (path, metric, outputsFor, score = divergence) => ({
-  path,
-  metric,
-  async judge(half) {
-    const outputs = await outputsFor(half);
-    const expected = await outputs(readFileSync(path));
-    return async (model) => score(expected, await outputs(model));
+const judged = ({ outputs: prepare, score = divergence, ...model }) => ({
+  metric: 'KL',
+  ...model,
+  async judge() {
+    const outputs = await prepare();
+    const expected = await outputs(readFileSync(model.path));
+    return async (candidate) => score(expected, await outputs(candidate));
   },
 });
 
-const inOnnx = (kind, counts, run) => async (half) => {
-  await ask('inputs', kind, half, counts[half], scratch('inputs'));
-  const inputs = await arraysAt(scratch('inputs'));
-  const feeds = Object.fromEntries(
-    Object.entries(inputs).map(([name, { dtype, data, shape }]) => [
-      name,
-      new ort.Tensor(dtype, data, shape),
-    ]),
+async function inputsFor(kind, half, count) {
+  await ask('inputs', kind, half, count, scratch('inputs'));
+  return readFileSync(scratch('inputs'));
+}
+
+const inOnnx = (kind, count, run) => async () => {
+  const { dtype, data, shape } = await (await openModel(await inputsFor(kind, 'test', count))).get(
+    'x',
   );
   return async (model) => {
     const session = await ort.InferenceSession.create(model, { logSeverityLevel: 3 });
-    return run(session, feeds).finally(() => session.release());
+    return run(session, { x: new ort.Tensor(dtype, data, shape) }).finally(() => session.release());
   };
 };
+
+const calibrated = (path, samplesFor) => async (count) =>
+  calibrate(readFileSync(path), { runtime: ort, samples: await samplesFor(count) });
 
 const firstOutput = async (session, feeds) =>
   Tensor.from(Object.values(await session.run(feeds))[0]);
 
-const inTorch = (kind, counts) => (half) => async (model) => {
-  writeFileSync(scratch('model'), model);
-  await ask('logits', kind, half, counts[half], scratch('model'), scratch('logits'));
-  const { y, next } = await arraysAt(scratch('logits'));
-  return Object.assign(softmax(y), { next });
-};
+const inTorch = (path, kind, count) => ({
+  path,
+  outputs: () => async (model) => {
+    writeFileSync(scratch('model'), model);
+    await ask('logits', kind, 'test', count, scratch('model'), scratch('logits'));
+    const { y, next } = await arraysAt(scratch('logits'));
+    return Object.assign(softmax(y), { next });
+  },
+  async statistics(samples) {
+    await ask('statistics', kind, samples, path, scratch('statistics'));
+    return readFileSync(scratch('statistics'));
+  },
+});
 
 export async function sentencesOf(half, count) {
   await ask('sentences', half, count, scratch('sentences'));
@@ -100,10 +110,8 @@ export async function sentencesOf(half, count) {
 }
 
 /** Each sentence's mean embedding. They run one by one, as a page runs them. */
-const embeddings = (half) =>
-  sentencesOf(half, { tuning: 12, test: 400 }[half]).then(
-    (texts) => (model) => embed(ort, model, texts),
-  );
+const embeddings = () =>
+  sentencesOf('test', 400).then((texts) => (model) => embed(ort, model, texts));
 
 const cosineDistance = (expected, actual) => ({
   error: 1 - mean(expected.map((embedding, i) => dot(embedding, actual[i]))),
@@ -138,29 +146,37 @@ async function speechOdds(session, { x }) {
   return Tensor.from(rows);
 }
 
-async function fashionOdds(half) {
+async function fashionOdds() {
   const { pictures } = await arraysAt(join(SAMPLE, '../pictures.safetensors'));
-  const part = new Tensor(
-    'uint8',
-    pictures.data.subarray(...(half === 'test' ? [200 * 784] : [0, 200 * 784])),
-  ).reshape([-1, 28, 28]);
-  return async (model) => softmax((await loadClassifier(model))(part));
+  return async (model) => softmax((await loadClassifier(model))(pictures));
 }
 
+const languageModel = async (repository, kind) =>
+  judged({ ...inTorch(await hubFile(repository), kind, 768), score: withPerplexity, samples: 48 });
+
 export const MODELS = {
-  MiniLM: judged(MINILM_ONNX, '1 − cosine', embeddings, cosineDistance),
-  'ResNet-18': judged(
-    await hubFile('timm/resnet18.a1_in1k'),
-    'KL',
-    inTorch('resnet', { tuning: 9, test: 72 }),
-  ),
-  'GPT-2': judged(
-    await hubFile('openai-community/gpt2'),
-    'KL',
-    inTorch('gpt2', { tuning: 128, test: 768 }),
-    withPerplexity,
-  ),
-  OCR: judged(OCR, 'KL', inOnnx('ocr', { tuning: 2, test: 48 }, firstOutput)),
-  'Silero VAD': judged(VAD, 'KL', inOnnx('vad', { tuning: 1, test: 40 }, speechOdds)),
-  sample: judged(SAMPLE, 'KL', fashionOdds),
+  MiniLM: judged({
+    path: MINILM_ONNX,
+    metric: '1 − cosine',
+    outputs: embeddings,
+    score: cosineDistance,
+    samples: 400,
+    statistics: calibrated(MINILM_ONNX, async (count) =>
+      (await sentencesOf('tuning', count)).map((text) => feedsOf(ort, text)),
+    ),
+  }),
+  'ResNet-18': judged({
+    ...inTorch(await hubFile('timm/resnet18.a1_in1k'), 'resnet', 72),
+    samples: 200,
+  }),
+  'GPT-2': await languageModel('openai-community/gpt2', 'gpt2'),
+  'SmolLM2-135M': await languageModel('HuggingFaceTB/SmolLM2-135M-Instruct', 'smollm'),
+  OCR: judged({
+    path: OCR,
+    outputs: inOnnx('ocr', 48, firstOutput),
+    samples: 200,
+    statistics: calibrated(OCR, (count) => inputsFor('ocr', 'tuning', count)),
+  }),
+  'Silero VAD': judged({ path: VAD, outputs: inOnnx('vad', 40, speechOdds) }),
+  sample: judged({ path: SAMPLE, outputs: fashionOdds }),
 };

@@ -19,8 +19,8 @@ EMSCRIPTEN_BINDINGS(decoder) {
         return checksum(spanAt(bytes, size), seed);
       });
   function(
-      "decodeFrame", +[](Address frame, size_t size, Address out, size_t outSize) {
-        return report(decodeFrame(spanAt(frame, size), spanAt(out, outSize)));
+      "decodeFrame", +[](Address frame, size_t size, Address out, size_t outSize, bool holdsBase) {
+        return report(decodeFrame(spanAt(frame, size), spanAt(out, outSize), holdsBase));
       });
 }
 

@@ -1,34 +1,11 @@
 #include "analyse/survey.h"
 #include "base/crc32.h"
-#include "convert.h"
+#include "code/change.h"
 #include "frame/frame.h"
+#include "piece.h"
 
 namespace tensorpress {
 namespace {
-
-// A run of bytes in wasm memory, and what they are.
-struct PieceAt {
-  Address data;
-  size_t size;
-  int element;
-  size_t columns;
-
-  [[nodiscard]] MutableBytes bytes() const { return spanAt(data, size); }
-  [[nodiscard]] Elements elements() const { return {static_cast<Element>(element), columns}; }
-};
-
-struct UsageAt {
-  bool outputsAreColumns;
-  size_t taps;
-  Address rowShifts;
-  size_t rows;
-  Address columnShifts;
-  size_t columns;
-
-  [[nodiscard]] Usage usage() const {
-    return {outputsAreColumns, taps, spanAt<int8_t>(rowShifts, rows), spanAt<int8_t>(columnShifts, columns)};
-  }
-};
 
 struct Surveyed {
   int finding;
@@ -39,9 +16,8 @@ struct Surveyed {
 // The codes of a piece, beside the weights that they stand for.
 class QuantizedPiece {
  public:
-  QuantizedPiece(PieceAt piece, UsageAt usage, float step)
-      : matrix_(piece.bytes(), piece.elements()),
-        codes_(quantize(matrix_, piece.elements().type, usage.usage(), step)) {}
+  QuantizedPiece(const PieceAt& piece, const UsageAt& usage, float step)
+      : matrix_(usage.matrixOf(piece)), codes_(quantize(matrix_, piece.elements().type, usage.usage(), step)) {}
 
   [[nodiscard]] Distortion restoreTo(Address out, size_t size) const {
     restoreCodes(codes_, spanAt(out, size));
@@ -50,6 +26,16 @@ class QuantizedPiece {
 
   [[nodiscard]] int code() const {
     return fillOutput([&](Writer& out) { encodeCodes(codes_, out); });
+  }
+
+  [[nodiscard]] int codeChange(const PieceAt& restored, Address base) const {
+    return fillOutput([&](Writer& out) { encodeChange(restored.bytes(), spanAt(base, restored.size), restored.elements(), &codes_, out); });
+  }
+
+  // For codes that fit. Returns the step.
+  [[nodiscard]] float copyAsBytes(Address out) const {
+    std::ranges::copy(codes_.values, pointerAt<int8_t>(out));
+    return codes_.step;
   }
 
  private:
@@ -61,6 +47,7 @@ class QuantizedPiece {
 
 EMSCRIPTEN_BINDINGS(encoder) {
   using namespace emscripten;
+  value_object<ArrayAt>("ArrayAt").field("data", &ArrayAt::data).field("count", &ArrayAt::count);
   value_object<PieceAt>("PieceAt")
       .field("data", &PieceAt::data)
       .field("size", &PieceAt::size)
@@ -70,9 +57,15 @@ EMSCRIPTEN_BINDINGS(encoder) {
       .field("outputsAreColumns", &UsageAt::outputsAreColumns)
       .field("taps", &UsageAt::taps)
       .field("rowShifts", &UsageAt::rowShifts)
-      .field("rows", &UsageAt::rows)
       .field("columnShifts", &UsageAt::columnShifts)
-      .field("columns", &UsageAt::columns);
+      .field("spread", &UsageAt::spread)
+      .field("offsets", &UsageAt::offsets)
+      .field("inputs", &UsageAt::inputs)
+      .field("shares", &UsageAt::shares)
+      .field("errors", &UsageAt::errors)
+      .field("firstInput", &UsageAt::firstInput)
+      .field("fitsBytes", &UsageAt::fitsBytes)
+      .field("avoidsTrellis", &UsageAt::avoidsTrellis);
   value_object<Distortion>("Distortion")
       .field("signal", &Distortion::signal)
       .field("noise", &Distortion::noise)
@@ -101,7 +94,15 @@ EMSCRIPTEN_BINDINGS(encoder) {
   class_<QuantizedPiece>("QuantizedPiece")
       .constructor<PieceAt, UsageAt, float>()
       .function("restoreTo(out, size)", &QuantizedPiece::restoreTo)
-      .function("code", &QuantizedPiece::code);
+      .function("code", &QuantizedPiece::code)
+      .function("codeChange(restored, base)", &QuantizedPiece::codeChange)
+      .function("copyAsBytes(out)", &QuantizedPiece::copyAsBytes);
+  function("codeChange(piece, base)", +[](PieceAt piece, Address base) {
+    return fillOutput([&](Writer& out) { encodeChange(piece.bytes(), spanAt(base, piece.size), piece.elements(), nullptr, out); });
+  });
+  function("blockAt(frame, frameSize, start, size)", +[](ArrayAt frame, size_t frameSize, size_t start, size_t size) {
+    return fillOutput([&](Writer& out) { out.append(blockAt(frame.as<uint8_t>(), frameSize, start, size)); });
+  });
 
   class_<FrameEncoder>("FrameEncoder")
       .constructor(+[](Address data, size_t size, uint8_t version) { return std::make_unique<FrameEncoder>(spanAt(data, size), version); })

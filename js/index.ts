@@ -1,10 +1,12 @@
+export { calibrate } from './api/calibrate.js';
+export { check } from './api/check.js';
 export { compare, type TensorDifference } from './api/compare.js';
 export { compress, compressStream } from './api/compress.js';
 export { inspect } from './api/inspect.js';
 export { onnxEvaluator } from './api/onnx-evaluator.js';
 export { type Model, openModel } from './api/open-model.js';
 export { type TuneOptions, tune } from './api/tune.js';
-export type { DType, TypedArray } from './base/dtype.js';
+export type { ArrayOf, DType, TypedArray } from './base/dtype.js';
 export type { Files } from './base/options.js';
 export * from './decode.js';
 export type { CompressOptions } from './encoder/options.js';
@@ -30,3 +32,8 @@ export {
 export type { NestedArray, Scalar } from './tensor/lists.js';
 export { fromNC4HW4, toNC4HW4 } from './tensor/nc4hw4.js';
 export { type ForeignTensor, Tensor, type TensorLike } from './tensor/tensor.js';
+export type { SampleOptions } from './tuning/calibration.js';
+export type { Feeds } from './tuning/feeds.js';
+export type { CheckResult } from './tuning/judge.js';
+export type { OutputCheck } from './tuning/output-errors.js';
+export type { Samples } from './tuning/samples.js';

@@ -13,9 +13,18 @@ const BUILDS = [
     name: 'tensorpress',
     relaxed: 'tensorpress-relaxed',
     worker: 'worker',
-    entries: { index: 'js/index.ts', node: 'js/node.ts', cli: 'js/cli/main.ts' },
+    entries: {
+      index: 'js/index.ts',
+      node: 'js/node.ts',
+      cli: 'js/cli/main.ts',
+      vite: 'js/vite.ts',
+    },
   },
-  { name: 'decode', worker: 'decode-worker', entries: { decode: 'js/decode.ts' } },
+  {
+    name: 'decode',
+    worker: 'decode-worker',
+    entries: { decode: 'js/decode.ts', transformers: 'js/transformers.ts' },
+  },
 ];
 
 const textModule = (text) => `export default ${JSON.stringify(text)};\n`;
@@ -69,7 +78,7 @@ export async function bundle(compiled) {
       bundle: true,
       format: 'esm',
       target: 'es2022',
-      external: ['node:*'],
+      external: ['node:*', 'vite'],
       minify: !process.env.TENSORPRESS_DEBUG,
       plugins: [generatedModules(one, compiled)],
       lineLimit: 500, // Node prints the whole line of an uncaught error.

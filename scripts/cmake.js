@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { root, run, say } from './shell.js';
 import { nativeEnvironment, sourceOptions, wasmEnvironment } from './toolchain.js';
 
@@ -16,3 +17,7 @@ export function buildPreset(preset) {
   run('cmake', ['--build', folder], { env, quiet: true });
   return folder;
 }
+
+// node scripts/cmake.js PRESET
+if (process.argv[1] === fileURLToPath(import.meta.url))
+  say(buildPreset(process.argv[2] ?? 'profile'));

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildPreset } from './cmake.js';
 import { allPass, fail, installPackages, root, run } from './shell.js';
-import { condaPrefix, pythonTools, wasmEnvironment } from './toolchain.js';
+import { condaPrefix, programsIn, pythonTools, wasmEnvironment } from './toolchain.js';
 
 const fix = process.argv.includes('--fix');
 if (!['dist/types', 'build/wasm'].every((folder) => existsSync(join(root, folder))))
@@ -21,7 +21,7 @@ const sources = (...patterns) =>
 
 const prefix = condaPrefix('clang-tools', ['clang-tools=21', 'clang=21']);
 const clangTools = prefix
-  ? join(prefix, 'bin')
+  ? programsIn(prefix)
   : pythonTools('clang-tools', ['clang-format==21.*', 'clang-tidy==21.*']);
 const ruff = join(pythonTools('ruff', ['ruff==0.17.8']), 'ruff');
 

@@ -16,6 +16,7 @@ export const root = fileURLToPath(new URL('..', import.meta.url));
 export const cache =
   process.env.TENSORPRESS_CACHE ??
   join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'tensorpress');
+export const isWindows = process.platform === 'win32';
 export const inCi = process.env.CI === 'true';
 
 /** Progress goes to stderr, which leaves stdout to `npm pack --json` and `npm run bench -- --json`. */
@@ -26,13 +27,20 @@ export function fail(message) {
   process.exit(1);
 }
 
-/** Runs a command in the checkout, and ends this process if it fails. `quiet` shows only failures. */
-export function run(command, args, { quiet = false, ...options } = {}) {
+/** On Windows, npm and its like are .cmd files, which only a shell can start. */
+export function spawn(command, args, options) {
+  if (!isWindows || /\.exe$/i.test(command)) return spawnSync(command, args, options);
+  const quoted = (text) => (/^[\w./=@:-]+$/.test(text) ? text : `"${text.replaceAll('"', '""')}"`);
+  return spawnSync([command, ...args].map(quoted).join(' '), { ...options, shell: true });
+}
+
+/** Runs a command in the checkout, and ends this process if it fails. `quiet` shows only failures. `onFailure` may throw instead. */
+export function run(command, args, { quiet = false, onFailure = fail, ...options } = {}) {
   const stdio = quiet ? 'pipe' : ['ignore', 2, 2];
-  const result = spawnSync(command, args, { cwd: root, stdio, maxBuffer: 2 ** 28, ...options });
+  const result = spawn(command, args, { cwd: root, stdio, maxBuffer: 2 ** 28, ...options });
   if (result.status === 0) return String(result.stdout ?? '');
   process.stderr.write(`${result.stdout ?? ''}${result.stderr ?? ''}`);
-  fail(`${command} ${args[0] ?? ''} failed${result.error ? `: ${result.error.message}` : ''}`);
+  onFailure(`${command} ${args[0] ?? ''} failed${result.error ? `: ${result.error.message}` : ''}`);
 }
 
 /** Runs `check` on every item, one to a core, and returns whether all passed. */
@@ -48,7 +56,9 @@ export async function allPass(items, check) {
 
 export function which(...names) {
   const folders = (process.env.PATH ?? '').split(delimiter);
+  const endings = isWindows ? ['.exe', '.cmd', '.bat'] : [''];
   return names
+    .flatMap((name) => endings.map((ending) => name + ending))
     .flatMap((name) => folders.map((folder) => join(folder, name)))
     .find((path) => {
       try {

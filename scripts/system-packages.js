@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { fail, inCi, root, say, which } from './shell.js';
+import { fail, inCi, root, say, spawn, which } from './shell.js';
 
 /** Installs the Debian package of that name, where that needs no password. */
 export function ensureProgram(name) {
@@ -28,7 +28,7 @@ export function chromiumPath() {
 export function ensureChromium() {
   if (!chromiumPath()) ensureProgram('chromium');
   if (!chromiumPath())
-    spawnSync(join(root, 'node_modules/.bin/playwright-core'), ['install', 'chromium'], {
+    spawn(join(root, 'node_modules/.bin/playwright-core'), ['install', 'chromium'], {
       stdio: 'ignore',
       timeout: 300000,
     });

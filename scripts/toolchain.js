@@ -1,9 +1,8 @@
 // Finds or fetches what the C++ build needs. All that is fetched goes into the user's cache folder.
-import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { cache, fail, once, root, run, which } from './shell.js';
+import { cache, fail, isWindows, once, root, run, say, spawn, which } from './shell.js';
 
 const EMSCRIPTEN = '4.0.9';
 
@@ -30,7 +29,7 @@ const SOURCES = {
   },
 };
 
-const conda = which('micromamba', 'mamba', 'conda');
+let conda = which('micromamba', 'mamba', 'conda');
 
 function fetchSource({ library, from, folder, include, sha512 }) {
   const home = once(join(cache, library), sha512, `fetching the source of ${library}`, (cwd) => {
@@ -59,46 +58,70 @@ export const licences = () =>
 export const sourceOptions = () =>
   Object.entries(SOURCES).map(([name, source]) => `-D${name}=${fetchSource(source)}`);
 
-/** A prefix with these conda-forge packages, or undefined on a machine without conda. */
+/** A prefix with these conda-forge packages. Undefined on a machine without conda, or where it fails. */
 export function condaPrefix(name, packages) {
   if (!conda) return undefined;
   const prefix = join(cache, name);
   const message = `getting ${packages.join(', ')} from conda-forge, once, into ${prefix}`;
-  return once(prefix, packages.join(' '), message, () =>
-    run(
-      conda,
-      ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages],
-      { quiet: true },
-    ),
-  );
+  const onFailure = (reason) => {
+    throw new Error(reason);
+  };
+  try {
+    return once(prefix, packages.join(' '), message, () =>
+      run(
+        conda,
+        [
+          'create',
+          '-y',
+          '-q',
+          '-p',
+          prefix,
+          '--override-channels',
+          '-c',
+          'conda-forge',
+          ...packages,
+        ],
+        { quiet: true, onFailure },
+      ),
+    );
+  } catch (error) {
+    say(`${error.message}; going on without conda`);
+    conda = undefined;
+    return undefined;
+  }
 }
 
-/** The bin folder of a Python environment with these requirements. */
+/** Where a conda prefix has its programs. */
+export const programsIn = (prefix) => join(prefix, isWindows ? 'Library/bin' : 'bin');
+
+const NO_VENV =
+  "Python's venv module is needed. On Debian and Ubuntu, install the package python3-venv";
+
+/** The folder with the programs of a Python environment with these requirements. */
 export function pythonTools(name, requirements) {
   const message = `installing ${requirements.join(', ')} from PyPI, once`;
-  const home = once(join(cache, name), requirements.join(' '), message, (folder) => {
-    run('python3', ['-m', 'venv', folder]);
-    run(join(folder, 'bin/pip'), ['install', '--quiet', 'uv']);
-    run(join(folder, 'bin/uv'), [
-      'pip',
-      'install',
-      '--quiet',
-      '--python',
-      join(folder, 'bin/python'),
-      ...requirements,
-    ]);
+  const programs = join(cache, name, isWindows ? 'Scripts' : 'bin');
+  once(join(cache, name), requirements.join(' '), message, (folder) => {
+    run(isWindows ? 'python' : 'python3', ['-m', 'venv', folder], {
+      onFailure: (reason) => fail(`${reason}. ${NO_VENV}`),
+    });
+    run(join(programs, 'pip'), ['install', '--quiet', 'uv']);
+    run(join(programs, 'uv'), ['pip', 'install', '--quiet', '--python', folder, ...requirements]);
   });
-  return join(home, 'bin');
+  return programs;
 }
 
 function versionOf(command) {
-  const printed = spawnSync(command, ['--version'], { encoding: 'utf8' }).stdout ?? '';
+  const printed = spawn(command, ['--version'], { encoding: 'utf8' }).stdout ?? '';
   const [, major = 0, minor = 0] = printed.match(/(\d+)\.(\d+)/) ?? [];
   return Number(major) + Number(minor) / 100;
 }
 
 const withPath = (folders, more) => ({
-  ...process.env,
+  // Windows spells it Path, and would see only one of the two.
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => name.toUpperCase() !== 'PATH'),
+  ),
   ...more,
   // Last comes our tsc, for an Emscripten that lacks its own.
   PATH: [...folders, process.env.PATH, join(root, 'node_modules/.bin')].join(delimiter),
@@ -110,13 +133,19 @@ const condaTools = () =>
 function cmakeFolders() {
   if (versionOf('cmake') >= 3.24 && which('ninja')) return [];
   const prefix = condaPrefix('cmake', ['cmake', 'ninja']);
-  return [prefix ? join(prefix, 'bin') : pythonTools('cmake', ['cmake', 'ninja'])];
+  return [prefix ? programsIn(prefix) : pythonTools('cmake', ['cmake', 'ninja'])];
 }
 
 function emsdk() {
   const message = `getting Emscripten ${EMSCRIPTEN} with emsdk, once, into ${cache}`;
   const home = once(join(cache, 'emsdk'), EMSCRIPTEN, message, (folder) => {
-    run('git', ['clone', '--depth=1', 'https://github.com/emscripten-core/emsdk.git', folder]);
+    run('git', [
+      'clone',
+      '--depth=1',
+      `--branch=${EMSCRIPTEN}`,
+      'https://github.com/emscripten-core/emsdk.git',
+      folder,
+    ]);
     for (const verb of ['install', 'activate']) run(join(folder, 'emsdk'), [verb, EMSCRIPTEN]);
   });
   return withPath([join(home, 'upstream/emscripten'), ...cmakeFolders()], {
@@ -129,17 +158,19 @@ export function wasmEnvironment() {
   const present = which('emcc');
   if (present && Math.floor(versionOf(present)) === 4)
     return withPath([dirname(present), ...cmakeFolders()]);
-  if (!conda) return emsdk();
   // Emscripten's package pins a Binaryen that is too old for its own -O3 link.
   const binaryen = condaPrefix('binaryen', ['binaryen=121']);
-  return withPath([join(condaTools(), 'bin')], { EM_BINARYEN_ROOT: binaryen });
+  const tools = condaTools();
+  return binaryen && tools
+    ? withPath([programsIn(tools)], { EM_BINARYEN_ROOT: binaryen })
+    : emsdk();
 }
 
 /** With conda: its Clang, Catch2 and SIMDe. Without: the system's compiler, and CMake fetches the rest. */
 export function nativeEnvironment() {
-  if (!conda) return withPath(cmakeFolders());
   const prefix = condaTools();
-  return withPath([join(prefix, 'bin')], {
+  if (!prefix) return withPath(cmakeFolders());
+  return withPath([programsIn(prefix)], {
     CC: 'clang',
     CXX: 'clang++',
     CMAKE_PREFIX_PATH: prefix,

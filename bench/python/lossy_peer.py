@@ -4,6 +4,7 @@ Reads one JSON request a line, and answers each with one line.
 """
 
 import ctypes
+import functools
 import json
 import pydoc_data.topics
 import re
@@ -21,9 +22,10 @@ from safetensors.torch import load_file
 from scipy.io import wavfile
 from scipy.signal import resample_poly
 from skimage import data
-from transformers import AutoConfig, AutoTokenizer, GPT2LMHeadModel
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 sys.path.append(str(Path(__file__).parents[2] / "tests/interop/python"))
+from hook import save_statistics  # noqa: E402
 from resnet_peer import load_resnet, normalized  # noqa: E402
 
 
@@ -41,7 +43,7 @@ SENTENCES = {
     "test": shuffled(re.findall(r'; "([A-Za-z][A-Za-z ,\']{45,160})"', EXAMPLES)),
 }
 PHOTOS = {
-    "tuning": ["chelsea", "astronaut", "immunohistochemistry", "camera", "grass", "coins", "clock"],
+    "tuning": ["chelsea", "astronaut", "immunohistochemistry", "camera", "grass", "coins", "clock", "moon", "cell", "colorwheel"],
     "test": ["rocket", "coffee", "hubble_deep_field", "brick", "gravel", "retina"],
 }
 
@@ -79,7 +81,11 @@ def crops(half, count):
         photo = Image.fromarray(getattr(data, PHOTOS[half][i % len(PHOTOS[half])])()).convert("RGB")
         side = rng.integers(180, 300)
         x, y = (rng.integers(size - side) for size in photo.size)
-        yield normalized(photo.crop((x, y, x + side, y + side)).resize((224, 224)))
+        pixels = np.asarray(photo.crop((x, y, x + side, y + side)).resize((224, 224)))
+        # So few photographs stand in for many only if each comes in other turns, tints and lights.
+        if half == "tuning":
+            pixels = 255 * (np.rot90(pixels, rng.integers(4)) / 255) ** np.exp(rng.normal(0.2, 0.5) + rng.normal(0, 0.3, 3))
+        yield normalized(pixels)
 
 
 def passages(tokenizer, half, count, length=128):
@@ -90,26 +96,48 @@ def passages(tokenizer, half, count, length=128):
     return tokens[: rows * (length + 1)].view(rows, -1)
 
 
-networks = {}
+LANGUAGE_MODELS = {
+    "gpt2": ("openai-community/gpt2", "transformer."),
+    "smollm": ("HuggingFaceTB/SmolLM2-135M-Instruct", ""),
+}
+
+
+@functools.lru_cache(1)
+def language_model(kind):
+    name = LANGUAGE_MODELS[kind][0]
+    return AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32), AutoTokenizer.from_pretrained(name)
+
+
+def with_weights(kind, model_path):
+    network, tokenizer = language_model(kind)
+    prefix = LANGUAGE_MODELS[kind][1]
+    network.load_state_dict({prefix + name: values for name, values in load_file(model_path).items()}, strict=False)
+    return network, tokenizer
+
+
+def pictures(half, count):
+    return torch.stack([*crops(half, count)]).permute(0, 3, 1, 2)
 
 
 def logits(kind, half, count, model_path, path):
     with torch.no_grad():
         if kind == "resnet":
-            result = {
-                "y": load_resnet(model_path)(torch.stack([*crops(half, count)]).permute(0, 3, 1, 2))
-            }
+            result = {"y": load_resnet(model_path)(pictures(half, count))}
         else:
-            if not networks:
-                networks["gpt2"] = GPT2LMHeadModel(
-                    AutoConfig.from_pretrained("openai-community/gpt2")
-                ).eval()
-                networks["tokenizer"] = AutoTokenizer.from_pretrained("openai-community/gpt2")
-            networks["gpt2"].transformer.load_state_dict(load_file(model_path), strict=False)
-            tokens = passages(networks["tokenizer"], half, count)
-            logits = networks["gpt2"](tokens[:, :-1]).logits
-            result = {"y": logits.flatten(0, 1), "next": tokens[:, 1:].flatten()}
+            network, tokenizer = with_weights(kind, model_path)
+            tokens = passages(tokenizer, half, count)
+            result = {"y": network(tokens[:, :-1]).logits.flatten(0, 1), "next": tokens[:, 1:].flatten()}
     save_file({name: values.contiguous().numpy() for name, values in result.items()}, path)
+
+
+def statistics(kind, count, model_path, path):
+    torch.manual_seed(1)
+    if kind == "resnet":
+        network = load_resnet(model_path)
+        return save_statistics(network, pictures("tuning", count).split(1), network, path)
+    network, tokenizer = with_weights(kind, model_path)
+    samples = passages(tokenizer, "tuning", 128 * count).split(1)
+    save_statistics(network, samples, lambda tokens: network(tokens).logits, path, LANGUAGE_MODELS[kind][1])
 
 
 def ggml(library, kind, path):
@@ -127,5 +155,5 @@ def ggml(library, kind, path):
 
 for request in sys.stdin:
     name, *arguments = json.loads(request)
-    {"sentences": sentences, "inputs": inputs, "logits": logits, "ggml": ggml}[name](*arguments)
+    {job.__name__: job for job in (sentences, inputs, logits, statistics, ggml)}[name](*arguments)
     print("done", flush=True)

@@ -3,7 +3,7 @@ import { append } from '../base/collections.js';
 import { checkJobOptions, type Files, type Source } from '../base/options.js';
 import { encodeModel } from '../encoder/encode-model.js';
 import type { CompressOptions } from '../encoder/options.js';
-import { START_OVER } from '../encoder/passes.js';
+import { drain, START_OVER } from '../encoder/passes.js';
 import { toInput } from '../io/input.js';
 import { streamFrom } from '../io/streams.js';
 import { inputsOf, isFiles, startOverIfPossible } from '../model/inputs.js';
@@ -24,19 +24,26 @@ export async function compress(
 ): Promise<Uint8Array | Files<Uint8Array>> {
   checkJobOptions(options);
   const inputs = inputsOf(input);
-  const chunks = await startOverIfPossible(inputs, async () => {
-    const byPath = new Map<string, Uint8Array[]>();
-    for await (const chunk of encodeModel(inputs, {
-      ...options,
-      split: undefined,
-      canStartOver: true,
-    })) {
-      if (chunk === START_OVER) byPath.clear();
-      else append(byPath, chunk.path, chunk.bytes);
-    }
-    return byPath;
+  const { chunks, info } = await startOverIfPossible(inputs, async () => {
+    const chunks = {
+      whole: new Map<string, Uint8Array[]>(),
+      updates: new Map<string, Uint8Array[]>(),
+    };
+    const info = await drain(
+      encodeModel(inputs, { ...options, split: undefined, canStartOver: true }),
+      (chunk) => {
+        if (chunk === START_OVER) for (const byPath of Object.values(chunks)) byPath.clear();
+        else append(chunk.from ? chunks.updates : chunks.whole, chunk.path, chunk.bytes);
+      },
+    );
+    return { chunks, info };
   });
-  const whole = (path: string) => concat(chunks.get(path)?.splice(0) ?? [], 'use compressStream');
+  const updated = new Set(options.whole ? [] : info.updates?.map(({ path }) => path));
+  const whole = (path: string) =>
+    concat(
+      (updated.has(path) ? chunks.updates : chunks.whole).get(path)?.splice(0) ?? [],
+      'use compressStream',
+    );
   return isFiles(input)
     ? Object.fromEntries(Object.keys(input).map((path) => [path, whole(path)]))
     : whole('');
@@ -51,6 +58,8 @@ export function compressStream(
   const inputs = new Map([['', toInput(input)]]);
   return streamFrom(async function* (signal) {
     const job = { ...options, signal, split: undefined, streaming: true };
-    for await (const chunk of encodeModel(inputs, job)) if (chunk !== START_OVER) yield chunk.bytes;
+    const wantsUpdate = options.base !== undefined && !options.whole;
+    for await (const chunk of encodeModel(inputs, job))
+      if (chunk !== START_OVER && (chunk.from !== undefined) === wantsUpdate) yield chunk.bytes;
   }, options.signal);
 }

@@ -1,39 +1,74 @@
-import { allocateBytes, concat } from '../base/bytes.js';
-import { checkInteger, overLimit } from '../base/errors.js';
+import { allocateBytes, concat, tagOf } from '../base/bytes.js';
+import { checkInteger, invalid, overLimit } from '../base/errors.js';
 import { checkJobOptions, type JobOptions, type Source } from '../base/options.js';
 import { StreamReader } from '../container/stream-reader.js';
+import { type CacheOptions, PackedCache } from '../fetch/packed-cache.js';
 import { type Input, toInput } from '../io/input.js';
 import { startedOverUntilFirst, streamFrom } from '../io/streams.js';
 import { startOverIfChanged } from '../io/trouble.js';
 
-export interface DecompressOptions extends JobOptions {
+export interface DecompressStreamOptions extends JobOptions, CacheOptions {
+  /** For an update: the .tpz that it was made from; or a list of a whole .tpz and the updates since. */
+  base?: Source | readonly Source[];
+}
+
+export interface DecompressOptions extends DecompressStreamOptions {
   /** A larger result is refused with `LIMIT`. */
   maxOutputBytes?: number;
+  /** A buffer to restore into. The result is a view of it. After a failure, its content is unspecified. */
+  into?: Uint8Array;
 }
 
 // The largest typed array of Node 20. Browsers stop near half of it, which allocation finds out.
 const LARGEST_BUFFER = 2 ** 32;
 const USE_THE_STREAM = 'use decompressStream';
 
+async function throughCache(
+  input: Input,
+  options: DecompressStreamOptions,
+): Promise<{ input: Input; cache?: PackedCache }> {
+  const { url } = input.place;
+  const warn = () =>
+    options.onWarning?.({
+      code: 'NOT_CACHED',
+      message: `${url ?? 'what is no URL'} could not be cached`,
+    });
+  const cache = url && (await PackedCache.open(options, warn));
+  if (!cache && options.cache !== undefined) warn();
+  return url && cache ? { input: cache.inputAt(url), cache } : { input };
+}
+
 /** Restores a .tpz into one buffer. */
 export async function decompress(
-  input: Source,
+  source: Source,
   options: DecompressOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   checkJobOptions(options);
-  const from = toInput(input);
-  return startOverIfChanged(() => restoreWhole(from, options));
+  const { maxOutputBytes = Infinity, into } = options;
+  if (maxOutputBytes !== Infinity) checkInteger('maxOutputBytes', maxOutputBytes, 0);
+  if (into !== undefined && tagOf(into) !== 'Uint8Array')
+    throw invalid(`into must be a Uint8Array, not ${tagOf(into)}`);
+  const { input, cache } = await throughCache(toInput(source), options);
+  try {
+    return await startOverIfChanged(() => restoreWhole(input, options));
+  } catch (error) {
+    await cache?.forgetIfDamaged(error);
+    throw error;
+  } finally {
+    await cache?.written();
+  }
 }
 
 async function restoreWhole(
   input: Input,
   options: DecompressOptions,
 ): Promise<Uint8Array<ArrayBuffer>> {
-  const { maxOutputBytes = Infinity } = options;
-  if (maxOutputBytes !== Infinity) checkInteger('maxOutputBytes', maxOutputBytes, 0);
+  const { maxOutputBytes = Infinity, into } = options;
   const checkSize = (size: number) => {
     if (size > maxOutputBytes)
       throw overLimit(`the original has ${size} bytes or more, over maxOutputBytes`);
+    if (into && size > into.length)
+      throw overLimit(`the original has ${size} bytes or more, and into has ${into.length}`);
     if (size > LARGEST_BUFFER)
       throw overLimit(`${size} bytes do not fit in one buffer: ${USE_THE_STREAM}`);
   };
@@ -42,19 +77,20 @@ async function restoreWhole(
     const { length } = reader.header;
     checkSize(length ?? 0);
     const chunks: Uint8Array[] = [];
-    let whole: Uint8Array<ArrayBuffer> | undefined;
-    const placeFor = (offset: number, size: number) => whole?.subarray(offset, offset + size);
+    let whole = into as Uint8Array<ArrayBuffer> | undefined;
+    let end = 0;
+    const placeFor = (offset: number, size: number) => {
+      checkSize(offset + size);
+      return whole?.subarray(offset, offset + size);
+    };
     for await (const { offset, bytes } of reader.restore({ placeFor })) {
-      if (length === undefined) {
-        checkSize(offset + bytes.length);
-        chunks.push(bytes);
-        continue;
-      }
+      end = offset + bytes.length;
       // Only now, with a verified frame in hand, is the header believed.
-      whole ??= allocateBytes(length, USE_THE_STREAM);
-      if (bytes.buffer !== whole.buffer) whole.set(bytes, offset);
+      if (length !== undefined) whole ??= allocateBytes(length, USE_THE_STREAM);
+      if (!whole) chunks.push(bytes);
+      else if (bytes.buffer !== whole.buffer) whole.set(bytes, offset);
     }
-    return whole ?? concat(chunks, USE_THE_STREAM);
+    return whole?.subarray(0, end) ?? concat(chunks, USE_THE_STREAM);
   } finally {
     await reader.close();
   }
@@ -62,14 +98,24 @@ async function restoreWhole(
 
 /** Restores a .tpz as it arrives, and only as fast as the result is read. */
 export function decompressStream(
-  input: Source,
-  options: JobOptions = {},
+  source: Source,
+  options: DecompressStreamOptions = {},
 ): ReadableStream<Uint8Array> {
   checkJobOptions(options);
-  const from = toInput(input);
-  async function* original(signal: AbortSignal) {
-    const reader = await StreamReader.open(from, { ...options, signal });
-    for await (const { bytes } of reader.restore()) yield bytes;
-  }
-  return streamFrom((signal) => startedOverUntilFirst(() => original(signal)), options.signal);
+  const from = toInput(source);
+  return streamFrom(async function* (signal) {
+    const { input, cache } = await throughCache(from, options);
+    try {
+      yield* startedOverUntilFirst(async function* () {
+        for await (const { bytes } of (
+          await StreamReader.open(input, { ...options, signal })
+        ).restore())
+          yield bytes;
+      });
+      await cache?.written();
+    } catch (error) {
+      await cache?.forgetIfDamaged(error);
+      throw error;
+    }
+  }, options.signal);
 }

@@ -1,24 +1,25 @@
 import { concat, sum } from '../base/bytes.js';
 import { checkInteger, invalid, shown } from '../base/errors.js';
 import { checkJobOptions, type Files, type JobOptions, type Source } from '../base/options.js';
-import { type Analysis, analyse } from '../encoder/analyse/analyse.js';
+import type { Analysis } from '../encoder/analyse/analyse.js';
+import { startAnalysis } from '../encoder/analyse/start.js';
 import { frameBytesFor } from '../encoder/cut.js';
 import { checkLossyOptions } from '../encoder/options.js';
 import { settle } from '../encoder/passes.js';
 import { BudgetSearch } from '../encoder/plan/budget.js';
-import { recipeOf, withoutKept } from '../encoder/plan/recipe.js';
+import { withoutKept } from '../encoder/plan/recipe.js';
 import { type Plan, planOf } from '../encoder/plan/saved-plan.js';
-import { defaultShares } from '../encoder/plan/shares.js';
-import { worthwhile } from '../encoder/plan/sizes.js';
-import { fromOctaves, rangeOf, type Steps, scaled } from '../encoder/plan/steps.js';
+import { sharesOf } from '../encoder/plan/shares.js';
+import type { Steps } from '../encoder/plan/steps.js';
+import { prepare } from '../encoder/prepare.js';
 import { read } from '../encoder/read.js';
 import { restoredFrames } from '../encoder/restore.js';
-import { rewrite } from '../encoder/rewrite/rewrite.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { finalFiles, write } from '../encoder/write/write.js';
 import { abortable } from '../io/platform.js';
 import { inputsOf, isFiles } from '../model/inputs.js';
 import { closeFiles } from '../model/model-file.js';
+import { coarsestWithin, MOST_TRIALS } from '../tuning/search.js';
 import { groupsOf, measureShares } from '../tuning/sensitivity.js';
 
 export interface TuneOptions<Model = Uint8Array | Files<Uint8Array>> extends JobOptions {
@@ -26,26 +27,34 @@ export interface TuneOptions<Model = Uint8Array | Files<Uint8Array>> extends Job
   evaluate(model: Model): number | Promise<number>;
   bits?: number;
   targetBytes?: number;
-  /** Or: the smallest file for which `evaluate` stays within this. */
+  /** Alone: the smallest file for which `evaluate` stays within this. With a size, both must hold. */
   maxError?: number;
   keep?: string[];
+  /** As for `compress`, which must then get them too. */
+  statistics?: Source;
+  as?: 'int8';
+  /** @internal Leaves the proportions between the tensors to the statistics. */
+  keepsShares?: boolean;
   /** As for `compressFile`, if the plan is for that: parts take bytes too. */
   split?: number;
 }
 
 const FIXED_CALLS = 3;
-const HALVINGS = 10;
 // Where sensitivities are measured if there is no size to go by.
 const USUAL_BITS = 6;
 
 async function restoredFiles(
   analysis: Analysis,
   steps: Steps,
-  { split, signal }: TuneOptions<never>,
+  options: TuneOptions<never>,
 ): Promise<Files<Uint8Array>> {
-  const cutting = { ...recipeOf(analysis, steps), frameBytes: frameBytesFor(split) };
+  const { split, signal } = options;
+  const cutting = {
+    ...(await prepare(analysis, steps, options)),
+    frameBytes: frameBytesFor(split),
+  };
   const entries: [string, Uint8Array][] = [];
-  for (const file of await finalFiles(analysis.files, cutting, signal)) {
+  for (const file of await finalFiles(cutting.files, cutting, signal)) {
     const frames: Uint8Array[] = [];
     for await (const { bytes } of restoredFrames(file, cutting, signal)) frames.push(bytes);
     entries.push([file.path, concat(frames)]);
@@ -53,20 +62,43 @@ async function restoredFiles(
   return Object.fromEntries(entries);
 }
 
-async function coarsestWithin(
-  maxError: number,
-  shares: Steps,
-  errorOf: (steps: Steps) => Promise<number>,
+async function findSteps(
+  analysis: Analysis,
+  options: TuneOptions<never>,
+  evaluate: (model: Files<Uint8Array>) => unknown,
 ): Promise<Steps> {
-  let [fine, coarse] = rangeOf(shares);
-  let best: Steps = new Map();
-  for (let i = 0; i < HALVINGS; i++) {
-    const middle = (fine + coarse) / 2;
-    const steps = worthwhile(scaled(shares, fromOctaves(middle)));
-    if ((await errorOf(steps)) <= maxError) [fine, best] = [middle, steps];
-    else coarse = middle;
-  }
-  return best;
+  const { bits, targetBytes, maxError, keepsShares, signal } = options;
+  const hasSize = (bits ?? targetBytes) !== undefined;
+  const meetBudget = (shares: Steps) =>
+    settle(new BudgetSearch(analysis, shares, options), async function* (steps) {
+      return yield* write(await prepare(analysis, steps, options), { ...options, advance() {} });
+    });
+  const shares = sharesOf(analysis.weights);
+  const start = hasSize
+    ? await meetBudget(shares)
+    : new BudgetSearch(analysis, shares, { bits: USUAL_BITS }).steps;
+  if (start.size === 0) return start;
+
+  const groups = keepsShares ? [] : groupsOf([...start.keys()]);
+  const total = sum(analysis.files, ({ source }) => source.size ?? 0);
+  const allCalls = groups.length + FIXED_CALLS + (maxError === undefined ? 0 : MOST_TRIALS);
+  let calls = 0;
+  const errorOf = async (steps: Steps) => {
+    const model = await restoredFiles(analysis, steps, options);
+    const error = await abortable(Promise.resolve(evaluate(model)), signal);
+    if (typeof error !== 'number' || (steps.size === 0 && !Number.isFinite(error)))
+      throw invalid(`evaluate must return a number, not ${shown(error)}`);
+    options.onProgress?.({ done: Math.floor((total * ++calls) / allCalls), total });
+    return Number.isNaN(error) ? Infinity : error; // A model that quantizing broke.
+  };
+  const measured = keepsShares ? start : await measureShares(groups, start, errorOf);
+  if (!hasSize) return coarsestWithin(maxError ?? 0, measured, errorOf);
+  const steps = withoutKept(keepsShares ? start : await meetBudget(measured));
+  const error = maxError === undefined ? 0 : await errorOf(steps);
+  if (error <= (maxError ?? 0)) return steps;
+  throw invalid(
+    `at that size the error is ${error.toPrecision(3)}, which is above ${maxError}: allow a larger size or error`,
+  );
 }
 
 /** Finds where the bits matter, in at most 109 calls of `evaluate`, and returns a plan for `compress`. */
@@ -78,45 +110,18 @@ export async function tune(
 ): Promise<Plan> {
   checkJobOptions(options);
   if (typeof options.evaluate !== 'function') throw invalid('evaluate must be a function');
-  if (!checkLossyOptions(options, ['bits', 'targetBytes', 'maxError']))
+  const hasSize = (options.bits ?? options.targetBytes) !== undefined;
+  if (!hasSize && options.maxError === undefined)
     throw invalid('tune needs bits, targetBytes or maxError');
-  const { maxError, signal } = options;
+  if (hasSize) checkLossyOptions(options, ['bits', 'targetBytes']);
+  if (options.maxError !== undefined) checkLossyOptions(options, ['maxError']);
   if (options.split !== undefined) checkInteger('split', options.split, SMALLEST_PART);
   const files = await read(inputsOf(input), options);
   try {
-    const quiet = { ...options, advance() {} };
-    const analysis = await analyse(await rewrite(files), quiet);
-    const meetBudget = (shares: Steps) =>
-      settle(new BudgetSearch(analysis, shares, options), (steps) =>
-        write(analysis.files, recipeOf(analysis, steps), quiet),
-      );
-    const shares = defaultShares(analysis.weights);
-    const start =
-      maxError === undefined
-        ? await meetBudget(shares)
-        : new BudgetSearch(analysis, shares, { bits: USUAL_BITS }).steps;
-    const groups = groupsOf([...start.keys()]);
-    const total = sum(files, ({ source }) => source.size ?? 0);
-    const allCalls = groups.length + FIXED_CALLS + (maxError === undefined ? 0 : HALVINGS);
-    let calls = 0;
-    const errorOf = async (steps: Steps) => {
-      const model = await restoredFiles(analysis, steps, options);
-      const error = await abortable(
-        Promise.resolve(options.evaluate((isFiles(input) ? model : model['']) as never)),
-        signal,
-      );
-      if (typeof error !== 'number' || (steps.size === 0 && !Number.isFinite(error)))
-        throw invalid(`evaluate must return a number, not ${shown(error)}`);
-      options.onProgress?.({ done: Math.floor((total * ++calls) / allCalls), total });
-      return Number.isNaN(error) ? Infinity : error; // A model that quantizing broke.
-    };
-    if (start.size === 0) return planOf(start);
-    const measured = await measureShares(groups, start, errorOf);
-    return planOf(
-      maxError === undefined
-        ? withoutKept(await meetBudget(measured))
-        : await coarsestWithin(maxError, measured, errorOf),
-    );
+    const analysis = await startAnalysis(files, { ...options, advance() {} });
+    const evaluate = (model: Files<Uint8Array>) =>
+      options.evaluate((isFiles(input) ? model : model['']) as never);
+    return planOf(await findSteps(analysis, options, evaluate).finally(analysis.close), options);
   } finally {
     await closeFiles(files);
   }

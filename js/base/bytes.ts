@@ -42,6 +42,9 @@ export function checkedText(bytes: Uint8Array, what: string, format: string): st
 
 export const utf8 = (text: string) => new TextEncoder().encode(text);
 
+export const hexOf = (bytes: Uint8Array) =>
+  Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+
 export const sameBytes = (a: Uint8Array, b: Uint8Array) =>
   a.length === b.length && a.every((byte, i) => byte === b[i]);
 

@@ -29,6 +29,25 @@ export type TypedArray =
   | Float32Array
   | Float64Array;
 
+interface ArraysByType {
+  bool: Uint8Array;
+  int8: Int8Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  int64: BigInt64Array;
+  uint8: Uint8Array;
+  uint16: Uint16Array;
+  uint32: Uint32Array;
+  uint64: BigUint64Array;
+  float16: Uint16Array;
+  bfloat16: Uint16Array;
+  float32: Float32Array;
+  float64: Float64Array;
+}
+
+/** The array that holds values of this type. */
+export type ArrayOf<D extends DType> = ArraysByType[D];
+
 interface ArrayType {
   new (length: number): TypedArray;
   new (buffer: ArrayBufferLike, offset: number, length: number): TypedArray;

@@ -1,40 +1,40 @@
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import { onnxEvaluator } from '../api/onnx-evaluator.js';
-import { type TuneOptions, tune } from '../api/tune.js';
-import { unsupported } from '../base/errors.js';
-import type { Files } from '../base/options.js';
-import type { Plan } from '../encoder/plan/saved-plan.js';
-import { readWholeFile } from '../node/file-input.js';
+import { Evidence } from '../node/evidence.js';
 import { listFiles } from '../node/model-paths.js';
+import { writeStaged } from '../node/staged-output.js';
+import { type Command, requiredFlag, SAMPLES_FLAG, UsageError, WRITING_FLAGS } from './command.js';
+import { isStdout, PIPE } from './pipes.js';
+import { formatBytes, plural, printable } from './text.js';
 
-/** From the user's project, or from beside this package. Only the web build takes external data from memory. */
-function loadRuntime(severalFiles: boolean): object {
-  const names = ['onnxruntime-node', 'onnxruntime-web'];
-  for (const name of severalFiles ? names.reverse() : names) {
-    for (const from of [join(process.cwd(), 'index.js'), import.meta.url]) {
-      try {
-        return createRequire(from)(name);
-      } catch {
-        // The next place may have it.
-      }
-    }
-  }
-  throw unsupported('--calibrate needs onnxruntime: run `npm install onnxruntime-web`');
-}
+export const calibrate: Command = {
+  summary: 'Run an ONNX model on samples, and save the statistics for compress',
+  operands: ['IN'],
+  flags: {
+    samples: SAMPLES_FLAG,
+    ...WRITING_FLAGS,
+    output: { value: 'FILE', short: 'o', help: 'where to write' },
+  },
 
-export async function calibrate(
-  path: string,
-  samplesPath: string,
-  options: Omit<TuneOptions, 'evaluate'>,
-): Promise<Plan> {
-  const samples = await readWholeFile(samplesPath, options);
-  const files: Files<Uint8Array> = {};
-  for (const [name, file] of listFiles(path, {}).paths)
-    files[name] = await readWholeFile(file, options);
-  const lone = files[''];
-  const evaluate = await onnxEvaluator(loadRuntime(!lone), lone ?? files, samples);
-  // Warnings come once, from the compression that follows.
-  const quiet = { ...options, evaluate, onWarning: undefined };
-  return lone ? tune(lone, quiet) : tune(files, quiet);
-}
+  async run([input], values, job) {
+    const [samplesPath, output] = [requiredFlag(values, 'samples'), requiredFlag(values, 'output')];
+    if (input === PIPE || isStdout(output))
+      throw new UsageError('calibrate reads and writes files, not pipes');
+    const staging = {
+      ...job,
+      inputs: [...listFiles(input, {}).paths.values(), samplesPath],
+      outputs: [output],
+      overwrite: values.force === true,
+      originOf: () => undefined,
+    };
+    const { statistics, samples } = await writeStaged(staging, async (staged) => {
+      const calibration = await (await Evidence.open(input, samplesPath, job)).calibrate(
+        job.during('calibrating'),
+      );
+      await staged.write(output, calibration.statistics);
+      return calibration;
+    });
+    return {
+      json: { input, output, samples, bytes: statistics.length },
+      text: `${printable(output)}: ${formatBytes(statistics.length)} of statistics, from ${plural(samples, 'sample')}`,
+    };
+  },
+};

@@ -17,13 +17,21 @@ export interface Report {
   text: string;
   /** Set where stdout has carried the data, so that the report goes to stderr. */
   usedStdout?: boolean;
+  /** Set where the command ran, and its answer is no. */
+  failure?: string;
+}
+
+export interface Job extends JobOptions {
+  /** The same, with this name for its progress. */
+  during(stage: string): JobOptions;
 }
 
 export interface Command {
   summary: string;
+  /** The last may end in `...`. */
   operands: string[];
   flags: Record<string, Flag>;
-  run(operands: string[], values: Values, options: JobOptions): Promise<Report>;
+  run(operands: string[], values: Values, job: Job): Promise<Report>;
 }
 
 export const WRITING_FLAGS: Record<string, Flag> = {
@@ -58,3 +66,22 @@ export function sizeFlag(values: Values, name: string): number | undefined {
   if (size > 0) return size;
   throw new UsageError(`--${name} takes a size such as 25MB or 500KiB, not "${text}"`);
 }
+
+export const SAMPLES_FLAG: Flag = {
+  value: 'SAMPLES',
+  help: 'sample inputs: a .txt, .jsonl, .npz or .mjs, or a folder of .npz files',
+};
+
+export const BASE_FLAG: Flag = {
+  value: 'OLD.tpz',
+  multiple: true,
+  help: 'what an update was made from; repeat it for a chain, oldest first',
+};
+
+export function requiredFlag(values: Values, name: string): string {
+  if (values[name] === undefined) throw new UsageError(`--${name} is missing`);
+  return String(values[name]);
+}
+
+export const maxErrorFlag = (values: Values) =>
+  numberFlag(values, 'max-error', 'a number, 0 or more', (error) => error >= 0);

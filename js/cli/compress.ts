@@ -1,25 +1,34 @@
 import { basename, resolve } from 'node:path';
+import { tune } from '../api/tune.js';
+import { concat } from '../base/bytes.js';
+import type { Files, Source } from '../base/options.js';
 import { encodeModel } from '../encoder/encode-model.js';
 import { drain, START_OVER } from '../encoder/passes.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
-import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
-import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
-import { STANDARD_INPUT } from '../node/file-input.js';
-import { listFiles } from '../node/model-paths.js';
-import { calibrate } from './calibrate.js';
+import { asSource } from '../io/input.js';
+import { type CompressFileOptions, compressFile, externalDataOf } from '../node/compress-file.js';
+import { Evidence } from '../node/evidence.js';
+import { fileInput, STANDARD_INPUT, statIfAny } from '../node/file-input.js';
+import { listFiles, modelAt } from '../node/model-paths.js';
+import { isWrittenInPlace } from '../node/staged-output.js';
+import { existsError } from '../node/transaction.js';
+import { worstErrorIn } from '../tuning/judge.js';
+import { checkTable } from './check.js';
 import {
   type Command,
+  type Job,
+  maxErrorFlag,
   numberFlag,
+  type Report,
+  SAMPLES_FLAG,
   sizeFlag,
   UsageError,
   type Values,
   WRITING_FLAGS,
 } from './command.js';
-import { tensorTable } from './inspect.js';
 import { checkPipeable, isStdout, PIPE, withPath, writeStdout } from './pipes.js';
-import { formatBytes, formatChange, formatPace, formatTable, plural, printable } from './text.js';
-
-const SHOWN = 5;
+import { summaryOf } from './summary.js';
+import { plural } from './text.js';
 
 /** `model/` and `.` name their folder too, and the output goes beside it. */
 function defaultOutput(input: string): string {
@@ -27,48 +36,102 @@ function defaultOutput(input: string): string {
   return `${/^\.{0,2}$/.test(basename(input)) ? resolve(input) : input.replace(/[\\/]+$/, '')}.tpz`;
 }
 
-function budgetOf(values: Values) {
-  const given = ['bits', 'size', 'max-error'].filter((name) => values[name] !== undefined);
-  if (given.length > 1) throw new UsageError(`--${given[0]} and --${given[1]} exclude each other`);
-  if (given.length === 0 && values.calibrate)
-    throw new UsageError('--calibrate needs --bits, --size or --max-error');
-  if (given[0] === 'max-error' && !values.calibrate)
-    throw new UsageError('--max-error needs --calibrate');
+function checkFlags(values: Values): void {
+  const has = (name: string) => values[name] !== undefined;
+  for (const [one, other] of [
+    ['bits', 'size'],
+    ['calibrate', 'statistics'],
+  ])
+    if (has(one) && has(other)) throw new UsageError(`--${one} and --${other} exclude each other`);
+  if (has('max-error') && !has('calibrate')) throw new UsageError('--max-error needs --calibrate');
+  if (has('as') && values.as !== 'int8')
+    throw new UsageError(`--as takes int8, not "${values.as}"`);
+  const needsBudget = ['calibrate', 'statistics', 'as'].find(has);
+  if (needsBudget && !['bits', 'size', 'max-error'].some(has))
+    throw new UsageError(`--${needsBudget} needs --bits, --size or --max-error`);
+}
+
+function optionsOf(input: string, values: Values, job: Job): CompressFileOptions {
+  const [samples, statistics] = [values.calibrate, values.statistics] as (string | undefined)[];
   return {
+    ...job.during('compressing'),
     bits: numberFlag(values, 'bits', 'a number above 0', (bits) => bits > 0 && bits < Infinity),
     targetBytes: sizeFlag(values, 'size'),
-    maxError: numberFlag(values, 'max-error', 'a number, 0 or more', (error) => error >= 0),
     keep: values.keep as string[] | undefined,
-    samples: values.calibrate as string | undefined,
+    statistics: statistics === undefined ? undefined : asSource(fileInput(statistics)),
+    as: values.as as 'int8' | undefined,
+    base: values.base as string | undefined,
+    overwrite: values.force === true,
+    split: sizeFlag(values, 'split'),
+    alsoRead: [
+      input === PIPE ? STANDARD_INPUT : input,
+      ...[samples, statistics].flatMap((path) => path ?? []),
+    ],
   };
 }
 
-function summaryOf(output: string, info: ModelInfo, startedAt: number): string {
-  const quantized = info.tensors.filter(({ snrDb }) => snrDb !== undefined);
-  const kind = info.lossless
-    ? 'lossless'
-    : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
-  const line = `${printable(output)}: ${formatChange(info.originalBytes, info.storedBytes)}, ${kind}, ${formatPace(info.originalBytes, startedAt)}`;
-  const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, SHOWN);
-  const exact = info.tensors
-    .filter(({ exactBecause }) => exactBecause)
-    .sort((a, b) => b.originalBytes - a.originalBytes);
-  const reasons = exact
-    .slice(0, SHOWN)
-    .map(({ name, originalBytes, exactBecause = '' }) => [
-      name,
-      exactBecause,
-      formatBytes(originalBytes),
-    ]);
-  return [
-    line,
-    worst.length > 0 &&
-      `${quantized.length} of ${plural(info.tensors.length, 'tensor')} were quantized. The worst:\n${tensorTable(info, worst)}`,
-    exact.length > 0 &&
-      `Left exact${exact.length > SHOWN ? `, the largest of ${exact.length} (inspect lists all)` : ''}:\n${formatTable([['tensor', 'because', 'size'], ...reasons], 2)}`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+/** `onChunk` sees what goes to standard output. */
+function compressTo(
+  path: string,
+  output: string,
+  options: CompressFileOptions,
+  onChunk?: (bytes: Uint8Array) => void,
+) {
+  if (!isStdout(output)) return compressFile(path, output, options);
+  return drain(encodeModel(listFiles(path, options).inputs, options), (chunk) => {
+    if (chunk === START_OVER) return undefined;
+    onChunk?.(chunk.bytes);
+    return writeStdout(chunk.bytes, options.signal);
+  });
+}
+
+async function compressCalibrated(
+  path: string,
+  output: string,
+  values: Values,
+  given: CompressFileOptions,
+  job: Job,
+) {
+  // Calibration takes minutes, so what can't be written is refused first.
+  if (!isStdout(output) && isWrittenInPlace(output) && !statIfAny(output)?.isDirectory())
+    throw new UsageError('--calibrate reads its result back, so it needs an output file');
+  if (!isStdout(output) && !given.overwrite && statIfAny(output)?.isFile())
+    throw existsError(output);
+  const evidence = await Evidence.open(path, String(values.calibrate), job);
+  const { statistics, heldOut } = await evidence.calibrate(job.during('calibrating'));
+  let options = { ...given, statistics };
+  const maxError = maxErrorFlag(values);
+  // Warnings come once, from the compression that follows.
+  const quiet = { signal: job.signal };
+  if (maxError !== undefined) {
+    const companions = [...(await externalDataOf(path, job))].map(
+      ([name, file]) => [name, fileInput(file)] as const,
+    );
+    const model = Object.fromEntries(
+      [...listFiles(path, {}).inputs, ...companions].map(([name, input]) => [
+        name,
+        asSource(input),
+      ]),
+    ) as Files<Source>;
+    const { base: _, ...settings } = options;
+    const plan = await tune(model, {
+      ...settings,
+      ...job.during('searching'),
+      onWarning: undefined,
+      maxError,
+      keepsShares: true,
+      evaluate: async (candidate) => worstErrorIn(await evidence.check(candidate, quiet, heldOut)),
+    });
+    options = { ...options, bits: undefined, targetBytes: undefined, plan };
+  }
+  const chunks: Uint8Array[] = [];
+  const info = await compressTo(path, output, options, (bytes) => chunks.push(bytes));
+  const result = await evidence.check(
+    chunks.length > 0 ? concat(chunks) : modelAt(output, {}),
+    quiet,
+    heldOut,
+  );
+  return { info, check: { ...result, heldOut: heldOut.length > 0 } };
 }
 
 export const compress: Command = {
@@ -77,52 +140,45 @@ export const compress: Command = {
   flags: {
     bits: { value: 'N', help: 'lossy: store about N bits per weight; start from 5' },
     size: { value: 'SIZE', help: 'lossy: fit the whole output into a size such as 25MB' },
-    'max-error': {
-      value: 'E',
-      help: 'lossy: the smallest file whose outputs stay within relative error E',
+    'max-error': { value: 'E', help: 'lossy: keep the relative error of each output within E' },
+    calibrate: SAMPLES_FLAG,
+    statistics: {
+      value: 'FILE',
+      help: 'what the calibrate command saved, in place of --calibrate',
     },
-    calibrate: { value: 'FILE', help: 'an .npz of sample inputs, to tune an ONNX model with' },
+    as: { value: 'int8', help: 'restore to an ONNX model that computes in int8' },
+    base: { value: 'OLD.tpz', help: 'also write an update for those who hold this version' },
     keep: { value: 'GLOB', multiple: true, help: 'tensors or files that stay exact' },
     ...WRITING_FLAGS,
     split: { value: 'SIZE', help: 'write parts of at most this size, such as 20MB' },
   },
 
-  async run([input], values, job) {
+  async run([input], values, job): Promise<Report> {
     const output = String(values.output ?? defaultOutput(input));
     const usedStdout = isStdout(output);
-    const { maxError, samples, ...budget } = budgetOf(values);
-    let options: CompressFileOptions = {
-      ...job,
-      ...budget,
-      overwrite: values.force === true,
-      split: sizeFlag(values, 'split'),
-      alsoRead: [input === PIPE ? STANDARD_INPUT : input, ...(samples ? [samples] : [])],
-    };
-    if (options.split && (usedStdout || options.split < SMALLEST_PART)) {
+    checkFlags(values);
+    maxErrorFlag(values);
+    const options = optionsOf(input, values, job);
+    if (options.split && (usedStdout || options.split < SMALLEST_PART))
       throw new UsageError(`--split needs an output file, and at least ${SMALLEST_PART} bytes`);
-    }
+    if (options.base && usedStdout)
+      throw new UsageError('--base writes two files, so it needs an output file');
     if (usedStdout) checkPipeable(input, values.force === true);
     const startedAt = performance.now();
-    const result = await withPath(input, job, async (path) => {
-      if (samples) {
-        const plan = await calibrate(path, samples, {
-          ...job,
-          ...budget,
-          maxError,
-          split: options.split,
-        });
-        options = { ...options, bits: undefined, targetBytes: undefined, plan };
-      }
-      if (!usedStdout) return compressFile(path, output, options);
-      return drain(
-        encodeModel(listFiles(path, job).inputs, options),
-        (chunk) => chunk === START_OVER || writeStdout(chunk.bytes, job.signal),
-      );
-    });
+    const { info, check } = await withPath(input, job, async (path) =>
+      values.calibrate
+        ? compressCalibrated(path, output, values, options, job)
+        : { info: await compressTo(path, output, options), check: undefined },
+    );
+    const samples = check?.heldOut
+      ? plural(check.samples, 'held-out sample')
+      : 'the one sample, which it was fitted to';
     return {
       usedStdout,
-      json: { input, output, ...result },
-      text: summaryOf(output, result, startedAt),
+      json: { input, output, ...info, check },
+      text:
+        summaryOf(output, info, startedAt) +
+        (check ? `\n\nOn ${samples}:\n${checkTable([check])}` : ''),
     };
   },
 };

@@ -1,12 +1,12 @@
-import { withoutTpz } from '../container/open-files.js';
+import { UPDATE_SUFFIX, withoutTpz } from '../container/open-files.js';
 import { restoreInto, restoreListing } from '../node/decompress-file.js';
-import { type Command, UsageError, WRITING_FLAGS } from './command.js';
+import { BASE_FLAG, type Command, UsageError, WRITING_FLAGS } from './command.js';
 import { checkPipeable, isStdout, listOperand, PIPE, writeStdout } from './pipes.js';
 import { formatBytes, formatPace, printable } from './text.js';
 
 function defaultOutput(input: string): string {
   if (input === PIPE) return PIPE;
-  const name = input.replace(/[\\/]+$/, '');
+  const name = input.replace(/[\\/]+$/, '').replace(UPDATE_SUFFIX, '');
   if (withoutTpz(name) === name)
     throw new UsageError(`${input} does not end in .tpz: name the output with -o`);
   return withoutTpz(name);
@@ -15,9 +15,10 @@ function defaultOutput(input: string): string {
 export const decompress: Command = {
   summary: 'Restore a .tpz, or a folder of them',
   operands: ['IN'],
-  flags: WRITING_FLAGS,
+  flags: { base: BASE_FLAG, ...WRITING_FLAGS },
 
-  async run([input], values, options) {
+  async run([input], values, job) {
+    const options = { ...job, base: values.base as string[] | undefined };
     const overwrite = values.force === true;
     const listing = listOperand(input, options);
     const output = String(values.output ?? defaultOutput(input));

@@ -28,7 +28,12 @@ export function tensorTable(info: ModelInfo, tensors = info.tensors): string {
     3,
   );
   const withReason = (line: string, row: number) => {
-    const reason = tensors[row - 1]?.exactBecause;
+    const { exactBecause, floatBecause, copyOf } = tensors[row - 1] ?? {};
+    const reason = copyOf
+      ? `stored once, with ${copyOf}`
+      : floatBecause
+        ? `float, as ${floatBecause}`
+        : exactBecause;
     return reason ? `${line}  (${printable(reason)})` : line;
   };
   return table.split('\n').map(withReason).join('\n');
@@ -44,7 +49,7 @@ export const inspect: Command = {
     const size = isPacked(info)
       ? `${formatChange(info.originalBytes, info.storedBytes)}, ${info.lossless ? 'lossless' : 'lossy'}`
       : formatBytes(info.originalBytes);
-    const summary = `${info.format}, ${plural(info.tensors.length, 'tensor')}, ${size}`;
+    const summary = `${info.format}, ${plural(info.tensors.length, 'tensor')}, ${size}${info.updateFrom ? `, an update from ${info.updateFrom}` : ''}`;
     return {
       json: info,
       text: info.tensors.length > 0 ? `${tensorTable(info)}\n\n${summary}` : summary,

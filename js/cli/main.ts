@@ -1,8 +1,10 @@
 #!/usr/bin/env node
-import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { messageOf, TensorpressError } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
+import { packageVersion } from '../node/version.js';
+import { calibrate } from './calibrate.js';
+import { check } from './check.js';
 import { type Command, numberFlag, UsageError } from './command.js';
 import { compare } from './compare.js';
 import { compress } from './compress.js';
@@ -15,11 +17,14 @@ import { printable } from './text.js';
 import { verify } from './verify.js';
 
 const COMMANDS = new Map<string, Command>(
-  Object.entries({ compress, decompress, inspect, verify, compare }),
+  Object.entries({ compress, decompress, calibrate, check, inspect, verify, compare }),
 );
 
 const bar = new ProgressBar();
 const interrupt = new AbortController();
+
+/** The report has said all but the verdict. */
+class Refusal extends Error {}
 
 function tell(line: string): void {
   bar.clear();
@@ -49,16 +54,13 @@ function parse({ flags }: Command, args: string[]) {
 async function run([name, ...args]: string[]): Promise<void> {
   if (name === undefined) throw new UsageError('name a command');
   if (['--help', '-h', 'help'].includes(name)) return writeStdout(`${overview(COMMANDS)}\n`);
-  if (['--version', '-v'].includes(name)) {
-    return writeStdout(
-      `${JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')).version}\n`,
-    );
-  }
+  if (['--version', '-v'].includes(name)) return writeStdout(`${packageVersion()}\n`);
   const command = COMMANDS.get(name);
   if (!command) throw new UsageError(`there is no command "${name}"`);
   const { values, positionals } = parse(command, args);
   if (values.help) return writeStdout(`${helpFor(name, command)}\n`);
-  if (positionals.length !== command.operands.length)
+  const spare = positionals.length - command.operands.length;
+  if (spare < 0 || (spare > 0 && !command.operands.at(-1)?.endsWith('...')))
     throw new UsageError(`${name} takes ${command.operands.join(' and ')}`);
 
   const options: JobOptions = {
@@ -69,10 +71,17 @@ async function run([name, ...args]: string[]): Promise<void> {
       (n) => Number.isInteger(n) && n >= 1 && n <= 256,
     ),
     signal: interrupt.signal,
-    onProgress: (progress) => bar.update(progress),
+    onProgress: (progress) => bar.update(name, progress),
     onWarning: ({ message }) => tell(`warning: ${printable(message)}`),
   };
-  const { json, text, usedStdout } = await command.run(positionals, values, options);
+  const during = (stage: string): JobOptions => ({
+    ...options,
+    onProgress: (progress) => bar.update(stage, progress),
+  });
+  const { json, text, usedStdout, failure } = await command.run(positionals, values, {
+    ...options,
+    during,
+  });
   // JSON leaves some control characters bare.
   const report = values.json
     ? JSON.stringify(json, null, 2).split('\n').map(printable).join('\n')
@@ -80,6 +89,7 @@ async function run([name, ...args]: string[]): Promise<void> {
   bar.clear();
   if (usedStdout) tell(report);
   else await writeStdout(`${report}\n`);
+  if (failure) throw new Refusal(failure);
 }
 
 function exitStatusOf(error: unknown, args: string[]): number {
@@ -90,6 +100,10 @@ function exitStatusOf(error: unknown, args: string[]): number {
       `tensorpress: ${printable(error.message)}\n\n${command ? helpFor(args[0], command) : overview(COMMANDS)}`,
     );
     return 2;
+  }
+  if (error instanceof Refusal) {
+    tell(`tensorpress: ${printable(error.message)}`);
+    return 1;
   }
   const known = error instanceof TensorpressError;
   // The reader of a pipe, such as `head`, has seen enough.
@@ -113,7 +127,9 @@ async function main(args: string[]): Promise<void> {
     (error) => exitStatusOf(error, args),
   );
   bar.clear();
-  if (interrupt.signal.aborted) process.kill(process.pid, interrupt.signal.reason);
+  // Windows can't raise SIGHUP, and has no status for a signal.
+  if (interrupt.signal.aborted && process.platform !== 'win32')
+    process.kill(process.pid, interrupt.signal.reason);
 }
 
 void main(process.argv.slice(2));

@@ -17,7 +17,7 @@ import {
   STANDARD_OUTPUT,
   statIfAny,
 } from '../node/file-input.js';
-import { isFolder, type Listing, laterPartsOf, listFiles } from '../node/model-paths.js';
+import { isFolder, type Listing, laterPartsOf, listFiles, modelAt } from '../node/model-paths.js';
 import { UsageError } from './command.js';
 
 export const PIPE = '-';
@@ -30,7 +30,13 @@ export function listOperand(operand: string, options: JobOptions): Listing {
 
 function isSameFile(a: string | number, b: string | number): boolean {
   const [first, second] = [statIfAny(a), statIfAny(b)];
-  return first !== undefined && second !== undefined && identityOf(first) === identityOf(second);
+  // On Windows, a console or a pipe has no identity.
+  return (
+    first !== undefined &&
+    second !== undefined &&
+    first.ino !== 0n &&
+    identityOf(first) === identityOf(second)
+  );
 }
 
 /** Under any name, such as /dev/stdout. */
@@ -65,10 +71,7 @@ export function withModel<T>(
   options: JobOptions,
   work: (model: ModelInput) => Promise<T>,
 ): Promise<T> {
-  return withPath(operand, options, async (path) => {
-    const { inputs } = listFiles(path, options);
-    return work(inputs.get('') ?? Object.fromEntries(inputs));
-  });
+  return withPath(operand, options, (path) => work(modelAt(path, options)));
 }
 
 export function checkPipeable(input: string, force: boolean): void {

@@ -7,14 +7,16 @@ import { type Head, INDEX } from './records.js';
 export interface FrameArgs extends Head {
   /** Where the frame's bytes lie in the original, or in the index. */
   offset: number;
+  /** For a change: the bytes that it stands on. */
+  base?: Uint8Array;
 }
 
 export const decodeFrame: Task<FrameArgs, { bytes: Uint8Array }> = {
   name: 'decode',
-  run: (frame, { kind, size, offset, checksum }, into) =>
+  run: (frame, { kind, size, offset, checksum, base }, into) =>
     withWasm((wasm) => {
       try {
-        const restored = restoreFrame(wasm, frame, size);
+        const restored = restoreFrame(wasm, frame, size, base);
         if (restored.checksum(BigInt(offset)) !== checksum)
           throw corrupt('its checksum does not match');
         into?.set(restored.bytes);

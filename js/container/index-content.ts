@@ -5,7 +5,6 @@ import { corrupt } from '../base/errors.js';
 import { countElements, FORMAT_NAMES, isCount, type Storage } from '../formats/format.js';
 import { isObject, type JsonObject, parseObject } from '../formats/json.js';
 import type { Catalog, Outcome, Region } from '../model/model-file.js';
-import { HEADER_BYTES } from './records.js';
 
 export interface FrameEntry {
   /** Of its record, in all parts joined end to end. */
@@ -16,12 +15,23 @@ export interface FrameEntry {
   size: number;
 }
 
+/** How the whole .tpz ends that an update stands in for: its last part, that part's size, and its last record in hexadecimal. */
+export interface WholeFile {
+  part: number;
+  size: number;
+  end: string;
+}
+
+const isWholeFile = (value: unknown): value is WholeFile =>
+  isObject(value) && isCount(value.part) && isCount(value.size) && typeof value.end === 'string';
+
 const damaged = () => corrupt('the index is damaged');
 
 /** One array for each field, because like values compress better side by side. */
 function catalogJson(
   { format, regions, outcomes = [], refersTo }: Catalog,
   checks: bigint[],
+  whole?: WholeFile,
 ): string {
   const column = (pick: (region: Region, i: number) => unknown) => {
     const values = regions.map(pick);
@@ -44,6 +54,9 @@ function catalogJson(
     step: column((_, i) => outcomes[i]?.step),
     exactBecause: column((_, i) => outcomes[i]?.exactBecause),
     copyOf: column((_, i) => outcomes[i]?.copyOf),
+    floatBecause: column((_, i) => outcomes[i]?.floatBecause),
+    calibrated: column((_, i) => outcomes[i]?.calibrated),
+    whole,
     checks: checks.length > 1 ? checks.map((check) => check.toString(16)) : undefined,
   });
 }
@@ -90,8 +103,18 @@ function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
   });
   const outcomes = regions.map((_, i): Outcome => {
     const [storedBytes, snrDb, step] = ['stored', 'snrDb', 'step'].map((key) => numberAt(key, i));
-    const [exactBecause, copyOf] = ['exactBecause', 'copyOf'].map((key) => stringAt(key, i));
-    return { storedBytes, snrDb, step, exactBecause, copyOf };
+    const [exactBecause, copyOf, floatBecause] = ['exactBecause', 'copyOf', 'floatBecause'].map(
+      (key) => stringAt(key, i),
+    );
+    return {
+      storedBytes,
+      snrDb,
+      step,
+      exactBecause,
+      copyOf,
+      floatBecause,
+      calibrated: list('calibrated')[i] === true,
+    };
   });
   return {
     format: FORMAT_NAMES.find((name) => name === json.format) ?? 'unknown',
@@ -104,26 +127,34 @@ function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
 export function writeIndex(
   frames: { span: number; size: number; check: bigint }[],
   catalog?: Catalog,
+  whole?: WholeFile,
 ): Uint8Array {
   const table = Uint32Array.from([
     frames.length,
     ...frames.flatMap(({ span, size }) => [span, size]),
   ]);
   const checks = frames.map(({ check }) => check);
-  return concat([new Uint8Array(table.buffer), utf8(catalog ? catalogJson(catalog, checks) : '')]);
+  return concat([
+    new Uint8Array(table.buffer),
+    utf8(catalog ? catalogJson(catalog, checks, whole) : ''),
+  ]);
 }
 
-export function parseIndex(bytes: Uint8Array): {
+export function parseIndex(
+  bytes: Uint8Array,
+  firstPosition: number,
+): {
   frames: FrameEntry[];
   size: number;
   catalog?: Catalog;
   checks?: bigint[];
+  whole?: WholeFile;
 } {
   const view = viewOf(bytes);
   const tableEnd = bytes.length < 4 ? Infinity : 4 + 8 * view.getUint32(0, true);
   if (tableEnd > bytes.length) throw damaged();
   const frames: FrameEntry[] = [];
-  let position = HEADER_BYTES;
+  let position = firstPosition;
   let offset = 0;
   for (let at = 4; at < tableEnd; at += 8) {
     const frame = {
@@ -139,5 +170,11 @@ export function parseIndex(bytes: Uint8Array): {
   if (tableEnd === bytes.length) return { frames, size: offset };
   const json = parseObject(bytes.subarray(tableEnd), 'the index');
   const checks = parseChecks(json, frames.length);
-  return { frames, size: offset, catalog: parseCatalog(json, offset), checks };
+  return {
+    frames,
+    size: offset,
+    catalog: parseCatalog(json, offset),
+    checks,
+    whole: isWholeFile(json.whole) ? json.whole : undefined,
+  };
 }

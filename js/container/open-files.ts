@@ -4,35 +4,34 @@ import { located } from '../base/errors.js';
 import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { init } from '../engine/init.js';
 import type { Input } from '../io/input.js';
-import { openByRange } from '../io/range-source.js';
-import { type ByteSource, readExpected, sizeOf } from '../io/reader.js';
+import { readExpected, sizeOf } from '../io/reader.js';
 import { inputsOf, type ModelInput, startOverIfPossible } from '../model/inputs.js';
 import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { folderOf } from '../model/paths.js';
 import { type OpenFile, readModel } from '../model/read-model.js';
 import { isTpz } from './records.js';
-import { SeekableTpz } from './seekable-tpz.js';
+import { openSeekable, SeekableTpz } from './seekable-tpz.js';
 
 const TPZ_SUFFIX = /([^/])\.tpz$/i;
 
 export const isLaterPart = (path: string) => /\.tpz\.\d+$/i.test(path);
+/** The name of an update, or of one of its parts. */
+export const UPDATE_SUFFIX = /(?<=\.tpz)\.from-[\da-f]{16}(\.\d+)?$/i;
 export const withoutTpz = (path: string) => path.replace(TPZ_SUFFIX, '$1');
 
-async function openSeekable(input: Input, options: JobOptions): Promise<ByteSource> {
-  const { url } = input.place;
-  return url && /^https?:$/.test(url.protocol)
-    ? openByRange(url, options, input.place.isServerKnown)
-    : (await input.open(options)).source;
+interface OpenOptions extends JobOptions {
+  /** Set where a file that another one names need not be there. */
+  mayLackFiles?: boolean;
 }
 
-export async function openFiles(model: ModelInput, options: JobOptions): Promise<ModelFile[]> {
+export async function openFiles(model: ModelInput, options: OpenOptions): Promise<ModelFile[]> {
   checkJobOptions(options);
   options.signal?.throwIfAborted();
   const inputs = inputsOf(model);
   return startOverIfPossible(inputs, () => openInputs(inputs, options));
 }
 
-async function openInputs(inputs: Map<string, Input>, options: JobOptions): Promise<ModelFile[]> {
+async function openInputs(inputs: Map<string, Input>, options: OpenOptions): Promise<ModelFile[]> {
   await init();
   const opened = new Map<OpenFile, Input>();
 
@@ -47,12 +46,7 @@ async function openInputs(inputs: Map<string, Input>, options: JobOptions): Prom
       const isPacked = isTpz(await readExpected(file.source, 0, 4));
       await sizeOf(file.source);
       if (!isPacked) return file;
-      const tpz = await SeekableTpz.open(
-        input,
-        file.source,
-        (part) => openSeekable(part, options),
-        options,
-      );
+      const tpz = await SeekableTpz.at(input, options, file.source);
       return Object.assign(file, {
         path: withoutTpz(path),
         source: tpz,
@@ -71,11 +65,12 @@ async function openInputs(inputs: Map<string, Input>, options: JobOptions): Prom
   }
 
   try {
-    for (const [path, input] of inputs) if (!isLaterPart(path)) await open(path, input);
+    for (const [path, input] of inputs)
+      if (!isLaterPart(path) && !UPDATE_SUFFIX.test(path)) await open(path, input);
     const files = await readModel([...opened.keys()], {
       find,
-      report({ error }) {
-        throw error;
+      report({ warning, error }) {
+        if (!options.mayLackFiles || warning !== 'MISSING_FILE') throw error;
       },
     });
     return files.map((file) => {

@@ -1,6 +1,14 @@
 import { truncated } from '../base/errors.js';
-import type { Copy, Opened } from '../io/input.js';
+import type { Copy, Input, Opened } from '../io/input.js';
 import { readExpected } from '../io/reader.js';
+
+export function nextPartOf(input: Input, part: number): Input {
+  const next = input.place.withSuffix?.(`.${part}`);
+  if (next) return next;
+  throw truncated(
+    `this .tpz goes on in part ${part}: pass its URL or path, so that the part can be found`,
+  );
+}
 
 /** Reads one file front to back. */
 export class PartReader {

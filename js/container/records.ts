@@ -9,6 +9,7 @@ import { troubled } from '../io/trouble.js';
 export const MAGIC = [0x89, 0x54, 0x50, 0x5a];
 export const LATEST_VERSION = 2;
 export const LOSSY_FLAG = 1;
+export const UPDATE_FLAG = 2;
 export const UNKNOWN_LENGTH = 2n ** 64n - 1n;
 export const HEADER_BYTES = 24;
 export const HEAD_BYTES = 17;
@@ -23,12 +24,19 @@ export const END = 4;
 /** From version 2 on: a frame that copies read from, and a copy. */
 export const HELD = 5;
 export const COPY = 6;
+/** Only in an update: the id of its base, and frames that stand on the base's bytes. */
+export const BASE = 7;
+export const CHANGE = 8;
+export const HELD_CHANGE = 9;
+
+export const isHeld = (kind: number) => kind === HELD || kind === HELD_CHANGE;
 
 export const FOREIGN_FRAMES = 'frames are missing, or come from another file';
 
 export interface Header {
   version: number;
   lossless: boolean;
+  isUpdate?: boolean;
   part: number;
   length: number | undefined;
 }
@@ -71,7 +79,7 @@ export function parseHeader(
   }
   if (start.length < HEADER_BYTES)
     throw truncated(`the file ends after ${start.length} bytes, within its header`);
-  if (start[5] > LOSSY_FLAG)
+  if (start[5] > (start[4] > 1 ? LOSSY_FLAG | UPDATE_FLAG : LOSSY_FLAG))
     throw unsupported('this .tpz has a flag that needs a newer tensorpress');
   const view = viewOf(start);
   const found = partNumberOf(start);
@@ -83,7 +91,8 @@ export function parseHeader(
   return [
     {
       version: start[4],
-      lossless: start[5] === 0,
+      lossless: (start[5] & LOSSY_FLAG) === 0,
+      isUpdate: start[5] >= UPDATE_FLAG,
       part,
       length: length === UNKNOWN_LENGTH ? undefined : Number(length),
     },
@@ -97,9 +106,9 @@ export function parseHead(bytes: Uint8Array): Head {
   const stored = view.getUint32(1, true);
   const size = view.getUint32(5, true);
   const sized = size > 0 && size <= LARGEST_FRAME && stored <= size + 2;
-  if (kind > COPY)
+  if (kind > HELD_CHANGE)
     throw unsupported(`a record of kind ${kind} needs a newer tensorpress, or is damaged`);
-  if (!(kind === MORE || kind === END || (kind > 0 && sized)))
+  if (!(kind === MORE || kind === END || (kind === BASE ? stored + size === 0 : kind > 0 && sized)))
     throw corrupt('the head of a frame is damaged');
   return { kind, stored, size, checksum: view.getBigUint64(9, true) };
 }

@@ -1,15 +1,20 @@
 import { concat, countLeading, sum, viewOf } from '../base/bytes.js';
-import { corrupt, overLimit, truncated } from '../base/errors.js';
+import { corrupt, invalid, overLimit, truncated } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
+import { init } from '../engine/init.js';
 import type { Input } from '../io/input.js';
 import { breathe } from '../io/platform.js';
+import { openByRange } from '../io/range-source.js';
 import { type ByteSource, type Placed, readAcross, readExpected, sizeOf } from '../io/reader.js';
-import type { Catalog } from '../model/model-file.js';
+import type { Catalog, Packed } from '../model/model-file.js';
+import { baseIdIn, idOf, openChange } from './change.js';
 import { HeldFrames, MOST_HELD_BYTES, parseCopy, reachOf } from './copies.js';
-import { decodeFrame } from './decode-frame.js';
+import { decodeFrame, type FrameArgs } from './decode-frame.js';
 import { readFrameChecks } from './frame-checks.js';
-import { type FrameEntry, parseIndex } from './index-content.js';
+import { type FrameEntry, parseIndex, type WholeFile } from './index-content.js';
+import { nextPartOf } from './part-reader.js';
 import {
+  CHANGE,
   COPY,
   END,
   FOREIGN_FRAMES,
@@ -17,6 +22,7 @@ import {
   HEAD_BYTES,
   HEADER_BYTES,
   HELD,
+  HELD_CHANGE,
   type Head,
   type Header,
   INDEX,
@@ -25,10 +31,18 @@ import {
   parseHead,
   parseHeader,
 } from './records.js';
-import { nextPartOf } from './stream-reader.js';
 
 // Frames are fetched together, up to this many: one request each would be slow over a network.
 const FRAMES_PER_READ = 16;
+
+const ANY_FRAME = [FRAME, HELD, COPY, CHANGE, HELD_CHANGE];
+
+export async function openSeekable(input: Input, options: JobOptions): Promise<ByteSource> {
+  const { url } = input.place;
+  return url && /^https?:$/.test(url.protocol)
+    ? openByRange(url, options, input.place.isServerKnown)
+    : (await input.open(options)).source;
+}
 
 async function closingRecordOf(source: ByteSource): Promise<Uint8Array> {
   do {
@@ -81,6 +95,8 @@ function decodeIndex(records: Uint8Array): Uint8Array {
 
 /** The original of a .tpz, by position. It reads and decodes only the frames that are asked for. */
 export class SeekableTpz implements ByteSource {
+  /** Of an update. It is closed with it. */
+  base: SeekableTpz | undefined;
   #latest: { frame: FrameEntry; bytes: Uint8Array } | undefined;
   /** What the latest copy read from. */
   #held: { range: string; frames: HeldFrames } | undefined;
@@ -90,44 +106,50 @@ export class SeekableTpz implements ByteSource {
     private readonly frames: FrameEntry[],
     private readonly signal: AbortSignal | undefined,
     readonly size: number,
-    readonly packed: { storedBytes: number; lossless: boolean },
+    readonly version: number,
+    readonly packed: Packed,
     readonly catalog: Catalog | undefined,
+    readonly whole: WholeFile | undefined,
     /** Of each frame. Where the index lacks them, they are read with the first frame. */
     private checks: bigint[] | Promise<bigint[]> | undefined,
   ) {}
 
-  /** Takes over `first`, which is `input` opened. */
-  static async open(
-    input: Input,
-    first: ByteSource,
-    open: (input: Input) => Promise<ByteSource>,
-    { signal }: JobOptions,
-  ): Promise<SeekableTpz> {
+  /** Takes over `opened`, which is `input`, if the caller has opened it. */
+  static async at(input: Input, options: JobOptions, opened?: ByteSource): Promise<SeekableTpz> {
+    await init();
+    const first = opened ?? (await openSeekable(input, options));
     const parts: Placed[] = [];
     try {
       const { header, indexBytes } = await openParts(parts, first, (part) =>
-        open(nextPartOf(input, part)),
+        openSeekable(nextPartOf(input, part), options),
       );
       const storedBytes = sum(parts, ({ size }) => size);
       const indexStart = storedBytes - HEAD_BYTES - indexBytes;
       if (indexStart < HEADER_BYTES || indexBytes > 2 * LARGEST_INDEX)
         throw corrupt('the end of the file is damaged');
-      const { frames, size, catalog, checks } = parseIndex(
+      const firstFrame = HEADER_BYTES + (header.isUpdate ? HEAD_BYTES : 0);
+      const updateFrom = header.isUpdate
+        ? baseIdIn(await first.read(HEADER_BYTES, HEAD_BYTES))
+        : undefined;
+      const { frames, size, catalog, checks, whole } = parseIndex(
         decodeIndex(await readAcross(parts, indexStart, indexBytes)),
+        firstFrame,
       );
       if (
         size !== (header.length ?? size) ||
-        HEADER_BYTES + sum(frames, ({ span }) => span) !== indexStart
+        firstFrame + sum(frames, ({ span }) => span) !== indexStart
       ) {
         throw corrupt('the index does not match the frames');
       }
       return new SeekableTpz(
         parts,
         frames,
-        signal,
+        options.signal,
         size,
-        { storedBytes, lossless: header.lossless },
+        header.version,
+        { storedBytes, lossless: header.lossless, updateFrom },
         catalog,
+        whole,
         checks,
       );
     } catch (error) {
@@ -138,15 +160,26 @@ export class SeekableTpz implements ByteSource {
 
   async read(offset: number, length: number): Promise<Uint8Array> {
     const chunks: Uint8Array[] = [];
-    for await (const [frame, bytes] of this.#restore(this.#framesOf(offset, length), [
-      FRAME,
-      HELD,
-      COPY,
-    ]))
+    for await (const [frame, bytes] of this.#restore(this.#framesOf(offset, length), ANY_FRAME))
       chunks.push(
         bytes.subarray(Math.max(0, offset - frame.offset), offset + length - frame.offset),
       );
     return chunks.length === 1 ? chunks[0] : concat(chunks);
+  }
+
+  /** Names its content. */
+  async id(): Promise<string> {
+    return idOf(await this.#checks());
+  }
+
+  /** The stored bytes of the plain frame that holds this position, and where that frame lies. */
+  async frameAt(position: number): Promise<(FrameEntry & { stored: Uint8Array }) | undefined> {
+    const [frame] = this.#framesOf(position, 1);
+    const { head, stored } = recordIn(
+      await readAcross(this.parts, frame.position, frame.span),
+      ANY_FRAME,
+    );
+    return head.kind === FRAME || head.kind === HELD ? { ...frame, stored } : undefined;
   }
 
   /** A range's share of the frames that it lies in. */
@@ -160,6 +193,7 @@ export class SeekableTpz implements ByteSource {
 
   async close(): Promise<void> {
     for (const { source } of this.parts) await source.close?.();
+    await this.base?.close();
   }
 
   async *#restore(frames: FrameEntry[], kinds: number[]): AsyncGenerator<[FrameEntry, Uint8Array]> {
@@ -177,14 +211,22 @@ export class SeekableTpz implements ByteSource {
       await breathe(this.signal);
       const { head, stored } = recordIn(batch.bytes.subarray(position - batch.position), kinds);
       if (head.size !== frame.size) throw corrupt('the index does not match the frames');
-      const bytes =
-        head.kind === COPY
-          ? (await this.#heldFor(stored, head.size)).restore(stored, { ...head, offset })
-          : decodeFrame.run(stored, { ...head, offset }).bytes;
+      const bytes = await this.#decode(stored, { ...head, offset });
       if (head.checksum !== (await this.#checkOf(frame))) throw corrupt(FOREIGN_FRAMES);
       this.#latest = { frame, bytes };
       yield [frame, bytes];
     }
+  }
+
+  async #decode(stored: Uint8Array, args: FrameArgs): Promise<Uint8Array> {
+    if (args.kind === COPY) return (await this.#heldFor(stored, args.size)).restore(stored, args);
+    if (args.kind < CHANGE) return decodeFrame.run(stored, args).bytes;
+    const { updateFrom } = this.packed;
+    if (!updateFrom) throw corrupt('the head of a frame is damaged');
+    if (!this.base)
+      throw invalid(`this is an update from ${updateFrom}: decompress it with that base first`);
+    const { frame, base } = await openChange(this.base, stored, args.size);
+    return decodeFrame.run(frame, { ...args, base }).bytes;
   }
 
   async #heldFor(stored: Uint8Array, size: number): Promise<HeldFrames> {
@@ -196,19 +238,24 @@ export class SeekableTpz implements ByteSource {
     const frames = new HeldFrames();
     for await (const [{ offset }, bytes] of this.#restore(this.#framesOf(copy.source, reach), [
       HELD,
+      HELD_CHANGE,
     ]))
       frames.add(offset, bytes);
     this.#held = { range, frames };
     return frames;
   }
 
-  async #checkOf({ position }: FrameEntry): Promise<bigint> {
+  #checks(): bigint[] | Promise<bigint[]> {
     const read = (at: number, length: number) => readAcross(this.parts, at, length);
     this.checks ??= readFrameChecks(read, this.frames).catch((error) => {
       this.checks = undefined;
       throw error;
     });
-    return (await this.checks)[countLeading(this.frames, (frame) => frame.position < position)];
+    return this.checks;
+  }
+
+  async #checkOf({ position }: FrameEntry): Promise<bigint> {
+    return (await this.#checks())[countLeading(this.frames, (frame) => frame.position < position)];
   }
 
   #framesOf(offset: number, length: number): FrameEntry[] {

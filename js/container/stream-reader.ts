@@ -1,4 +1,4 @@
-import { corrupt, located, truncated } from '../base/errors.js';
+import { corrupt, located } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { checksumOf } from '../engine/decoder.js';
 import { init } from '../engine/init.js';
@@ -7,8 +7,11 @@ import { runInOrder } from '../threads/run-in-order.js';
 import type { Job } from '../threads/task.js';
 import { HeldFrames } from './copies.js';
 import { decodeFrame, type FrameArgs } from './decode-frame.js';
-import { PartReader } from './part-reader.js';
+import type { BaseSources, openBase } from './open-base.js';
+import { nextPartOf, PartReader } from './part-reader.js';
 import {
+  BASE,
+  CHANGE,
   COPY,
   checkSeal,
   END,
@@ -16,28 +19,24 @@ import {
   FRAME,
   HEAD_BYTES,
   HEADER_BYTES,
-  HELD,
   type Header,
   INDEX,
+  isHeld,
   isTpz,
   MORE,
   parseHead,
   parseHeader,
 } from './records.js';
 
+export interface ReaderOptions extends JobOptions {
+  base?: BaseSources;
+}
+
 export interface RestoreOptions {
   /** Frames outside this range of the original are not decoded, and reading stops at its end. */
   range?: { start: number; end: number };
   /** A place for a frame's bytes. */
   placeFor?(offset: number, size: number): Uint8Array | undefined;
-}
-
-export function nextPartOf(input: Input, part: number): Input {
-  const next = input.place.withSuffix?.(`.${part}`);
-  if (next) return next;
-  throw truncated(
-    `this .tpz goes on in part ${part}: pass its URL or path, so that the part can be found`,
-  );
 }
 
 async function readHeader(
@@ -56,6 +55,7 @@ export class StreamReader {
   /** Stored bytes of the parts before the current one. */
   #passed = 0;
   readonly #held = new HeldFrames();
+  #base: Awaited<ReturnType<typeof openBase>> | undefined;
 
   private constructor(
     private readonly input: Input,
@@ -65,14 +65,24 @@ export class StreamReader {
     private chain: bigint,
   ) {}
 
-  static async open(input: Input, options: JobOptions): Promise<StreamReader> {
+  static async open(input: Input, options: ReaderOptions): Promise<StreamReader> {
     options.signal?.throwIfAborted();
     const ready = init();
     ready.catch(() => {}); // Awaited below, once the download is under way too.
     const reader = new PartReader(await input.open(options));
     try {
       await ready;
-      return new StreamReader(input, options, reader, ...(await readHeader(reader, 0, 0n)));
+      const opened = new StreamReader(input, options, reader, ...(await readHeader(reader, 0, 0n)));
+      if (opened.header.isUpdate) {
+        const record = await reader.take(HEAD_BYTES);
+        opened.chain = checksumOf(record, opened.chain);
+        opened.#base = await (await import('./open-base.js')).openBase(
+          record,
+          reader.opened.base ?? options.base,
+          options,
+        );
+      }
+      return opened;
     } catch (error) {
       await reader.close();
       throw located(reader.opened.url?.href ?? '', error);
@@ -87,14 +97,15 @@ export class StreamReader {
     this.reader.opened.source.readAhead?.();
   }
 
-  close(): Promise<void> {
-    return this.reader.close();
+  async close(): Promise<void> {
+    await this.reader.close();
+    await this.#base?.close();
   }
 
   /** The original, frame by frame. Each is verified before it is given out. */
   async *restore(
     options: RestoreOptions = {},
-  ): AsyncGenerator<{ offset: number; bytes: Uint8Array }> {
+  ): AsyncGenerator<{ offset: number; bytes: Uint8Array; check: bigint }> {
     try {
       for await (const [{ args, into, read, release }, { bytes }] of runInOrder(
         decodeFrame,
@@ -103,12 +114,12 @@ export class StreamReader {
       )) {
         release();
         // Without a place of its own, a frame is the caller's to change.
-        if (args.kind === HELD) this.#held.add(args.offset, into ?? bytes.slice());
+        if (isHeld(args.kind)) this.#held.add(args.offset, into ?? bytes.slice());
         if (args.kind === INDEX || args.offset + args.size <= (options.range?.start ?? 0)) continue;
         const { source, expectedSize = source.size ?? 0 } = this.reader.opened;
         const total = this.#passed + expectedSize;
         this.options.onProgress?.({ done: read, total: total >= read ? total : undefined });
-        yield { offset: args.offset, bytes };
+        yield { offset: args.offset, bytes, check: args.checksum };
       }
       this.options.onProgress?.({ done: this.storedBytes, total: this.storedBytes });
     } finally {
@@ -140,6 +151,8 @@ export class StreamReader {
           throw corrupt('the frames hold less than the header says');
         return;
       }
+      if (head.kind >= BASE && (head.kind === BASE || !this.#base))
+        throw corrupt('the head of a frame is damaged');
       const counted = head.kind === INDEX ? INDEX : FRAME;
       const offset = offsets[counted];
       offsets[counted] += head.size;
@@ -147,14 +160,15 @@ export class StreamReader {
         throw corrupt('the frames hold more than the header says');
       this.chain = checksumOf(headBytes, this.chain);
       const bytes = await this.reader.take(head.stored);
-      if (range && offsets[FRAME] <= range.start && head.kind !== HELD) continue;
+      if (range && offsets[FRAME] <= range.start && !isHeld(head.kind)) continue;
       const into = counted === FRAME ? placeFor?.(offset, head.size) : undefined;
       const { source } = this.reader.opened;
       const release = () => source.release?.(bytes);
-      const args = { ...head, offset };
+      const change = head.kind >= CHANGE ? await this.#base?.open(bytes, head.size) : undefined;
+      const args = { ...head, offset, base: change?.base };
       const inTurn =
         head.kind === COPY ? () => ({ bytes: this.#held.restore(bytes, args, into) }) : undefined;
-      yield { bytes, args, into, inTurn, read: this.storedBytes, release };
+      yield { bytes: change?.frame ?? bytes, args, into, inTurn, read: this.storedBytes, release };
     }
   }
 

@@ -3,4 +3,4 @@ import type { QuantizedFrame } from './quantize.js';
 
 /** By the number of the piece. */
 export const code = ({ pieces }: QuantizedFrame): Map<number, Uint8Array> =>
-  new Map([...pieces].map(([i, { codes }]) => [i, codes.code()]));
+  new Map([...pieces].map(([i, piece]) => [i, piece.codes ? piece.codes.code() : piece.block]));

@@ -3,23 +3,35 @@
 import { MIB, sum } from '../base/bytes.js';
 import { TensorpressError } from '../base/errors.js';
 import type { Copy } from '../container/copies.js';
-import type { Piece, Shifts } from '../engine/elements.js';
+import type { Piece, Usage } from '../engine/elements.js';
 import { elementTypeOf } from '../formats/element-types.js';
 import type { TensorEntry } from '../formats/format.js';
 import type { ModelFile, Region } from '../model/model-file.js';
+import type { ModelTensor } from '../model/tensors.js';
 import type { Copies } from './analyse/copies.js';
-import { columnsOf, matrixOf } from './matrix.js';
+import { columnsOf } from './matrix.js';
+
+/** Completes a piece that starts at this byte of its tensor with what must be loaded for it. */
+export type Supply = (piece: Piece, start: number) => Promise<Piece>;
 
 /** How a weight's region is cut and quantized. */
-export interface Treatment extends Shifts {
-  /** The tensor whose use counts: itself, or its first twin. */
-  like: TensorEntry;
+export interface Treatment {
+  columns: number;
+  /** Of the whole tensor. */
+  usage: Usage;
   breaks: readonly number[];
   /** Absent while it is only looked at. */
   step?: number;
   /** Of the format, for the codec that it will get. */
   version?: number;
+  isCalibrated?: boolean;
+  /** Called for each pass over the region. */
+  startSupply?(): Supply;
 }
+
+type CutPiece = Piece & { copy?: Copy; complete?(piece: Piece): Promise<Piece> };
+
+const completed = async ({ complete, ...piece }: CutPiece) => (complete ? complete(piece) : piece);
 
 export interface Cutting {
   frameBytes: number;
@@ -30,7 +42,7 @@ export interface Cutting {
 export interface CutFrame {
   offset: number;
   size: number;
-  pieces: Piece[];
+  pieces: CutPiece[];
   /** Whether later copies read from it. */
   isHeld?: boolean;
   copy?: Copy;
@@ -111,20 +123,40 @@ function* piecesOf(
 function* piecesOfWeight(
   region: Region,
   frameBytes: number,
-  { like, breaks, step, rowShifts, columnShifts }: Treatment,
-): Generator<Piece> {
-  const { columns, usage } = matrixOf(like);
-  const rowBytes = columns * kindOf(like).width;
+  treatment: Treatment,
+): Generator<CutPiece> {
+  const { columns, usage, breaks, step } = treatment;
+  const { outputsAreColumns, taps } = usage;
+  const rowBytes = columns * kindOf(region.tensor).width;
+  const supply = treatment.startSupply?.();
   let at = region.start ?? 0;
   for (const piece of piecesOf(region, frameBytes, breaks, columns)) {
     const [start, end] = [at, at + piece.size];
     at = end;
-    const shifts = piece.columns && {
-      rowShifts: rowShifts?.slice(start / rowBytes, end / rowBytes),
-      columnShifts,
-    };
-    const isExact = piece.element === 'plain' || piece.size < SHORTEST_QUANTIZED;
-    yield isExact ? piece : { ...piece, usage: { ...usage, ...shifts }, step };
+    const rowShifts = usage.rowShifts?.slice(start / rowBytes, end / rowBytes);
+    if (piece.element === 'plain' || (piece.size < SHORTEST_QUANTIZED && !usage.inBytes))
+      yield piece;
+    else
+      yield {
+        ...piece,
+        usage: piece.columns ? { ...usage, rowShifts } : { outputsAreColumns, taps },
+        step,
+        ...(supply && { complete: (cut) => supply(cut, start) }),
+      };
+  }
+}
+
+/** A weight's pieces without the rest of its files. `start` is a piece's position in the tensor. */
+export async function* readPieces(
+  { regions }: ModelTensor,
+  treatment: Treatment,
+  pieceBytes = MIB,
+): AsyncGenerator<{ piece: Piece; start: number; bytes: Uint8Array }> {
+  for (const { file, region } of regions) {
+    for (const [piece, at] of withOffsets([...piecesOfWeight(region, pieceBytes, treatment)])) {
+      const bytes = await file.source.read(region.offset + at, piece.size);
+      yield { piece: await completed(piece), start: (region.start ?? 0) + at, bytes };
+    }
   }
 }
 
@@ -147,7 +179,7 @@ function* piecesOfCopy(
 function* piecesOfFile(
   { format, regions, source }: ModelFile,
   { frameBytes, treatments, copies }: Cutting,
-): Generator<Piece & { copy?: Copy }> {
+): Generator<CutPiece> {
   let at = 0;
   function* fillUpTo(end: number): Generator<Piece> {
     while (at < end) {
@@ -205,7 +237,10 @@ export async function* readFrames(
   for (const frame of frames) {
     const bytes = await source.read(frame.offset, frame.size);
     if (bytes.length === frame.size) {
-      yield { ...frame, bytes };
+      const isComplete = frame.pieces.every(({ complete }) => !complete);
+      const pieces = isComplete ? frame.pieces : [];
+      for (const piece of isComplete ? [] : frame.pieces) pieces.push(await completed(piece));
+      yield { ...frame, pieces, bytes };
       continue;
     }
     if (isSizeKnown)

@@ -1,26 +1,29 @@
 // The stages in their order. Data goes one way, and no stage changes what it was given.
 
-import { sum } from '../base/bytes.js';
+import { KIB, sum } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
 import type { Input } from '../io/input.js';
 import { describeModel, type ModelInfo } from '../model/describe.js';
 import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { tensorsOf } from '../model/tensors.js';
-import { type Analysis, analyse } from './analyse/analyse.js';
+import type { Analysis } from './analyse/analyse.js';
 import { chooseCopies, mayBeCopied } from './analyse/copies.js';
 import { keptBy } from './analyse/keep.js';
 import { KEPT } from './analyse/reasons.js';
+import { startAnalysis } from './analyse/start.js';
 import { findTwins } from './analyse/twins.js';
 import { type CompressOptions, checkLossyOptions } from './options.js';
 import { type Output, settle, tryAndWrite, writeAndRetry } from './passes.js';
 import { BudgetSearch } from './plan/budget.js';
-import { allExact, recipeOf, withoutKept } from './plan/recipe.js';
+import { allExact, withoutKept } from './plan/recipe.js';
 import { stepsOf } from './plan/saved-plan.js';
-import { defaultShares } from './plan/shares.js';
+import { sharesOf } from './plan/shares.js';
 import type { Steps } from './plan/steps.js';
+import { prepare } from './prepare.js';
 import { Progress } from './progress.js';
 import { type ReadOptions, read } from './read.js';
-import { rewrite } from './rewrite/rewrite.js';
+import { type Base, openBaseFiles } from './update/base.js';
+import { History } from './update/history.js';
 import { write } from './write/write.js';
 
 export interface EncodeOptions extends CompressOptions, ReadOptions {
@@ -28,10 +31,15 @@ export interface EncodeOptions extends CompressOptions, ReadOptions {
   split?: number;
   /** Set where the output can be taken back, so that a budget needs no trial. */
   canStartOver?: boolean;
+  /** `base`, once it is open. */
+  baseFiles?: Base;
 }
 
 // Of the time that is left: how many passes there will be is not known.
 const [SURVEY_SHARE, PASS_SHARE] = [0.2, 0.8];
+
+// A smaller file has no use for an update anyway.
+const WORTH_A_NOTE = 64 * KIB;
 
 async function* encodeExactly(
   files: ModelFile[],
@@ -41,7 +49,7 @@ async function* encodeExactly(
   const tensors = tensorsOf(files);
   if (options.keep) keptBy(options.keep, files, tensors);
   const copies = chooseCopies(files, await findTwins(tensors.filter(mayBeCopied), options.signal));
-  return yield* write(files, allExact(copies), {
+  return yield* write(allExact(files, copies), {
     ...options,
     isOnlyPass: true,
     advance: progress.pass(1),
@@ -77,23 +85,41 @@ async function* encodeLossily(
   options: EncodeOptions,
   progress: Progress,
 ): Output<ModelFile[]> {
-  const analysis = await analyse(await rewrite(files), {
-    ...options,
-    advance: progress.pass(SURVEY_SHARE),
-  });
-  warnIfMostlyExact(analysis, options);
-  const pass = (steps: Steps, whyExact?: string) =>
-    write(analysis.files, recipeOf(analysis, steps, whyExact), {
-      ...options,
-      advance: progress.pass(PASS_SHARE),
-    });
-  if (options.plan !== undefined)
-    return yield* pass(stepsOf(options.plan, analysis), 'the plan says so');
+  const analysis = await startAnalysis(files, { ...options, advance: progress.pass(SURVEY_SHARE) });
+  try {
+    return yield* encodeToBudget(analysis, options, progress);
+  } finally {
+    await analysis.close();
+  }
+}
 
-  const search = new BudgetSearch(analysis, defaultShares(analysis.weights), options);
+async function* encodeToBudget(
+  analysis: Analysis,
+  options: EncodeOptions,
+  progress: Progress,
+): Output<ModelFile[]> {
+  warnIfMostlyExact(analysis, options);
+  const history = options.baseFiles && (await History.of(analysis, options.baseFiles, options));
+  async function* pass(steps: Steps, whyExact?: string) {
+    const recipe = await prepare(analysis, steps, { ...options, history, whyExact });
+    return yield* write(recipe, { ...options, advance: progress.pass(PASS_SHARE) });
+  }
+  if (options.plan !== undefined)
+    return yield* pass(stepsOf(options.plan, analysis, options), 'the plan says so');
+
+  const search = new BudgetSearch(analysis, sharesOf(analysis.weights), options);
   if (analysis.weights.some(({ isKept }) => isKept))
     return yield* pass(withoutKept(await settle(search, pass)));
   return yield* (options.canStartOver ? writeAndRetry : tryAndWrite)(search, pass);
+}
+
+function warnOfMissingUpdates(written: ModelFile[], { onWarning }: JobOptions): void {
+  const hasAny = written.some(({ update }) => update);
+  for (const { path, update, packed } of written) {
+    if (update || (hasAny && (packed?.storedBytes ?? 0) < WORTH_A_NOTE)) continue;
+    const message = `${path || 'the model'} gets no update, as it has too little in common with the base: clients need the whole file`;
+    onWarning?.({ code: 'NO_UPDATE', message });
+  }
 }
 
 /** Yields the .tpz of each file in turn, and returns what `inspect` would say of them. */
@@ -102,13 +128,23 @@ export async function* encodeModel(
   options: EncodeOptions,
 ): Output<ModelInfo> {
   const isLossy = checkLossyOptions(options, ['bits', 'targetBytes', 'plan']);
-  const files = await read(inputs, { ...options, streaming: options.streaming && !isLossy });
+  const { base } = options;
+  const streaming = options.streaming && !isLossy && base === undefined;
+  const files = await read(inputs, { ...options, streaming });
+  let baseFiles: Base | undefined;
   try {
+    if (base !== undefined) baseFiles = await openBaseFiles(base, [...inputs.keys()], options);
     const progress = new Progress(files, options.onProgress);
-    const written = yield* (isLossy ? encodeLossily : encodeExactly)(files, options, progress);
+    const written = yield* (isLossy ? encodeLossily : encodeExactly)(
+      files,
+      { ...options, baseFiles },
+      progress,
+    );
     progress.finish();
+    if (baseFiles && !options.whole) warnOfMissingUpdates(written, options);
     return describeModel(written);
   } finally {
     await closeFiles(files);
+    await baseFiles?.close();
   }
 }

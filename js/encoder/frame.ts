@@ -1,19 +1,32 @@
 // Stage 7: from a stretch of the original to one record. Any thread can do it.
+
 import { COPY_BYTES, type Copy, writeCopy } from '../container/copies.js';
-import { COPY, HEAD_BYTES, writeHead } from '../container/records.js';
+import {
+  CHANGE,
+  COPY,
+  HEAD_BYTES,
+  HELD,
+  HELD_CHANGE,
+  type Head,
+  writeHead,
+} from '../container/records.js';
 import { checksumAt, checksumOf } from '../engine/decoder.js';
-import type { Piece } from '../engine/elements.js';
-import { assembleFrame, type Distortion } from '../engine/encoder.js';
+import type { Distortion, Piece } from '../engine/elements.js';
+import { assembleFrame } from '../engine/encoder.js';
 import { withWasm } from '../engine/wasm.js';
 import type { Task } from '../threads/task.js';
 import { code } from './code.js';
 import { quantize } from './quantize.js';
+import { encodeChange } from './update/change-frame.js';
+import type { FrameBase } from './update/ranges.js';
 
 export interface EncodeArgs {
   version: number;
   kind: number;
   offset: number;
   pieces: Piece[];
+  /** Set where an update is written too. */
+  base?: FrameBase;
 }
 
 export interface EncodedFrame {
@@ -22,29 +35,47 @@ export interface EncodedFrame {
   /** Both by the number of the piece. */
   storedBytes: Float64Array;
   distortions: Map<number, Distortion>;
+  /** The update's record, where it differs. */
+  change?: Pick<EncodedFrame, 'bytes' | 'storedBytes'>;
+}
+
+function recordOf(stored: Uint8Array, head: Omit<Head, 'stored'>): Uint8Array {
+  const bytes = new Uint8Array(HEAD_BYTES + stored.length);
+  writeHead(bytes, { ...head, stored: stored.length });
+  bytes.set(stored, HEAD_BYTES);
+  return bytes;
 }
 
 export const encodeFrame: Task<EncodeArgs, EncodedFrame> = {
   name: 'encode',
-  run: (original, { version, kind, offset, pieces }) =>
+  run: (original, { version, kind, offset, pieces, base }) =>
     withWasm((wasm) => {
       const quantized = quantize(wasm, original, pieces);
       const { restored } = quantized;
-      const { frame, storedBytes } = assembleFrame(
-        wasm,
-        restored,
-        pieces,
-        code(quantized),
-        version,
-      );
-      const bytes = new Uint8Array(HEAD_BYTES + frame.length);
-      bytes.set(frame, HEAD_BYTES);
-      const checksum = checksumAt(wasm, restored.address, restored.size, BigInt(offset));
-      writeHead(bytes, { kind, stored: bytes.length - HEAD_BYTES, size: restored.size, checksum });
+      const head = {
+        kind,
+        size: restored.size,
+        checksum: checksumAt(wasm, restored.address, restored.size, BigInt(offset)),
+      };
+      const blocks = code(quantized);
+      const { frame, storedBytes } = assembleFrame(wasm, restored, pieces, blocks, version);
+      const bytes = recordOf(frame, head);
       const distortions = new Map(
         [...quantized.pieces].map(([i, { distortion }]) => [i, distortion]),
       );
-      return { bytes, storedBytes, distortions };
+      const change = base && encodeChange(wasm, quantized, pieces, { blocks, storedBytes }, base);
+      if (!change || HEAD_BYTES + change.stored.length >= bytes.length)
+        return { bytes, storedBytes, distortions };
+      const record = recordOf(change.stored, {
+        ...head,
+        kind: kind === HELD ? HELD_CHANGE : CHANGE,
+      });
+      return {
+        bytes,
+        storedBytes,
+        distortions,
+        change: { bytes: record, storedBytes: change.storedBytes },
+      };
     }),
 };
 

@@ -16,9 +16,9 @@ export function columnsOf({ shape, outputAxis = 0, storage }: TensorEntry): numb
   return sizeOfShape(outputAxis > 0 ? shape.slice(outputAxis) : dimensions.slice(1));
 }
 
-/** Keras and TFLite put a kernel's height and width first, which shows even where no graph says so. */
-function outputAxisOf({ shape, outputAxis = 0, storage }: TensorEntry): number {
-  if (outputAxis > 0 || shape.length !== 4 || storage) return outputAxis;
+/** Keras puts a kernel's height and width first, which shows even where no graph says so. */
+function outputAxisOf({ shape, outputAxis = 0, storage, hasChannelsLast }: TensorEntry): number {
+  if (outputAxis > 0 || shape.length !== 4 || storage || hasChannelsLast) return outputAxis;
   const [height, width, inputs, outputs] =
     shape[0] === 1 && shape[1] > 1 ? [...shape.slice(1, 3), 1, shape[3]] : shape;
   if (height !== width || height > WIDEST_KERNEL || inputs * outputs <= MOST_TAPS) return 0;
@@ -27,9 +27,12 @@ function outputAxisOf({ shape, outputAxis = 0, storage }: TensorEntry): number {
 }
 
 export function matrixOf(weight: TensorEntry): { columns: number; usage: Usage } {
-  const { shape, storage } = weight;
+  const { shape, storage, hasChannelsLast } = weight;
   const outputAxis = outputAxisOf(weight);
-  const taps = shape.length === 4 && outputAxis === 0 && !storage ? sizeOfShape(shape.slice(2)) : 0;
+  const taps =
+    shape.length === 4 && outputAxis === 0 && !storage && !hasChannelsLast
+      ? sizeOfShape(shape.slice(2))
+      : 0;
   return {
     columns: columnsOf({ ...weight, outputAxis }),
     usage: { outputsAreColumns: outputAxis > 0, taps: taps <= MOST_TAPS ? taps : 0 },

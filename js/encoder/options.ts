@@ -1,5 +1,5 @@
-import { invalid, shown } from '../base/errors.js';
-import type { JobOptions } from '../base/options.js';
+import { checkChoice, invalid, shown } from '../base/errors.js';
+import type { Files, JobOptions, Source } from '../base/options.js';
 import type { Plan } from './plan/saved-plan.js';
 
 export interface CompressOptions extends JobOptions {
@@ -11,6 +11,14 @@ export interface CompressOptions extends JobOptions {
   plan?: Plan;
   /** Globs of tensor names or file paths that stay exact. */
   keep?: string[];
+  /** What `calibrate` gave, or a file of the same layout. */
+  statistics?: Source;
+  /** Restores to an ONNX model whose weights are int8, and that computes with them. */
+  as?: 'int8';
+  /** The .tpz that clients hold. The result is then the update from it. */
+  base?: Source | Files<Source>;
+  /** With `base`: the result is the whole .tpz for new clients, which restores what the update does. */
+  whole?: boolean;
 }
 
 type LossyOptions = CompressOptions & { maxError?: number };
@@ -22,6 +30,9 @@ export function checkLossyOptions(options: LossyOptions, goals: (keyof LossyOpti
     throw invalid('keep must be an array of strings');
   const [goal, rival] = goals.filter((name) => options[name] !== undefined);
   if (rival) throw invalid(`${goal} and ${rival} exclude each other`);
+  if (options.as !== undefined) checkChoice('as', options.as, ['int8']);
+  const needsGoal = (['statistics', 'as'] as const).find((name) => options[name] !== undefined);
+  if (needsGoal && !goal) throw invalid(`${needsGoal} needs one of ${goals.join(', ')}`);
   if (!goal || goal === 'plan') return goal !== undefined;
   const value = options[goal];
   const isAllowedZero = goal === 'maxError' && value === 0;

@@ -1,6 +1,6 @@
 // Stage 5: from a frame's weights to integer codes and their factors.
-import type { Piece } from '../engine/elements.js';
-import { Codes, type Distortion } from '../engine/encoder.js';
+import type { Distortion, Piece } from '../engine/elements.js';
+import { Codes } from '../engine/encoder.js';
 import type { Address, Wasm } from '../engine/wasm.js';
 import { withOffsets } from './cut.js';
 
@@ -8,7 +8,13 @@ export interface QuantizedFrame {
   /** What the frame will decode to. */
   restored: { address: Address; size: number };
   /** By the number of the piece. */
-  pieces: Map<number, { codes: Codes; distortion: Distortion }>;
+  pieces: Map<
+    number,
+    { distortion: Distortion } & (
+      | { codes: Codes; block?: never }
+      | { codes?: never; block: Uint8Array }
+    )
+  >;
 }
 
 export function quantize(
@@ -19,7 +25,11 @@ export function quantize(
   const address = wasm.put(original);
   const quantized: QuantizedFrame['pieces'] = new Map();
   for (const [piece, at, i] of withOffsets(pieces)) {
-    if (!piece.usage || !piece.step) continue;
+    if (piece.earlier) {
+      wasm.heap.set(piece.earlier.restored, address + at);
+      quantized.set(i, piece.earlier);
+    }
+    if (!piece.usage || !piece.step || piece.earlier) continue;
     const codes = new Codes(wasm, address + at, piece, piece.usage, piece.step);
     quantized.set(i, { codes, distortion: codes.restoreTo(address + at) });
   }

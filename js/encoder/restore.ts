@@ -7,7 +7,7 @@ import type { ModelFile } from '../model/model-file.js';
 import { type Cutting, cutFrames, readFrames } from './cut.js';
 import { quantize } from './quantize.js';
 
-function restoredFrame(original: Uint8Array, pieces: Piece[]): Uint8Array {
+export function restoredFrame(original: Uint8Array, pieces: Piece[]): Uint8Array {
   if (!pieces.some(({ step }) => step)) return original;
   return withWasm((wasm) => {
     const { address, size } = quantize(wasm, original, pieces).restored;

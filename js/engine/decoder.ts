@@ -12,9 +12,17 @@ export interface Restored {
   checksum(seed: bigint): bigint;
 }
 
-export function restoreFrame(wasm: Wasm, frame: Uint8Array, size: number): Restored {
-  const out = wasm.allocate(size);
-  wasm.check(wasm.kernels.decodeFrame(wasm.put(frame), frame.length, out, size));
+/** An update's frame needs the `base` bytes that it stands on, as many as it restores. */
+export function restoreFrame(
+  wasm: Wasm,
+  frame: Uint8Array,
+  size: number,
+  base?: Uint8Array,
+): Restored {
+  const out = base ? wasm.put(base) : wasm.allocate(size);
+  wasm.check(
+    wasm.kernels.decodeFrame(wasm.put(frame), frame.length, out, size, base !== undefined),
+  );
   return {
     bytes: wasm.view(out, size),
     checksum: (seed) => checksumAt(wasm, out, size, seed),

@@ -1,6 +1,7 @@
 // The encoder's kernels.
 import type { QuantizedPiece } from '#kernels';
-import { ELEMENTS, type Piece, type Usage } from './elements.js';
+import { bytesOf } from '../base/bytes.js';
+import { type Distortion, ELEMENTS, type Piece, type Usage } from './elements.js';
 import { type Address, type Wasm, withWasm } from './wasm.js';
 
 // In the order of Finding in src/analyse/survey.h.
@@ -28,28 +29,49 @@ export interface PieceSurvey {
   version: number;
 }
 
-export interface Distortion {
-  /** Sums of squares. */
-  signal: number;
-  noise: number;
-  medianStep: number;
-}
+/** A copy in wasm memory. */
+export const arrayAt = (
+  wasm: Wasm,
+  array?: Int8Array | Uint8Array | Float32Array | Float64Array,
+) => ({
+  data: array ? wasm.put(array) : 0,
+  count: array?.length ?? 0,
+});
 
-const pieceAt = (data: Address, { size, element, columns = 0 }: Piece) => ({
+export const pieceAt = (data: Address, { size, element, columns = 0 }: Piece) => ({
   data,
   size,
   element: ELEMENTS.indexOf(element),
   columns,
 });
 
-function usageAt(wasm: Wasm, { outputsAreColumns, taps, rowShifts, columnShifts }: Usage) {
+const WEIGHT_BYTES: Partial<Record<Piece['element'], number>> = {
+  float32: 4,
+  float16: 2,
+  bfloat16: 2,
+};
+export const countOf = ({ size, element }: Piece) => size / (WEIGHT_BYTES[element] ?? 1);
+
+export function usageAt(wasm: Wasm, piece: Piece, usage: Usage) {
+  const { outputsAreColumns, taps, spread = 0, feedback, inBytes } = usage;
+  const { errors, firstInput = 0 } = feedback?.carried ?? {};
+  const earlier = errors?.subarray(0, firstInput * (piece.columns ?? 0));
+  const count = feedback ? (earlier?.length ?? 0) + countOf(piece) : 0;
+  const data = wasm.allocate(4 * count);
+  if (earlier) wasm.heap.set(bytesOf(earlier), data);
   return {
     outputsAreColumns,
     taps,
-    rowShifts: rowShifts ? wasm.put(rowShifts) : 0,
-    rows: rowShifts?.length ?? 0,
-    columnShifts: columnShifts ? wasm.put(columnShifts) : 0,
-    columns: columnShifts?.length ?? 0,
+    rowShifts: arrayAt(wasm, usage.rowShifts),
+    columnShifts: arrayAt(wasm, usage.columnShifts),
+    spread,
+    offsets: arrayAt(wasm, inBytes?.offsets),
+    inputs: feedback?.inputs ?? 0,
+    shares: arrayAt(wasm, feedback?.shares).data,
+    errors: { data, count },
+    firstInput,
+    fitsBytes: inBytes !== undefined,
+    avoidsTrellis: inBytes?.avoidsTrellis ?? false,
   };
 }
 
@@ -63,7 +85,7 @@ export const surveyPiece = (
     const sizes = wasm.allocate(8 * RUNGS);
     const { finding, exactBytes, version } = wasm.kernels.surveyPiece(
       pieceAt(wasm.put(bytes), piece),
-      usageAt(wasm, usage),
+      usageAt(wasm, piece, usage),
       measuresExact,
       sizes,
     );
@@ -109,7 +131,14 @@ export class Codes {
     step: number,
   ) {
     this.#piece = wasm.own(
-      new wasm.kernels.QuantizedPiece(pieceAt(weights, piece), usageAt(wasm, usage), step),
+      wasm.scope(() => {
+        const inWasm = usageAt(wasm, piece, usage);
+        const quantized = new wasm.kernels.QuantizedPiece(pieceAt(weights, piece), inWasm, step);
+        usage.feedback?.carried?.errors.set(
+          new Float32Array(wasm.heap.buffer, inWasm.errors.data, inWasm.errors.count),
+        );
+        return quantized;
+      }),
     );
   }
 
@@ -122,7 +151,30 @@ export class Codes {
   code(): Uint8Array {
     return this.wasm.output(this.#piece.code()).slice();
   }
+
+  /** The block that makes them from the base's weights. Empty if there is none. */
+  codeChange(restored: Address, base: Address): Uint8Array {
+    return this.wasm.output(this.#piece.codeChange(pieceAt(restored, this.piece), base)).slice();
+  }
+
+  /** For codes that fit 8 bits. Returns their step. */
+  copyTo(out: Int8Array): number {
+    const address = this.wasm.allocate(out.length);
+    const step = this.#piece.copyAsBytes(address);
+    bytesOf(out).set(this.wasm.view(address, out.length));
+    return step;
+  }
 }
+
+/** As `Codes.codeChange`, for a piece that is exact. */
+export const codeChange = (wasm: Wasm, data: Address, piece: Piece, base: Address) =>
+  wasm.output(wasm.kernels.codeChange(pieceAt(data, piece), base)).slice();
+
+/** The block of a frame that restores just this stretch of it. Empty if there is none. */
+export const blockAt = (stored: Uint8Array, frameSize: number, start: number, size: number) =>
+  withWasm((wasm) =>
+    wasm.output(wasm.kernels.blockAt(arrayAt(wasm, stored), frameSize, start, size)).slice(),
+  );
 
 /** `restored` holds what the frame will decode to. A piece is coded exactly unless it has a block. */
 export function assembleFrame(

@@ -1,27 +1,24 @@
 import { tagOf } from '../base/bytes.js';
 import { invalid } from '../base/errors.js';
 import { checkJobOptions, type JobOptions } from '../base/options.js';
-import { StreamReader } from '../container/stream-reader.js';
 import { absoluteUrl, discard, withSuffix } from '../io/http.js';
 import { urlInput } from '../io/input.js';
 import { troubleOf } from '../io/trouble.js';
-import { PackedCache } from './packed-cache.js';
+import { type CacheOptions, PackedCache } from './packed-cache.js';
 import { fetchPlain } from './plain-file.js';
-import { forgetIfDamaged, respond } from './respond.js';
+import { respond } from './respond.js';
 
 type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
-export interface FetchOptions extends Omit<JobOptions, 'signal'> {
+export interface FetchOptions extends Omit<JobOptions, 'signal'>, CacheOptions {
   /** Which URLs have a .tpz. A RegExp is tested on the path. Default: the names that weight files have. */
   match?: RegExp | ((url: URL) => boolean);
   /** Whether to fetch `x` where there is no `x.tpz`. Default: true. */
   fallback?: boolean;
-  /** The name of a Cache Storage that keeps the compressed bytes. */
-  cache?: string;
 }
 
-const WEIGHT_FILES =
-  /(\.(onnx(_data(_\d+)?)?|data|ort|safetensors|gguf|bin|np[yz]|tflite|pth?|mnn|ark)|shard\d+(of\d+)?|(\/model|weights_manifest)\.json)$/i;
+export const WEIGHT_FILES =
+  /(\.(onnx(_data(_\d+)?)?|data|ort|safetensors|gguf|bin|np[yz]|tflite|task|pth?|mnn|ark)|shard\d+(of\d+)?|(\/model|weights_manifest)\.json)$/i;
 
 // S3 answers 403 for what it lacks, and a single-page host its index page.
 const MEANS_ABSENT: unknown[] = [403, 404, 410, 'page'];
@@ -34,16 +31,15 @@ async function fetchPacked(asked: Request, send: Send, options: FetchOptions): P
       : console.warn(`tensorpress: ${message}`);
   const isWhole = asked.method === 'GET' && !asked.headers.has('range');
   const onFull = isWhole ? () => warn('NOT_CACHED', `${url} could not be cached`) : undefined;
-  const cache =
-    options.cache === undefined ? undefined : await PackedCache.open(options.cache, onFull);
+  const cache = await PackedCache.open(options, onFull);
   const job = { ...options, signal, fetch: send as typeof fetch };
   const packedUrl = withSuffix(new URL(url), '.tpz');
   const input = cache?.inputAt(packedUrl) ?? urlInput(packedUrl);
-  const fromPacked = () => respond(() => StreamReader.open(input, job), asked, cache);
+  const fromPacked = () => respond({ url: packedUrl, input, cache, job }, asked);
   try {
     return await fromPacked();
   } catch (error) {
-    await forgetIfDamaged(cache, error);
+    await cache?.forgetIfDamaged(error);
     // Many CDNs leave CORS headers off a 404, which a page sees as a failure to connect.
     const mayBeAbsent = troubleOf(error) === 'broken';
     if (options.fallback === false || !(mayBeAbsent || MEANS_ABSENT.includes(troubleOf(error))))
@@ -77,7 +73,7 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
     const readsOnly = /^(GET|HEAD)$/i.test(init?.method ?? given?.method ?? 'GET');
     const matches =
       url &&
-      /^https?:/.test(url.protocol) &&
+      (options.fetch ? /^(https?|file):/ : /^https?:/).test(url.protocol) &&
       (typeof match === 'function' ? match(url) : url.pathname.search(match) >= 0);
     // An integrity hash is the plain file's, and only the browser can check it.
     if (

@@ -1,23 +1,12 @@
 // The file itself, where it has no .tpz.
 
-import { MIB } from '../base/bytes.js';
 import { corrupt } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { Download } from '../io/download.js';
 import { contentRangeOf, requestPatiently } from '../io/http.js';
 import { describeImpostor } from '../io/impostors.js';
 import { StreamSource } from '../io/stream-source.js';
-import { streamFrom } from '../io/streams.js';
-
-async function* chunksOf(source: StreamSource): AsyncGenerator<Uint8Array> {
-  for (let at = 0; ; ) {
-    const chunk = await source.read(at, MIB, 1);
-    if (chunk.length === 0) return;
-    at += chunk.length;
-    source.discardBefore(at);
-    yield chunk;
-  }
-}
+import { chunksOf, streamFrom } from '../io/streams.js';
 
 /** TF.js checks neither status nor content, and would take a web page for numbers. */
 export async function fetchPlain(asked: Request, job: JobOptions): Promise<Response> {

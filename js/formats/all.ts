@@ -7,6 +7,19 @@ import { onnx } from './onnx/format.js';
 import { safetensors } from './safetensors.js';
 import { safetensorsIndex } from './safetensors-index.js';
 import { tfjs } from './tfjs.js';
+import { tflite } from './tflite/format.js';
+import { task } from './tflite/task.js';
 
 /** Those with the surest signs come first. */
-export const FORMATS: Format[] = [gguf, npy, npz, safetensors, tfjs, safetensorsIndex, kaldi, onnx];
+export const FORMATS: Format[] = [
+  gguf,
+  tflite,
+  npy,
+  npz,
+  task,
+  safetensors,
+  tfjs,
+  safetensorsIndex,
+  kaldi,
+  onnx,
+];

@@ -38,6 +38,7 @@ for (const [dtype, values, fields] of Object.values(GGML_TYPES)) {
 
 /** Undefined for a type with no fixed size, or one that we have not heard of. */
 export function elementTypeOf(dtype: string): ElementType | undefined {
+  if (dtype === 'uint8') return scalar('uint8', 1);
   const bits = /^(?:float|u?int)([2468])(_|$)/.exec(dtype)?.[1];
   return bits ? scalar('int8', 1, Number(bits)) : TYPES.get(dtype);
 }

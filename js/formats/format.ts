@@ -14,6 +14,7 @@ export const FORMAT_NAMES = [
   'npz',
   'tfjs',
   'kaldi',
+  'tflite',
   'unknown',
 ] as const;
 export type FormatName = (typeof FORMAT_NAMES)[number];
@@ -46,6 +47,8 @@ export interface TensorEntry {
   isWeight?: boolean;
   /** Absent means 0. */
   outputAxis?: number;
+  /** Set where a kernel's taps do not lie together, and `outputAxis` is certain. */
+  hasChannelsLast?: boolean;
   /** Such as `Conv:1`: the operators that read the tensor, and at which input. */
   uses?: string[];
 }

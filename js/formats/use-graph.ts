@@ -29,8 +29,15 @@ export class UseGraph {
   /** A weight is used as one, and as nothing else. */
   describe(value: string, rank: number): Pick<TensorEntry, 'isWeight' | 'outputAxis' | 'uses'> {
     const { isWeight = false, axis = 0 } = this.#judge(value, 0);
-    const uses = [...new Set(this.#uses.get(value)?.map(({ label }) => label))];
-    return { isWeight, outputAxis: Math.max(0, axis < 0 ? rank + axis : axis), uses };
+    return {
+      isWeight,
+      outputAxis: Math.max(0, axis < 0 ? rank + axis : axis),
+      uses: this.labelsOf(value),
+    };
+  }
+
+  labelsOf(value: string): string[] {
+    return [...new Set(this.#uses.get(value)?.map(({ label }) => label))];
   }
 
   #judge(value: string, depth: number): Verdict {

@@ -25,7 +25,9 @@ export interface Member {
   crcOffsets: number[];
 }
 
-async function findDirectory(file: ByteSource): Promise<{ offset: number; count: number }> {
+async function findDirectory(
+  file: ByteSource,
+): Promise<{ offset: number; count: number; prefix: number }> {
   const start = Math.max(0, (await sizeOf(file)) - 65 * KIB);
   const tail = await file.read(start, 65 * KIB);
   const end = tail.findLastIndex(
@@ -34,10 +36,14 @@ async function findDirectory(file: ByteSource): Promise<{ offset: number; count:
   );
   if (end < 0) throw truncated('the zip directory at the end is missing');
   const view = viewOf(tail);
-  if (!startsWith(tail, 'PK\x06\x07', end - LOCATOR_BYTES))
-    return { offset: view.getUint32(end + 16, true), count: view.getUint16(end + 10, true) };
+  if (!startsWith(tail, 'PK\x06\x07', end - LOCATOR_BYTES)) {
+    const stated = view.getUint32(end + 16, true);
+    // Bytes that were put in front of a zip are not in its offsets.
+    const prefix = Math.max(0, start + end - view.getUint32(end + 12, true) - stated);
+    return { offset: prefix + stated, count: view.getUint16(end + 10, true), prefix };
+  }
   const wide = viewOf(await new Cursor(file, readUint64(view, end - LOCATOR_BYTES + 8)).take(56));
-  return { offset: readUint64(wide, 48), count: readUint64(wide, 32) };
+  return { offset: readUint64(wide, 48), count: readUint64(wide, 32), prefix: 0 };
 }
 
 /** Those of `values` that are too large stand, in order, in the zip64 field of `extra`. */
@@ -54,7 +60,7 @@ function widened(values: number[], extra: DataView): number[] {
   });
 }
 
-async function readMember(directory: Cursor, body: Cursor): Promise<Member> {
+async function readMember(directory: Cursor, body: Cursor, prefix: number): Promise<Member> {
   const crcOffset = directory.position + 16;
   const fixed = await directory.take(46);
   if (!startsWith(fixed, 'PK\x01\x02')) throw corrupt('the zip directory is damaged');
@@ -70,7 +76,7 @@ async function readMember(directory: Cursor, body: Cursor): Promise<Member> {
   if (flags & ENCRYPTED || (method !== STORED && method !== DEFLATED))
     throw unsupported(`"${name}" is encrypted, or compressed by other means than deflate`);
 
-  body.position = local;
+  body.position = prefix + local;
   const header = await body.take(LOCAL_HEADER_BYTES);
   if (!startsWith(header, LOCAL_MAGIC)) throw corrupt(`the zip header of "${name}" is damaged`);
   const offset =
@@ -79,7 +85,7 @@ async function readMember(directory: Cursor, body: Cursor): Promise<Member> {
   const localCrc =
     flags & HAS_DESCRIPTOR
       ? body.position + (startsWith(await body.peek(4), 'PK\x07\x08') ? 4 : 0)
-      : local + 14;
+      : prefix + local + 14;
   return {
     name,
     deflated: method === DEFLATED,
@@ -89,11 +95,11 @@ async function readMember(directory: Cursor, body: Cursor): Promise<Member> {
 }
 
 export async function readMembers(file: ByteSource): Promise<Member[]> {
-  const { offset, count } = await findDirectory(file);
+  const { offset, count, prefix } = await findDirectory(file);
   checkTensorCount(count);
   const [directory, body] = [new Cursor(file, offset), new Cursor(file)];
   const members: Member[] = [];
-  while (members.length < count) members.push(await readMember(directory, body));
+  while (members.length < count) members.push(await readMember(directory, body, prefix));
   return members;
 }
 

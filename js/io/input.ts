@@ -22,6 +22,8 @@ export interface Opened {
   /** Both are set for a download. */
   url?: URL;
   headers?: Headers;
+  /** Set where it is a cached update: the files that it stands on. */
+  base?: Blob[];
   /** Set where a cache wants the bytes. */
   startCopy?(): Copy;
 }
@@ -137,3 +139,6 @@ export function toInput(value: Source | Input): Input {
   if (input) return input;
   throw invalid(`input must be bytes, a Blob, a Response, a stream or a URL, not ${tagOf(value)}`);
 }
+
+/** Whatever takes a source also takes an input, though the public types do not say so. */
+export const asSource = (input: Input) => input as unknown as Source;

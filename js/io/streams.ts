@@ -1,4 +1,17 @@
+import { MIB } from '../base/bytes.js';
+import type { ByteSource } from './reader.js';
 import { startOverIfChanged } from './trouble.js';
+
+/** A source as it arrives. */
+export async function* chunksOf(source: ByteSource): AsyncGenerator<Uint8Array> {
+  for (let at = 0; ; ) {
+    const chunk = await source.read(at, MIB, 1);
+    if (chunk.length === 0) return;
+    at += chunk.length;
+    source.discardBefore?.(at);
+    yield chunk;
+  }
+}
 
 /** What `produce` yields. Until the first of it is handed out, a changed file starts it over. */
 export async function* startedOverUntilFirst<T>(
@@ -25,6 +38,7 @@ export function streamFrom(
   produce: (signal: AbortSignal) => AsyncGenerator<Uint8Array, unknown>,
   outer?: AbortSignal,
   onCancel?: () => unknown,
+  highWaterMark = 1,
 ): ReadableStream<Uint8Array> {
   const stop = new AbortController();
   const chunks = produce(stop.signal);
@@ -36,24 +50,27 @@ export function streamFrom(
     await onCancel?.();
     await chunks.return(undefined).catch(() => {});
   };
-  return new ReadableStream({
-    start(controller) {
-      onAbort = () => {
-        controller.error(outer?.reason);
-        void cancel(outer?.reason);
-      };
-      if (outer?.aborted) onAbort();
-      else outer?.addEventListener('abort', onAbort);
-    },
-    async pull(controller) {
-      const next = await chunks.next().catch((error: unknown) => {
+  return new ReadableStream(
+    {
+      start(controller) {
+        onAbort = () => {
+          controller.error(outer?.reason);
+          void cancel(outer?.reason);
+        };
+        if (outer?.aborted) onAbort();
+        else outer?.addEventListener('abort', onAbort);
+      },
+      async pull(controller) {
+        const next = await chunks.next().catch((error: unknown) => {
+          detach();
+          throw error;
+        });
+        if (!next.done) return controller.enqueue(next.value);
         detach();
-        throw error;
-      });
-      if (!next.done) return controller.enqueue(next.value);
-      detach();
-      controller.close();
+        controller.close();
+      },
+      cancel,
     },
-    cancel,
-  });
+    { highWaterMark },
+  );
 }

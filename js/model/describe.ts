@@ -18,6 +18,8 @@ export interface TensorInfo {
   exactBecause?: string;
   /** The tensor that it equals or is the transpose of, where only that one is stored. */
   copyOf?: string;
+  /** Why a job with `as: 'int8'` restores it as floats. */
+  floatBecause?: string;
 }
 
 export interface ModelInfo {
@@ -26,11 +28,15 @@ export interface ModelInfo {
   storedBytes: number;
   lossless: boolean;
   tensors: TensorInfo[];
+  /** Where it is an update: the id of the .tpz that it needs. */
+  updateFrom?: string;
+  /** From a job with `base`: the updates that were written beside the whole files. */
+  updates?: { path: string; from: string; storedBytes: number }[];
 }
 
 function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
   const largest = regions.reduce((a, b) => (b.region.length > a.region.length ? b : a));
-  const { snrDb, step, exactBecause, copyOf } = largest.outcome ?? {};
+  const { snrDb, step, exactBecause, copyOf, floatBecause } = largest.outcome ?? {};
   return {
     name,
     dtype: entry.dtype,
@@ -40,6 +46,7 @@ function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
     ...(step !== undefined && { snrDb, step }),
     ...(exactBecause !== undefined && { exactBecause }),
     ...(copyOf !== undefined && { copyOf }),
+    ...(floatBecause !== undefined && { floatBecause }),
   };
 }
 
@@ -49,12 +56,16 @@ export function describeModel(files: ModelFile[]): ModelInfo {
   const [largest] = files
     .filter(({ format }) => format !== 'unknown')
     .sort((a, b) => sizeOf(b) - sizeOf(a));
+  const updateFrom = largest?.packed?.updateFrom ?? files[0]?.packed?.updateFrom;
+  const updates = files.flatMap(({ path, update }) => (update ? { path, ...update } : []));
   return {
     format: largest?.format ?? 'unknown',
     originalBytes: sum(files, sizeOf),
     storedBytes: sum(files, (file) => file.packed?.storedBytes ?? sizeOf(file)),
     lossless: files.every(({ packed }) => packed?.lossless ?? true),
     tensors: tensorsOf(files).map(describeTensor),
+    ...(updateFrom && { updateFrom }),
+    ...(updates.length > 0 && { updates }),
   };
 }
 

@@ -18,6 +18,9 @@ export interface Outcome {
   readonly step?: number;
   readonly exactBecause?: string;
   readonly copyOf?: string;
+  readonly floatBecause?: string;
+  /** Set where statistics guided its rounding. */
+  readonly calibrated?: boolean;
 }
 
 /** What is known about the tensors in one file. A .tpz keeps this in its index. */
@@ -35,6 +38,13 @@ export interface Digest extends Omit<DigestField, 'covers'> {
   covers: { path: string; offset: number; length: number };
 }
 
+export interface Packed {
+  storedBytes: number;
+  lossless: boolean;
+  /** Set for an update: the id of its base. */
+  updateFrom?: string;
+}
+
 export interface ModelFile extends Catalog {
   /** The key in `Files`, or empty. */
   readonly path: string;
@@ -46,7 +56,9 @@ export interface ModelFile extends Catalog {
   /** Set where another file describes the tensors in this one. */
   readonly holdsData?: boolean;
   /** Set where the file is a .tpz. */
-  readonly packed?: { storedBytes: number; lossless: boolean };
+  readonly packed?: Packed;
+  /** Set where an update to it was written too, and pays. */
+  readonly update?: { from: string; storedBytes: number };
   /** Set where the encoder has rewritten the file. */
   readonly original?: ModelFile;
   /** Set where it has changed a checksum in it. */

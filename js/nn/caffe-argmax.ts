@@ -17,7 +17,10 @@ export interface CaffeArgmaxOptions {
 }
 
 /** Caffe's ArgMax layer, as MNN has it, on [n, c, h, w]. The result is float32. */
-export function caffeArgmax(input: TensorLike, options: CaffeArgmaxOptions = {}): Tensor {
+export function caffeArgmax(
+  input: TensorLike,
+  options: CaffeArgmaxOptions = {},
+): Tensor<'float32'> {
   checkOptions(options);
   const { topK = 1, outMaxVal = false, softmaxThreshold = false, axis = 0 } = options;
   const tensor = toTensor('input', input);

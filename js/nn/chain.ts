@@ -48,7 +48,7 @@ export function runLayer(
   shape: Shape,
   out: Tensor | undefined,
   run: (wasm: Wasm, output: Address) => void,
-): Tensor {
+): Tensor<'float32'> {
   const size = sizeOfShape(shape);
   if (out && !(out instanceof Tensor && out.dtype === 'float32' && sameShape(out.shape, shape))) {
     throw invalid(`out must be a float32 Tensor of shape ${shapeText(shape)}`);
@@ -61,7 +61,8 @@ export function runLayer(
     if (size > 0) run(wasm, address);
     const copyOut = () => new Float32Array(wasm.view(address, 4 * size).slice().buffer);
     if (out) bytesOf(out.data).set(wasm.view(address, 4 * size));
-    if (!kept) return out ?? new Tensor('float32', copyOut(), shape);
+    if (!kept)
+      return (out as Tensor<'float32'> | undefined) ?? new Tensor('float32', copyOut(), shape);
     storage.resident = { address, copyOut };
     return new Tensor('float32', storage, shape);
   });

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { checkChoice, checkInteger, checkOptions, invalid } from '../base/errors.js';
 import { DIRECT, UNIT_CHOICES, WindowRun } from '../engine/layers.js';
 import type { Address } from '../engine/wasm.js';
@@ -66,7 +67,11 @@ class Convolution {
   }
 
   /** `packedFor` gives the address of the packed weights. */
-  run(given: TensorLike, out: Tensor | undefined, packedFor: (run: WindowRun) => Address): Tensor {
+  run(
+    given: TensorLike,
+    out: Tensor | undefined,
+    packedFor: (run: WindowRun) => Address,
+  ): Tensor<'float32'> {
     const input = toTensor('input', given);
     const { shape, packed } = this.#window.over(input.shape, this.#work);
     return runLayer(shape, out, (wasm, output) => {
@@ -78,7 +83,11 @@ class Convolution {
 }
 
 /** One convolution, in float32. For repeated runs, `Conv2d` saves transforming the weights. */
-export function conv2d(input: TensorLike, weights: TensorLike, options: ConvOptions = {}): Tensor {
+export function conv2d(
+  input: TensorLike,
+  weights: TensorLike,
+  options: ConvOptions = {},
+): Tensor<'float32'> {
   checkOptions(options);
   const tensor = toTensor('weights', weights);
   return new Convolution(tensor, options, true).run(input, undefined, (run) => {
@@ -118,7 +127,7 @@ export class Conv2d {
   }
 
   /** `out` saves allocating the result. */
-  run(input: TensorLike, options: { out?: Tensor } = {}): Tensor {
+  run(input: TensorLike, options: { out?: Tensor } = {}): Tensor<'float32'> {
     checkOptions(options);
     const weights = this.#weights;
     if (!weights) throw invalid('this Conv2d was disposed');

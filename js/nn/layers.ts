@@ -24,7 +24,11 @@ export interface PoolOptions {
   layout?: Layout;
 }
 
-function pool(operation: Work['operation'], given: TensorLike, options: PoolOptions): Tensor {
+function pool(
+  operation: Work['operation'],
+  given: TensorLike,
+  options: PoolOptions,
+): Tensor<'float32'> {
   const input = toTensor('input', given);
   const kernel = pairOf('kernel', options?.kernel);
   const window = new Window(kernel, {
@@ -46,21 +50,22 @@ function pool(operation: Work['operation'], given: TensorLike, options: PoolOpti
 }
 
 /** Padding and NaN never win. */
-export const maxPool2d = (input: TensorLike, options: PoolOptions): Tensor =>
+export const maxPool2d = (input: TensorLike, options: PoolOptions): Tensor<'float32'> =>
   pool('max', input, options);
 
 /** Padding counts as zeros only with `includePadding`, which is PyTorch's default. */
 export const avgPool2d = (
   input: TensorLike,
   options: PoolOptions & { includePadding?: boolean },
-): Tensor => pool(options?.includePadding ? 'mean with padding' : 'mean', input, options);
+): Tensor<'float32'> =>
+  pool(options?.includePadding ? 'mean with padding' : 'mean', input, options);
 
 /** `input` is […, in] and `weights` is [out, in]. */
 export function linear(
   input: TensorLike,
   weights: TensorLike,
   options: { bias?: TensorLike; activation?: Activation } = {},
-): Tensor {
+): Tensor<'float32'> {
   checkOptions(options);
   const [rows, matrix] = [toTensor('input', input), toTensor('weights', weights)];
   if (matrix.ndim !== 2 || rows.shape.at(-1) !== matrix.shape[1]) {
@@ -85,7 +90,7 @@ export function add(
   a: TensorLike,
   b: TensorLike,
   options: { activation?: Activation } = {},
-): Tensor {
+): Tensor<'float32'> {
   checkOptions(options);
   const [whole, addend] = [toTensor('a', a), toTensor('b', b)];
   if (
@@ -103,7 +108,7 @@ export function add(
   });
 }
 
-export function softmax(input: TensorLike, options: { axis?: number } = {}): Tensor {
+export function softmax(input: TensorLike, options: { axis?: number } = {}): Tensor<'float32'> {
   checkOptions(options);
   const tensor = toTensor('input', input);
   const view = around(tensor.shape, options.axis ?? -1);

@@ -1,4 +1,4 @@
-import { allocateArray, bitsOf, viewAs } from '../base/dtype.js';
+import { allocateArray, bitsOf, type DType, viewAs } from '../base/dtype.js';
 import { checkInteger, checkOptions } from '../base/errors.js';
 import { selectIndices } from '../engine/select.js';
 import { type AroundAxis, around } from '../tensor/shape.js';
@@ -39,7 +39,7 @@ function argBest(
   given: TensorLike,
   { axis = -1, keepDims = false }: ArgmaxOptions,
   smallest: boolean,
-): Tensor {
+): Tensor<'int32'> {
   const input = toTensor('input', given);
   const view = around(input.shape, axis);
   return new Tensor(
@@ -50,19 +50,19 @@ function argBest(
 }
 
 /** The int32 index of the largest value along an axis. The first of equals wins, and NaN never does. */
-export const argmax = (input: TensorLike, options: ArgmaxOptions = {}): Tensor =>
+export const argmax = (input: TensorLike, options: ArgmaxOptions = {}): Tensor<'int32'> =>
   argBest(input, checkOptions(options), false);
 
 /** As `argmax`, for the smallest value. */
-export const argmin = (input: TensorLike, options: ArgmaxOptions = {}): Tensor =>
+export const argmin = (input: TensorLike, options: ArgmaxOptions = {}): Tensor<'int32'> =>
   argBest(input, checkOptions(options), true);
 
 /** The best `k` along an axis: best first, equal values by lower index, NaN last. */
-export function topk(
-  input: TensorLike,
+export function topk<D extends DType = DType>(
+  input: Tensor<D> | Exclude<TensorLike, Tensor>,
   k: number,
   options: { axis?: number; largest?: boolean } = {},
-): { values: Tensor; indices: Tensor } {
+): { values: Tensor<D>; indices: Tensor<'int32'> } {
   checkOptions(options);
   const { axis = -1, largest = true } = options;
   const tensor = toTensor('input', input);
@@ -75,7 +75,7 @@ export function topk(
   );
   const shape = tensor.shape.with(view.axis, k);
   return {
-    values: new Tensor(tensor.dtype, values, shape),
+    values: new Tensor(tensor.dtype as D, values, shape),
     indices: new Tensor('int32', indices, shape),
   };
 }

@@ -63,7 +63,7 @@ export function winogradMatrices(
 }
 
 /** [co, ci, kh, kw] to [αy·αx, ceil(co / unitCo), ceil(ci / unitCi), unitCi, unitCo], as MNN packs them. */
-export function packWinogradWeights(weights: TensorLike, options: PackOptions): Tensor {
+export function packWinogradWeights(weights: TensorLike, options: PackOptions): Tensor<'float32'> {
   const tensor = toTensor('weights', weights);
   const [outputs, inputs, height, width] = checkWeights(tensor);
   const [unitY, unitX] = pairOf('unit', options?.unit);

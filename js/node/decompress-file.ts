@@ -2,17 +2,22 @@ import { join } from 'node:path';
 import { EMPTY } from '../base/bytes.js';
 import { invalid, located, truncated } from '../base/errors.js';
 import { checkJobOptions, type JobOptions } from '../base/options.js';
-import { isLaterPart, withoutTpz } from '../container/open-files.js';
+import { idOf } from '../container/change.js';
+import { isLaterPart, UPDATE_SUFFIX, withoutTpz } from '../container/open-files.js';
 import { StreamReader } from '../container/stream-reader.js';
-import type { Input } from '../io/input.js';
+import { asSource, type Input } from '../io/input.js';
 import { filesUnder } from './earlier-output.js';
-import { pathOf, STANDARD_INPUT, statIfAny } from './file-input.js';
-import { type Listing, laterPartsOf, listFiles } from './model-paths.js';
+import { fileInput, pathOf, STANDARD_INPUT, statIfAny } from './file-input.js';
+import { type Listing, laterPartsOf, listFiles, packedPathsAt } from './model-paths.js';
 import { type Output, type Staging, writeStaged } from './staged-output.js';
 
 export interface DecompressFileOptions extends JobOptions {
   /** Default: true. */
   overwrite?: boolean;
+  /** For an update: the path of the .tpz that it was made from; or of a whole one, and of the updates since. */
+  base?: string | URL | readonly (string | URL)[];
+  /** @internal Gets the id of a lone file. */
+  onId?(id: string): void;
 }
 
 export interface Restored {
@@ -26,6 +31,8 @@ function packedFiles(inputs: Map<string, Input>, options: JobOptions): Map<strin
   const packed = new Map<string, Input>();
   for (const [path, input] of inputs) {
     if (path === '' || withoutTpz(path) !== path) packed.set(path, input);
+    else if (UPDATE_SUFFIX.test(path))
+      continue; // It restores what the whole file beside it does.
     else if (!isLaterPart(path))
       options.onWarning?.({ code: 'SKIPPED', message: `skipped ${path}: it is not a .tpz` });
     else if (!inputs.has(path.replace(/\.\d+$/, '')))
@@ -35,13 +42,19 @@ function packedFiles(inputs: Map<string, Input>, options: JobOptions): Map<strin
   return packed;
 }
 
+const basePathsOf = ({ base = [] }: DecompressFileOptions) =>
+  [base].flat().map((path) => pathOf('base', path));
+
 /** Each original goes to `output` under its path without `.tpz`. */
 export async function restoreInto(
   output: Output,
   inputs: Map<string, Input>,
-  options: JobOptions,
+  options: DecompressFileOptions,
 ): Promise<Restored> {
   const packed = packedFiles(inputs, options);
+  const bases = basePathsOf(options);
+  const baseFor = (path: string) =>
+    bases.length > 0 ? bases.map((base) => asSource(fileInput(join(base, path)))) : undefined;
   const all = { originalBytes: 0, storedBytes: 0, lossless: true };
   const onProgress: JobOptions['onProgress'] = ({ done, total }) =>
     options.onProgress?.({
@@ -50,14 +63,21 @@ export async function restoreInto(
     });
   for (const [path, input] of packed) {
     try {
-      const reader = await StreamReader.open(input, { ...options, onProgress });
-      for await (const { bytes } of reader.restore()) {
+      const reader = await StreamReader.open(input, {
+        ...options,
+        onProgress,
+        base: baseFor(path),
+      });
+      const checks: bigint[] = [];
+      for await (const { bytes, check } of reader.restore()) {
+        checks.push(check);
         await output.write(withoutTpz(path), bytes);
         all.originalBytes += bytes.length;
       }
       await output.write(withoutTpz(path), EMPTY); // An empty original has no frame.
       all.storedBytes += reader.storedBytes;
       all.lossless &&= reader.header.lossless;
+      if (path === '') options.onId?.(idOf(checks));
     } catch (error) {
       throw located(path, error);
     }
@@ -84,10 +104,11 @@ export function restoreListing(
   const isFolder = !inputs.has('');
   const staging: Staging = {
     ...options,
-    inputs:
-      paths.size === 0
-        ? [STANDARD_INPUT]
-        : [...paths.values(), ...(lone ? laterPartsOf(lone) : [])],
+    inputs: [
+      ...(paths.size === 0 ? [STANDARD_INPUT] : paths.values()),
+      ...(lone ? laterPartsOf(lone) : []),
+      ...basePathsOf(options).flatMap(packedPathsAt),
+    ],
     outputs: [...origins.keys()],
     outputFolder: isFolder ? target : undefined,
     overwrite: options.overwrite ?? true,

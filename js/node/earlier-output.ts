@@ -36,7 +36,7 @@ function isPart(path: string, part: number): boolean {
 
 /** Whether both its name and its content say that tensorpress wrote this file. */
 export function isOurs(path: string): boolean {
-  const [matched, part = 0] = /\.tpz(?:\.(\d+))?$/.exec(path) ?? [];
+  const [matched, part = 0] = /\.tpz(?:\.from-[\da-f]{16})?(?:\.(\d+))?$/.exec(path) ?? [];
   return matched !== undefined && isPart(path, Number(part));
 }
 

@@ -24,6 +24,12 @@ export function pathOf(name: string, path: string | URL): string {
   throw invalid(`${name} must be a path or a file: URL`);
 }
 
+/** For an option that takes a path as well as a source. */
+export function pathIfAny(value: unknown): string | undefined {
+  if (value instanceof URL) return value.protocol === 'file:' ? fileURLToPath(value) : undefined;
+  return typeof value === 'string' && !/^https?:/.test(value) ? value : undefined;
+}
+
 export const failedTo = (action: string) => (cause: unknown) =>
   Promise.reject(ioError(`cannot ${action}`, cause));
 

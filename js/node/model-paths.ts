@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { invalid, ioError } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import type { Input } from '../io/input.js';
+import type { ModelInput } from '../model/inputs.js';
 import { fileInput, statIfAny, statOf, tryTo } from './file-input.js';
 
 /** A file or a folder, as inputs by relative path. A lone file has the empty path. */
@@ -87,3 +88,15 @@ export function modelsBeside(path: string): string[] {
     .map((name) => join(folder, name))
     .filter((other) => statIfAny(other)?.isFile());
 }
+
+/** A file or a folder, as the functions that read a model take it. */
+export function modelAt(path: string, options: JobOptions): ModelInput {
+  const { inputs } = listFiles(path, options);
+  return inputs.get('') ?? Object.fromEntries(inputs);
+}
+
+/** The files of a .tpz, or of a folder of them. */
+export const packedPathsAt = (path: string) => [
+  ...listFiles(path, {}).paths.values(),
+  ...laterPartsOf(path),
+];

@@ -10,7 +10,8 @@ import {
   rmSync,
 } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { devNull } from 'node:os';
+import { basename, dirname, resolve } from 'node:path';
 import { invalid } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { abortable } from '../io/platform.js';
@@ -22,9 +23,13 @@ const OWNER_MAY_DO_ALL = 0o700;
 const MOST_LINKS = 40;
 const NAMES_OPEN_FILE = /^\/(dev\/(std(in|out|err)$|fd\/)|proc\/[^/]+\/fd\/)/;
 
+// Windows has devices by these names in every folder, whatever follows the dot.
+const RESERVED_ON_WINDOWS = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)|[<>:"|?*]|[. ]$/i;
+const isWindows = process.platform === 'win32';
+
 export interface Output {
-  /** Appends. All of one path's bytes come before the next path's. */
-  write(path: string, bytes: Uint8Array): Promise<void>;
+  /** Appends. Within a `lane`, all of one path's bytes come before the next path's. */
+  write(path: string, bytes: Uint8Array, lane?: number): Promise<void>;
 }
 
 export interface Staging extends Pick<JobOptions, 'signal' | 'onWarning'> {
@@ -43,7 +48,9 @@ export interface Staging extends Pick<JobOptions, 'signal' | 'onWarning'> {
 
 /** Where a path's bytes go. A device, a pipe or an open file is written in place. */
 function destinationOf(path: string): { path: string; inPlace: boolean } {
-  if (statIfAny(path)?.isFile() === false) return { path, inPlace: true };
+  const isNullDevice = isWindows && (path === devNull || /^nul$/i.test(path));
+  if (isNullDevice || statIfAny(path)?.isFile() === false)
+    return { path: isNullDevice ? devNull : path, inPlace: true };
   let target = resolve(path);
   for (let links = 0; links < MOST_LINKS; links++) {
     if (NAMES_OPEN_FILE.test(target)) return { path, inPlace: true };
@@ -61,9 +68,10 @@ export const isWrittenInPlace = (path: string) =>
 class StagedOutput implements Output {
   readonly #inputs: { file: string | number; stats: BigIntStats }[];
   readonly #inputIdentities: Set<string>;
-  readonly #staged: { temporary: string; final: string }[] = [];
+  #staged: { path: string; temporary: string; final: string }[] = [];
   readonly #newFolders: string[] = [];
-  #current: { path: string; handle: FileHandle } | undefined;
+  /** By lane. */
+  readonly #open = new Map<number, { path: string; handle: FileHandle }>();
   #writing: Promise<void> | undefined;
 
   constructor(readonly staging: Staging) {
@@ -75,6 +83,8 @@ class StagedOutput implements Output {
   }
 
   check(path: string): void {
+    if (isWindows && RESERVED_ON_WINDOWS.test(basename(path)) && !isWrittenInPlace(path))
+      throw invalid(`Windows allows no file named ${basename(path)}`);
     const stats = statIfAny(path);
     if (stats?.isDirectory()) throw invalid(`${path} is a folder, where a file should go`);
     if (!stats?.isFile()) return;
@@ -84,9 +94,10 @@ class StagedOutput implements Output {
   }
 
   /** Returns before the bytes are written, so that the disk works while the next frame is coded. */
-  async write(path: string, bytes: Uint8Array): Promise<void> {
+  async write(path: string, bytes: Uint8Array, lane = 0): Promise<void> {
     await this.#writing;
-    const handle = this.#current?.path === path ? this.#current.handle : await this.#open(path);
+    const current = this.#open.get(lane);
+    const handle = current?.path === path ? current.handle : await this.#start(path, lane);
     const written = handle.writeFile(bytes).catch(failedTo(`write ${path}`));
     this.#writing = abortable(written, this.staging.signal);
     this.#writing.catch(() => {});
@@ -94,7 +105,7 @@ class StagedOutput implements Output {
 
   async commit(): Promise<void> {
     const { overwrite, signal, onWarning } = this.staging;
-    await this.#close();
+    await this.#closeAll();
     signal?.throwIfAborted();
     for (const { file, stats } of this.#inputs)
       checkUnchanged(typeof file === 'string' ? file : 'standard input', stats, statIfAny(file));
@@ -118,10 +129,12 @@ class StagedOutput implements Output {
 
   /** Takes back all that was written. */
   async discard(): Promise<void> {
-    const closed = this.#current?.handle.close().catch(() => {});
-    // A pipe that no one reads never closes.
-    if (this.#current && !isWrittenInPlace(this.#current.path)) await closed;
-    this.#current = undefined;
+    for (const { path, handle } of this.#open.values()) {
+      const closed = handle.close().catch(() => {});
+      // A pipe that no one reads never closes.
+      if (!isWrittenInPlace(path)) await closed;
+    }
+    this.#open.clear();
     this.#writing = undefined;
     for (const { temporary } of this.#staged.splice(0)) rmSync(temporary, { force: true });
     for (const folder of this.#newFolders.splice(0).reverse()) {
@@ -131,6 +144,13 @@ class StagedOutput implements Output {
         // Someone else has put a file there.
       }
     }
+  }
+
+  /** Takes these paths back, once all is written. */
+  async drop(paths: ReadonlySet<string>): Promise<void> {
+    await this.#closeAll();
+    for (const { path, temporary } of this.#staged) if (paths.has(path)) rmSync(temporary);
+    this.#staged = this.#staged.filter(({ path }) => !paths.has(path));
   }
 
   #staleFiles(): { removed: string[]; kept: string[] } {
@@ -143,32 +163,39 @@ class StagedOutput implements Output {
       : { removed: [], kept: [...removable, ...others].filter(isStale) };
   }
 
-  async #close(): Promise<void> {
+  async #close(lane: number): Promise<void> {
     await this.#writing;
-    await this.#current?.handle.close().catch(failedTo(`write ${this.#current.path}`));
+    const current = this.#open.get(lane);
+    await current?.handle.close().catch(failedTo(`write ${current.path}`));
+    this.#open.delete(lane);
   }
 
-  async #open(path: string): Promise<FileHandle> {
-    await this.#close();
+  async #closeAll(): Promise<void> {
+    for (const lane of [...this.#open.keys()]) await this.#close(lane);
+  }
+
+  async #start(path: string, lane: number): Promise<FileHandle> {
+    await this.#close(lane);
     this.check(path);
     const destination = tryTo(`write ${path}`, () => destinationOf(path));
     const opened = destination.inPlace
-      ? abortable(open(path, 'a'), this.staging.signal)
-      : this.#openTemporary(destination.path, this.staging.originOf(path));
+      ? abortable(open(destination.path, 'a'), this.staging.signal)
+      : this.#openTemporary(path, destination.path);
     const handle = await opened.catch((cause) => {
       this.staging.signal?.throwIfAborted();
       return failedTo(`write ${path}`)(cause);
     });
-    this.#current = { path, handle };
+    this.#open.set(lane, { path, handle });
     return handle;
   }
 
-  async #openTemporary(final: string, origin: string | undefined): Promise<FileHandle> {
+  async #openTemporary(path: string, final: string): Promise<FileHandle> {
+    const origin = this.staging.originOf(path);
     this.#makeFolder(resolve(dirname(final)), origin && resolve(dirname(origin)));
     const temporary = temporaryBeside(final);
     const stats = origin === undefined ? undefined : statIfAny(origin);
     const handle = await open(temporary, 'wx', stats?.isFile() ? 0o600 : 0o666);
-    this.#staged.push({ temporary, final });
+    this.#staged.push({ path, temporary, final });
     if (!stats?.isFile()) return handle;
     // Not every user may give a file to that group, and not every file system has permissions.
     await handle.chown(-1, Number(stats.gid)).catch(() => {});
@@ -195,7 +222,7 @@ const someOf = (paths: string[]) =>
 /** Whatever `work` writes appears if it succeeds, and leaves no trace if it fails. */
 export async function writeStaged<T>(
   staging: Staging,
-  work: (output: Output & { discard(): Promise<void> }) => Promise<T>,
+  work: (output: Pick<StagedOutput, 'write' | 'discard' | 'drop'>) => Promise<T>,
 ): Promise<T> {
   const output = new StagedOutput(staging);
   try {

@@ -57,7 +57,8 @@ class Transaction {
   /** With hard links, a reader finds the old file or the new one at every moment. */
   #replace(temporary: string, path: string): void {
     const backup = temporaryBeside(path);
-    if (link(path, backup)) this.#keepUntilDone(backup, path);
+    // Windows can move a file aside that is open or read-only, but not rename another over it.
+    if (process.platform !== 'win32' && link(path, backup)) this.#keepUntilDone(backup, path);
     else this.remove(path);
     renameSync(temporary, path);
   }

@@ -1,5 +1,6 @@
 import { bytesOf, isArrayBuffer, tagOf, utf8 } from '../base/bytes.js';
 import {
+  type ArrayOf,
   checkDType,
   type DType,
   dtypeOfArray,
@@ -69,20 +70,20 @@ function arrayOf(dtype: DType, data: unknown, shape: Shape | undefined): TypedAr
   return own === dtype ? viewAs(dtype, array) : castArray(viewAs(own, array), own, dtype);
 }
 
-export class Tensor {
+export class Tensor<D extends DType = DType> {
   #id = ID_PREFIX + ++tensorsMade;
   #shape: Shape;
   #storage: Storage;
 
   /** Wraps raw bytes or an array of its own type, and converts anything else by value. */
   constructor(
-    dtype: DType,
+    dtype: D,
     data: ArrayBuffer | TypedArray | readonly Scalar[],
     shape?: readonly number[],
   );
   /** @internal */
-  constructor(dtype: DType, data: Storage, shape: readonly number[]);
-  constructor(dtype: DType, data: unknown, shape?: readonly number[]) {
+  constructor(dtype: D, data: Storage, shape: readonly number[]);
+  constructor(dtype: D, data: unknown, shape?: readonly number[]) {
     const checked = shape === undefined ? undefined : checkShape(shape);
     const array = data instanceof Storage ? undefined : arrayOf(checkDType(dtype), data, checked);
     this.#storage = array ? new Storage(dtype, array.length, array) : (data as Storage);
@@ -95,16 +96,16 @@ export class Tensor {
   }
 
   /** Allocates at first use. */
-  static zeros(dtype: DType, shape: readonly number[]): Tensor {
+  static zeros<D extends DType>(dtype: D, shape: readonly number[]): Tensor<D> {
     return new Tensor(dtype, new Storage(checkDType(dtype), sizeOfShape(checkShape(shape))), shape);
   }
 
   /** A tensor whose data is elsewhere until `sync()`. */
-  static deferred(
-    dtype: DType,
+  static deferred<D extends DType>(
+    dtype: D,
     shape: readonly number[],
     load: () => Promise<ArrayBufferView>,
-  ): Tensor {
+  ): Tensor<D> {
     if (typeof load !== 'function') throw invalid('load must be a function');
     return new Tensor(
       dtype,
@@ -114,6 +115,8 @@ export class Tensor {
   }
 
   /** Numbers default to float32, bigints to int64 and booleans to bool. */
+  static from<D extends DType>(value: Scalar | NestedArray | TensorLike, dtype: D): Tensor<D>;
+  static from(value: Scalar | NestedArray | TensorLike, dtype?: DType): Tensor;
   static from(value: Scalar | NestedArray | TensorLike, dtype?: DType): Tensor {
     const own = dtypeOfArray(value);
     if (own) return new Tensor(dtype ?? own, value as TypedArray);
@@ -155,8 +158,8 @@ export class Tensor {
     return this.size * this.itemSize;
   }
   /** float16 and bfloat16 give their bits, in a Uint16Array. */
-  get data(): TypedArray {
-    return this.#storage.data;
+  get data(): ArrayOf<D> {
+    return this.#storage.data as ArrayOf<D>;
   }
 
   /** @internal */
@@ -170,7 +173,7 @@ export class Tensor {
   }
 
   /** Always a copy. */
-  cast(dtype: DType): Tensor {
+  cast<To extends DType>(dtype: To): Tensor<To> {
     const { written } = this.#storage;
     return written
       ? new Tensor(dtype, castArray(written, this.dtype, checkDType(dtype)), this.shape)
@@ -178,18 +181,18 @@ export class Tensor {
   }
 
   /** Shares the data. One size may be -1. */
-  reshape(shape: readonly number[]): Tensor {
+  reshape(shape: readonly number[]): Tensor<D> {
     const open = Array.isArray(shape) ? shape.indexOf(-1) : -1;
     const fixed = checkShape(open < 0 ? shape : shape.with(open, 1));
     const left = this.size / sizeOfShape(fixed);
     if (open < 0 ? sizeOfShape(fixed) !== this.size : !Number.isInteger(left)) {
       throw invalid(`shape ${shapeText(shape)} does not fit ${this.size} values`);
     }
-    return new Tensor(this.dtype, this.#storage, open < 0 ? fixed : fixed.with(open, left));
+    return new Tensor(this.dtype as D, this.#storage, open < 0 ? fixed : fixed.with(open, left));
   }
 
-  clone(): Tensor {
-    return this.cast(this.dtype);
+  clone(): Tensor<D> {
+    return this.cast(this.dtype as D);
   }
 
   /** Takes over the other's type, shape, storage and id, with no copy. */

@@ -1,13 +1,13 @@
 // Measures how much each tensor's errors matter, and sets the steps in proportion.
+
 import { sum } from '../base/bytes.js';
 import type { Weight } from '../encoder/analyse/analyse.js';
+import { believable } from '../encoder/plan/shares.js';
 import { type Steps, scaled } from '../encoder/plan/steps.js';
 
 const MOST_GROUPS = 96;
 // Probes stay where the error still grows smoothly with the step.
 const COARSEST_PROBE = 0.5;
-// How far a measurement may move a step. It is noisy, and too coarse costs more than too fine.
-const [FINEST_FACTOR, COARSEST_FACTOR] = [1 / 64, 4];
 
 /** Past the limit, the largest stay alone and the rest share groups with their neighbours. */
 export function groupsOf(weights: Weight[]): Weight[][] {
@@ -50,9 +50,7 @@ export async function measureShares(
   const typical = felt[felt.length >> 1];
   const shares = new Map<Weight, number>();
   for (const [i, group] of groups.entries()) {
-    const factor = typical
-      ? Math.min(COARSEST_FACTOR, Math.max(FINEST_FACTOR, Math.sqrt(typical / rates[i])))
-      : 1;
+    const factor = typical ? believable(Math.sqrt(typical / rates[i])) : 1;
     for (const weight of group) shares.set(weight, factor * Number(probe.get(weight)));
   }
   return shares;

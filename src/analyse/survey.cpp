@@ -74,7 +74,7 @@ double bytesOf(Bytes codes) {
 
 }  // namespace
 
-Survey surveyPiece(Bytes data, Elements elements, Usage usage, bool measuresExact) {
+Survey surveyPiece(Bytes data, Elements elements, const Usage& usage, bool measuresExact) {
   const Matrix matrix(data, elements);
   const auto count = static_cast<double>(matrix.size());
   Survey survey{examine(matrix, elements.type)};
@@ -82,6 +82,7 @@ Survey surveyPiece(Bytes data, Elements elements, Usage usage, bool measuresExac
   const ValueSample values = sampleValues(data, elements.width());
   const bool repeats = 2 * values.distinct < values.size || 8 * values.commonestCount > values.size ||
                        repeatedShare(data) > 0.25;
+  elements.version = 2;
   if (measuresExact || repeats || survey.finding != Finding::Ordinary) {
     Writer exact;
     encodeElements(data, elements, exact);
@@ -93,7 +94,7 @@ Survey surveyPiece(Bytes data, Elements elements, Usage usage, bool measuresExac
   if (survey.finding == Finding::NotFinite) return survey;
   const Fit fit = fitMatrix(matrix, usage);
   const bool hasClasses = matrix.size() >= kFewestForTrellis && !fit.rowsFollowEachOther;
-  survey.version = hasClasses ? 2 : 1;
+  survey.version = hasClasses || elements.isByte() ? 2 : 1;
   if (fit.spread == 0) return survey;
   const Matrix rest = normalised(matrix, fit);
   const bool isOnTrellis = suitsTrellis(matrix, fit);

@@ -26,7 +26,7 @@ struct Survey {
 };
 
 // Exact coding is tried if asked for, and where values repeat so that it may beat a grid.
-Survey surveyPiece(Bytes data, Elements elements, Usage usage, bool measuresExact);
+Survey surveyPiece(Bytes data, Elements elements, const Usage& usage, bool measuresExact);
 
 // Sums over the elements that depend on each one's place in a matrix, and in its transpose.
 struct Fingerprints {

@@ -15,12 +15,12 @@ constexpr size_t kMostPasses = 32;
 BlockReader::BlockReader(Bytes frame, size_t size)
     : Reader(frame), allowance_(kMostPasses * size) {}
 
-Status BlockReader::decode(MutableBytes out) {
+Status BlockReader::decode(MutableBytes out, bool holdsBase) {
   if (depth_ == kDeepestBlock) return corrupt("blocks are nested too deeply");
   if (out.size() > allowance_) return corrupt("blocks restore far more than their frame");
   allowance_ -= out.size();
   ++depth_;
-  TP_TRY(dispatch(out));
+  TP_TRY(dispatch(out, holdsBase));
   --depth_;
   return status();
 }
@@ -42,8 +42,10 @@ Status BlockReader::readWidth(size_t total, size_t& width) {
   return valid ? Status{} : corrupt("a block has an impossible element size");
 }
 
-Status BlockReader::dispatch(MutableBytes out) {
-  switch (read<Codec>()) {
+Status BlockReader::dispatch(MutableBytes out, bool holdsBase) {
+  const auto codec = read<Codec>();
+  if (codec >= Codec::Unchanged && codec <= Codec::TrellisFromBase && !holdsBase) return corrupt("a block needs a base, and has none");
+  switch (codec) {
     case Codec::Stored: copyBytes(take(out.size()), out.data()); return {};
     case Codec::Fill: std::ranges::fill(out, read()); return {};
     case Codec::Huffman: return huffmanDecode(*this, out);
@@ -59,7 +61,10 @@ Status BlockReader::dispatch(MutableBytes out) {
     case Codec::Grid: return decodeGrid(*this, out);
     case Codec::LowBits: return decodeLowBits(*this, out);
     case Codec::Classes: return decodeClasses(*this, out);
-    case Codec::Trellis: return decodeTrellis(*this, out);
+    case Codec::Trellis:
+    case Codec::TrellisFromBase: return decodeTrellis(*this, out, codec == Codec::TrellisFromBase);
+    case Codec::Unchanged: return {};
+    case Codec::Differences: return decodeDifferences(*this, out);
     default: return unsupported("a frame uses a codec from a newer tensorpress");
   }
 }

@@ -25,6 +25,10 @@ enum class Codec : uint8_t {
   // From format version 2 on.
   Classes = 14,
   Trellis = 15,
+  // Only in an update. They turn the base's bytes, which lie where their own go, into their own.
+  Unchanged = 16,
+  Differences = 17,
+  TrellisFromBase = 18,
 };
 
 // The bytes of a nested block. Stored ones stay where they are, in the frame.
@@ -38,14 +42,14 @@ class BlockReader : public Reader {
   // For a frame that restores `size` bytes.
   BlockReader(Bytes frame, size_t size);
 
-  Status decode(MutableBytes out);
+  Status decode(MutableBytes out, bool holdsBase = false);
   Status decode(size_t size, Decoded& out);
 
   // An element's size in bytes: 1, 2, 4 or 8, and a divisor of `total`.
   Status readWidth(size_t total, size_t& width);
 
  private:
-  Status dispatch(MutableBytes out);
+  Status dispatch(MutableBytes out, bool holdsBase);
 
   int depth_ = 0;
   size_t allowance_;
@@ -63,6 +67,7 @@ Status decodeRecords(BlockReader& in, MutableBytes out);
 Status decodeGrid(BlockReader& in, MutableBytes out);
 Status decodeLowBits(BlockReader& in, MutableBytes out);
 Status decodeClasses(BlockReader& in, MutableBytes out);
-Status decodeTrellis(BlockReader& in, MutableBytes out);
+Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase);
+Status decodeDifferences(BlockReader& in, MutableBytes out);
 
 }  // namespace tensorpress

@@ -4,6 +4,7 @@
 #include "base/simd.h"
 #include "code/classes.h"
 #include "code/encoders.h"
+#include "code/grid.h"
 #include "code/probe.h"
 
 namespace tensorpress {
@@ -83,10 +84,14 @@ void encodeSmallIntegers(Bytes data, Elements elements, Writer& out) {
   encodeSymbols(data, out);
   if (elements.version < 2 || data.size() < kFewestForClasses) return;
   const bool hasRows = elements.columns > 1 && elements.columns <= data.size();
-  const ClassCoder coder(data, hasRows ? elements.columns : kUsualRow, false);
-  if (coder.estimatedBytes() > kWorthwhile * static_cast<double>(out.size() - start)) return;
-  out.truncate(start);
-  coder.write(out);
+  const size_t columns = hasRows ? elements.columns : kUsualRow;
+  Writer rival;
+  if (const std::optional<Codes> codes = codesOnTrellis(data, elements)) {
+    encodeTrellis(*codes, rival);
+  } else if (!encodeClasses(data, columns, false, kWorthwhile * static_cast<double>(out.size() - start), rival)) {
+    return;
+  }
+  out.keepShorter(start, rival);
 }
 
 }  // namespace

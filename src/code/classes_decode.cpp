@@ -17,23 +17,16 @@ void spreadClasses(Bytes rows, Bytes columns, size_t classes, uint8_t* out) {
   }
 }
 
-Status decodeClasses(BlockReader& in, MutableBytes out) {
-  const size_t columns = in.varint();
-  const size_t classes = in.read();
-  const size_t followsTrellis = in.read();
+Status decodeClassified(BlockReader& in, const Classified& classified, MutableBytes out) {
   const size_t first = in.read();
   const size_t symbols = in.read() + size_t{1};
-  const bool valid = columns > 0 && columns <= out.size() && classes > 0 && classes <= kMostClasses &&
-                     followsTrellis <= (columns < kRansLanes ? 0U : 1U) && first + symbols <= 256;
-  if (!valid) return corrupt("a block of classes has an impossible header");
-  const size_t tables = classes << followsTrellis;
-  // A table takes time that a small block must not be able to ask for.
-  if (out.size() < 256 * tables) return corrupt("a block has too many tables for its size");
-  std::array<Decoded, 3> blocks;
-  const std::array sizes{divideUp(out.size(), columns), columns, tables * symbols};
-  for (size_t i = 0; i < blocks.size(); ++i) TP_TRY(in.decode(sizes[i], blocks[i]));
-  const auto& [rowNumbers, columnNumbers, changes] = blocks;
-
+  const size_t columns = classified.trellisColumns;
+  const size_t tables = classified.count * (columns > 0 ? 2 : 1);
+  const bool valid = classified.count > 0 && classified.count <= kMostClasses && first + symbols <= 256 &&
+                     out.size() >= kFewestPerTable * tables && (columns == 0 || columns >= kRansLanes);
+  if (!valid) return corrupt("a block has impossible tables");
+  Decoded changes;
+  TP_TRY(in.decode(tables * symbols, changes));
   RansDecoder decoder(tables);
   for (size_t table = 0; table < tables; ++table) {
     Roots roots{};
@@ -41,11 +34,23 @@ Status decodeClasses(BlockReader& in, MutableBytes out) {
     for (size_t i = 0; i < symbols; ++i) roots[first + i] = root += changes.bytes[table * symbols + i];
     TP_TRY(decoder.setTable(table, roots));
   }
-  const Buffer<> choices(out.size() + columns + kVecBytes);
-  spreadClasses(rowNumbers.bytes, columnNumbers.bytes, classes, choices.data());
   const size_t coded = out.size() - out.size() % kRansLanes;
   copyBytes(in.take(out.size() - coded), out.data() + coded);
-  return decoder.decode(in.take(in.varint()), choices, followsTrellis * columns, out.first(coded));
+  return decoder.decode(in.take(in.varint()), classified.classes, columns, out.first(coded));
+}
+
+Status decodeClasses(BlockReader& in, MutableBytes out) {
+  const size_t columns = in.varint();
+  const size_t count = in.read();
+  const size_t followsTrellis = in.read();
+  if (columns == 0 || columns > out.size() || followsTrellis > 1) return corrupt("a block has an impossible header");
+  Decoded rowNumbers;
+  Decoded columnNumbers;
+  TP_TRY(in.decode(divideUp(out.size(), columns), rowNumbers));
+  TP_TRY(in.decode(columns, columnNumbers));
+  const Buffer<> classes(out.size() + columns + kVecBytes);
+  spreadClasses(rowNumbers.bytes, columnNumbers.bytes, count, classes.data());
+  return decodeClassified(in, {classes, count, followsTrellis * columns}, out);
 }
 
 }  // namespace tensorpress

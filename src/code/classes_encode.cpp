@@ -8,8 +8,6 @@
 namespace tensorpress {
 namespace {
 
-// A further class must have this many values to pay for its table.
-constexpr size_t kValuesPerTable = 4096;
 constexpr double kFinestSpacing = 0.25;
 
 struct Lines {
@@ -95,20 +93,17 @@ std::vector<double> octavesOfLines(std::span<const double> sums, size_t length) 
   return octaves;
 }
 
-ClassCoder::ClassCoder(Bytes symbols, size_t columns, bool followsTrellis)
-    : symbols_(symbols), choices_(symbols.size() + columns + kVecBytes) {
-  const size_t tablesPerClass = followsTrellis ? 2 : 1;
-  const Classes classes = chooseClasses(symbols, columns, std::clamp<size_t>(symbols.size() / kValuesPerTable / tablesPerClass, 1, kMostClasses));
-  uint8_t* __restrict const choices = choices_.data();
-  spreadClasses(classes.rows, classes.columns, classes.count, choices);
+TableCoder::TableCoder(Bytes symbols, const Classified& classified) : symbols_(symbols), choices_(classified.classes) {
+  const bool followsTrellis = classified.trellisColumns > 0;
+  uint8_t* __restrict const choices = classified.classes.data();
   if (followsTrellis) {
-    const Buffer<> states = statesOf(symbols, columns);
+    const Buffer<> states = statesOf(symbols, classified.trellisColumns);
     for (size_t i = 0; i < symbols.size(); ++i) choices[i] = (choices[i] | states[i]) >> (kStateBits - 1);
   } else {
     for (size_t i = 0; i < symbols.size(); ++i) choices[i] >>= kStateBits;
   }
 
-  std::vector<Histogram> counts(classes.count * tablesPerClass);
+  std::vector<Histogram> counts(classified.count * (followsTrellis ? 2 : 1));
   for (size_t i = 0; i < symbols.size(); ++i) ++counts[choices[i]][symbols[i]];
   size_t first = 255;
   size_t last = 0;
@@ -124,22 +119,35 @@ ClassCoder::ClassCoder(Bytes symbols, size_t columns, bool followsTrellis)
   }
   streamBytes_ += 4 * kRansLanes;
 
-  head_.write(Codec::Classes);
-  head_.varint(columns);
-  head_.byte(classes.count);
-  head_.write(followsTrellis);
   head_.byte(first);
   head_.byte(last - first);
-  encodeOrderZero(classes.rows, head_);
-  encodeOrderZero(classes.columns, head_);
   writeTables(tables_, first, last, head_);
 }
 
-void ClassCoder::write(Writer& out) const {
+void TableCoder::write(Writer& out) const {
   const size_t coded = symbols_.size() - symbols_.size() % kRansLanes;
   out.append(head_.bytes());
   out.append(symbols_.subspan(coded));
   ransEncode(symbols_.first(coded), choices_, tables_, out);
+}
+
+bool encodeClasses(Bytes symbols, size_t columns, bool followsTrellis, double mostBytes, Writer& out) {
+  const size_t affordable = symbols.size() / kValuesPerTable / (followsTrellis ? 2 : 1);
+  const Classes chosen = chooseClasses(symbols, columns, std::clamp<size_t>(affordable, 1, kMostClasses));
+  const Buffer<> classes(symbols.size() + columns + kVecBytes);
+  spreadClasses(chosen.rows, chosen.columns, chosen.count, classes.data());
+  const TableCoder coder(symbols, {classes, chosen.count, followsTrellis ? columns : 0});
+  Writer head;
+  head.write(Codec::Classes);
+  head.varint(columns);
+  head.byte(chosen.count);
+  head.write(followsTrellis);
+  encodeBytes(chosen.rows, head);
+  encodeBytes(chosen.columns, head);
+  if (static_cast<double>(head.size()) + coder.estimatedBytes() > mostBytes) return false;
+  out.append(head.bytes());
+  coder.write(out);
+  return true;
 }
 
 }  // namespace tensorpress

@@ -7,7 +7,7 @@
 namespace tensorpress {
 
 // What the encoder is told about a run of bytes. In the order of ELEMENTS in
-// js/engine/elements.ts. Grid blocks store the numbers of the three float types.
+// js/engine/elements.ts. Blocks store the numbers of the float types, Int8 and Uint8.
 enum class Element : uint8_t {
   Unknown,  // may hold floats somewhere
   Plain,    // headers, graphs, text
@@ -19,6 +19,7 @@ enum class Element : uint8_t {
   BFloat16,
   Float32,
   Record,  // a GGUF quantized block
+  Uint8,
 };
 
 struct Elements {
@@ -29,6 +30,7 @@ struct Elements {
 
   [[nodiscard]] size_t width() const;
   [[nodiscard]] bool isFloat() const { return type >= Element::Float16 && type <= Element::Float32; }
+  [[nodiscard]] bool isByte() const { return type == Element::Int8 || type == Element::Uint8; }
 };
 
 // The choosers, from the widest choice of codecs to the narrowest. A codec hands its blocks to a

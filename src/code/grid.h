@@ -2,6 +2,7 @@
 // factor for its row and a factor for its column. The grid has no ends, so nothing is clipped.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "code/encoders.h"
@@ -48,6 +49,27 @@ struct Grid {
   Bytes predictionColumns;
 };
 
+Grid gridOf(const Codes& codes);
+
+// The size of a weight of this type, or 0 if no lossy block can have it.
+constexpr size_t widthOfWeight(Element type) {
+  if (type == Element::Int8 || type == Element::Uint8) return 1;
+  if (type == Element::Float16 || type == Element::BFloat16) return 2;
+  return type == Element::Float32 ? 4 : 0;
+}
+
+// Writes weights as float32. A Uint8 counts from 128.
+void widenWeights(Element type, Bytes weights, MutableBytes floats);
+
+// An update guesses each code from the base's weight times `gain`. The lowest bits of a guess are a
+// class, and the others count codes: 4 at a time on the trellis, as that leaves its path alone.
+Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes base);
+constexpr int32_t offsetOfGuess(int32_t guess, Pattern pattern) {
+  return (guess >> 3) * (pattern == Pattern::Free ? 1 : 4);
+}
+// Each guess's class, as decodeClassified takes them.
+Buffer<> classesOfGuesses(std::span<const int32_t> guesses, size_t columns);
+
 // Four factors to an octave, and 1 for this code. They are made of bits, so they need no pow.
 constexpr uint8_t kUnitFactor = 128;
 constexpr float factorOf(uint8_t code) {
@@ -73,6 +95,12 @@ constexpr uint8_t kZeroSymbol = 2;
 void encodeCodes(const Codes& codes, Writer& out);
 void encodeGrid(const Codes& codes, Writer& out);
 void encodeTrellis(const Codes& codes, Writer& out);
+// `restored` is what the codes stand for.
+bool encodeTrellisFromBase(const Codes& codes, Bytes restored, Bytes base, Writer& out);
+
+// 8-bit weights as their own codes, and the same if they follow the trellis.
+Codes codesOfBytes(Bytes data, Elements elements);
+std::optional<Codes> codesOnTrellis(Bytes data, Elements elements);
 
 constexpr uint32_t fold(int32_t code) {
   return static_cast<uint32_t>(code) << 1 ^ static_cast<uint32_t>(code >> 31);

@@ -38,15 +38,19 @@ uint32_t chooseShift(std::span<const int32_t> codes, uint32_t dropped) {
 
 void encodeCodes(const Codes& codes, Writer& out) {
   const bool isSmall = codes.pattern == Pattern::Free && codes.prediction.units.empty() && codes.values.size() < kFewestForTrellis;
-  if (isSmall || codes.pattern == Pattern::LikeRowAbove) return encodeGrid(codes, out);
+  if ((isSmall && Elements{codes.type}.isFloat()) || codes.pattern == Pattern::LikeRowAbove) return encodeGrid(codes, out);
   encodeTrellis(codes, out);
 }
 
 void restoreCodes(const Codes& codes, MutableBytes weights) {
   const Buffer<> copy(4 * codes.values.size());
   std::memcpy(copy.data(), codes.values.data(), copy.size());
+  restoreWeights(gridOf(codes), copy, weights);
+}
+
+Grid gridOf(const Codes& codes) {
   const auto& [units, rows, columns] = codes.prediction;
-  restoreWeights({codes.type, codes.step, codes.rows, codes.columns, units, rows, columns}, copy, weights);
+  return {codes.type, codes.step, codes.rows, codes.columns, units, rows, columns};
 }
 
 void encodeGrid(const Codes& grid, Writer& out) {

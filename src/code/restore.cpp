@@ -8,6 +8,7 @@ namespace tensorpress {
 namespace {
 
 constexpr float largestOf(Element element) {
+  if (widthOfWeight(element) == 1) return 128;
   if (element == Element::Float16) return 65504;
   return element == Element::BFloat16 ? 0x1.fep127F : std::numeric_limits<float>::max();
 }
@@ -57,12 +58,26 @@ void scaleCodes(const Grid& grid, uint8_t* codes) {
   }
 }
 
+// Adding this leaves a small float's nearest integer in the low bits.
+Vec roundToShorts(VecPair floats) {
+  const Vec magic = wasm_f32x4_splat(0x1.8p23F);
+  const auto round = [=](Vec values) { return wasm_i32x4_sub(wasm_f32x4_add(values, magic), magic); };
+  return wasm_i16x8_narrow_i32x4(round(floats.first), round(floats.second));
+}
+
 }  // namespace
 
 void restoreWeights(const Grid& grid, MutableBytes codes, MutableBytes weights) {
   scaleCodes(grid, codes.data());
   if (grid.type == Element::Float32) {
     if (codes.data() != weights.data()) copyBytes(codes, weights.data());
+    return;
+  }
+  if (widthOfWeight(grid.type) == 1) {
+    const Vec centre = wasm_u8x16_splat(grid.type == Element::Uint8 ? 128 : 0);
+    mapGroups<4 * kVecBytes, kVecBytes>(codes, weights, [=](const uint8_t* from, uint8_t* to) {
+      storeVec(to, wasm_v128_xor(centre, wasm_i8x16_narrow_i16x8(roundToShorts(loadPair(from)), roundToShorts(loadPair(from + 2 * kVecBytes)))));
+    });
     return;
   }
   const auto narrow = grid.type == Element::Float16 ? narrowFloat16 : narrowBFloat16;

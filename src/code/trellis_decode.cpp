@@ -1,3 +1,4 @@
+#include "code/classes.h"
 #include "code/grid.h"
 #include "entropy/states.h"
 #include "tensor/transpose.h"
@@ -52,9 +53,16 @@ Status joinCodes(const Planes planes, Reader escapes, uint8_t* codes) {
   return escapes.finish();
 }
 
+void addOffsets(const int32_t* guesses, Pattern pattern, Bytes symbols, uint8_t* codes) {
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    const uint32_t offset = symbols[i] == kZeroSymbol ? 0 : offsetOfGuess(guesses[i], pattern);
+    store(codes + 4 * i, load<uint32_t>(codes + 4 * i) + offset);
+  }
+}
+
 }  // namespace
 
-Status decodeTrellis(BlockReader& in, MutableBytes out) {
+Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
   const auto element = in.read<Element>();
   const auto pattern = in.read<Pattern>();
   const uint8_t shift = in.read();
@@ -62,31 +70,42 @@ Status decodeTrellis(BlockReader& in, MutableBytes out) {
   const auto step = in.read<float>();
   const size_t columns = in.varint();
   const size_t escapeBytes = in.varint();
-  const size_t width = element == Element::Float32 ? 4 : 2;
-  const size_t count = out.size() / width;
-  const bool valid = element >= Element::Float16 && element <= Element::Float32 &&
-                     pattern != Pattern::LikeRowAbove && pattern <= Pattern::TrellisAlongRows && shift <= 8 &&
+  const size_t width = widthOfWeight(element);
+  const size_t count = width == 0 ? 0 : out.size() / width;
+  const bool valid = pattern != Pattern::LikeRowAbove && pattern <= Pattern::TrellisAlongRows && shift <= (isFromBase ? 0 : 8) &&
                      step > 0 && columns > 0 && columns <= count && out.size() % (columns * width) == 0 &&
                      escapeBytes <= 4 * count && components <= std::min({kMostComponents, columns, count / columns});
-  if (!valid) return corrupt("a trellis block has an impossible header");
+  if (!valid) return corrupt("a block has an impossible header");
   const size_t rows = count / columns;
   std::array<float, kMostComponents> units{};
   for (size_t k = 0; k < components; ++k) units[k] = in.read<float>();
   std::array<Decoded, 7> blocks;
-  const std::array sizes{rows, columns, components * rows, components * columns, count, shift == 0 ? 0 : count, escapeBytes};
+  const std::array sizes{rows, columns, components * rows, components * columns, shift == 0 ? 0 : count, escapeBytes, isFromBase ? 0 : count};
   for (size_t i = 0; i < blocks.size(); ++i) {
     if (sizes[i] > 0) TP_TRY(in.decode(sizes[i], blocks[i]));
   }
-  const auto& [rowFactors, columnFactors, predictionRows, predictionColumns, symbols, low, escapes] = blocks;
-
+  auto& [rowFactors, columnFactors, predictionRows, predictionColumns, low, escapes, symbols] = blocks;
+  const Grid grid{element, step, rowFactors.bytes, columnFactors.bytes, std::span(units).first(components), predictionRows.bytes, predictionColumns.bytes};
   const bool isTransposed = pattern == Pattern::TrellisAlongRows;
-  const Buffer<> states = pattern == Pattern::Free ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, isTransposed ? rows : columns);
+  const size_t chains = pattern == Pattern::Free ? 0 : (isTransposed ? rows : columns);
+
+  Buffer<int32_t> guesses;
+  if (isFromBase) {
+    guesses = guessCodes(grid, pattern, in.read<float>(), out);
+    symbols.storage = Buffer<>(count);
+    symbols.bytes = symbols.storage;
+    const Buffer<> classes = classesOfGuesses(guesses.first(count), chains);
+    TP_TRY(decodeClassified(in, {classes, kMostClasses, chains < kRansLanes ? 0 : chains}, symbols.storage));
+  }
+  const Buffer<> states = chains == 0 ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, chains);
   const Buffer<> wide(width == 4 ? 0 : 4 * count);
   const MutableBytes codes = width == 4 ? out : wide;
   const Buffer<> transposed(isTransposed ? 4 * count : 0);
-  TP_TRY(joinCodes({symbols.bytes, low.bytes, states, shift}, Reader(escapes.bytes), isTransposed ? transposed.data() : codes.data()));
-  if (isTransposed) transposeWords(transposed.data(), columns, rows, codes.data());
-  restoreWeights({element, step, rowFactors.bytes, columnFactors.bytes, std::span(units).first(components), predictionRows.bytes, predictionColumns.bytes}, codes, out);
+  uint8_t* const joined = isTransposed ? transposed.data() : codes.data();
+  TP_TRY(joinCodes({symbols.bytes, low.bytes, states, shift}, Reader(escapes.bytes), joined));
+  if (isFromBase) addOffsets(guesses.data(), pattern, symbols.bytes, joined);
+  if (isTransposed) transposeWords(joined, columns, rows, codes.data());
+  restoreWeights(grid, codes, out);
   return {};
 }
 

@@ -1,4 +1,6 @@
 // The lossy codec of format version 2. Where codes follow the trellis, their lowest bit is not stored.
+#include <cmath>
+
 #include "code/classes.h"
 #include "code/grid.h"
 #include "entropy/states.h"
@@ -13,49 +15,52 @@ struct Planes {
   Writer escapes;
 };
 
-Planes splitCodes(std::span<const int32_t> codes, uint32_t dropped, uint32_t shift) {
+// A weight of 0 stays 0, even in a state whose codes are odd.
+void markZeros(std::span<const int32_t> codes, size_t chains, const Planes& planes) {
+  const Buffer<> states = statesOf(planes.low.size() > 0 ? planes.low : planes.symbols, chains);
+  uint8_t* __restrict const symbols = planes.symbols.data();
+  for (size_t i = 0; i < codes.size(); ++i) symbols[i] = (codes[i] & 1) != oddnessOf(states[i]) ? kZeroSymbol : symbols[i];
+}
+
+// `chains` is 0 off the trellis.
+Planes splitCodes(std::span<const int32_t> codes, size_t chains, uint32_t shift) {
+  const uint32_t dropped = chains > 0 ? 1 : 0;
   Planes planes{Buffer<>(codes.size()), Buffer<>(shift == 0 ? 0 : codes.size())};
   uint8_t* __restrict const symbols = planes.symbols.data();
   uint8_t* __restrict const low = planes.low.data();
   uint8_t lowest = 255;
   for (size_t i = 0; i < codes.size(); ++i) {
     const int32_t symbol = (codes[i] >> (dropped + shift)) + kCentreSymbol;
-    symbols[i] = symbol > kZeroSymbol && symbol < 256 ? symbol : kEvenEscape;
+    symbols[i] = symbol > kZeroSymbol && symbol < 256 ? symbol : symbol & kOddEscape;
     lowest = std::min(lowest, symbols[i]);
   }
   for (size_t i = 0; i < planes.low.size(); ++i) low[i] = codes[i] >> dropped & ((1 << shift) - 1);
-  for (size_t i = 0; lowest == kEvenEscape && i < codes.size(); ++i) {
-    if (symbols[i] != kEvenEscape) continue;
-    const int32_t high = codes[i] >> (dropped + shift);
-    if ((high & 1) != 0) symbols[i] = kOddEscape;
-    planes.escapes.varint(fold(high));
+  if (chains > 0) markZeros(codes, chains, planes);
+  for (size_t i = 0; lowest < kZeroSymbol && i < codes.size(); ++i) {
+    if (planes.symbols[i] < kZeroSymbol) planes.escapes.varint(fold(codes[i] >> (dropped + shift)));
   }
   return planes;
 }
 
-// A weight of 0 stays 0, even in a state whose codes are odd.
-void markZeros(std::span<const int32_t> codes, size_t columns, const Planes& planes) {
-  const Buffer<> states = statesOf(planes.low.size() > 0 ? planes.low : planes.symbols, columns);
-  uint8_t* __restrict const symbols = planes.symbols.data();
-  for (size_t i = 0; i < codes.size(); ++i) symbols[i] = (codes[i] & 1) != oddnessOf(states[i]) ? kZeroSymbol : symbols[i];
+size_t chainsOf(const Codes& codes) {
+  if (codes.pattern == Pattern::Free) return 0;
+  return (codes.pattern == Pattern::TrellisAlongRows ? codes.rows : codes.columns).size();
 }
 
-}  // namespace
+// A copy in which chains run down the columns.
+Buffer<int32_t> inStoredOrder(const Codes& codes) {
+  Buffer<int32_t> values(codes.values.size());
+  if (codes.pattern == Pattern::TrellisAlongRows) {
+    transposeWords(codes.values.data(), codes.rows.size(), codes.columns.size(), values.data());
+  } else {
+    std::ranges::copy(codes.values, values.begin());
+  }
+  return values;
+}
 
-void encodeTrellis(const Codes& codes, Writer& out) {
-  const bool follows = codes.pattern != Pattern::Free;
-  const bool isTransposed = codes.pattern == Pattern::TrellisAlongRows;
-  const size_t columns = (isTransposed ? codes.rows : codes.columns).size();
-  const Buffer<int32_t> transposed(isTransposed ? codes.values.size() : 0);
-  if (isTransposed) transposeWords(codes.values.data(), codes.rows.size(), codes.columns.size(), transposed.data());
-  const std::span<const int32_t> values = isTransposed ? transposed : codes.values;
-  const uint32_t dropped = follows ? 1 : 0;
-  const uint32_t shift = chooseShift(values, dropped);
-  const Planes planes = splitCodes(values, dropped, shift);
-  if (follows) markZeros(values, columns, planes);
-
+void writeAllButSymbols(Codec codec, const Codes& codes, uint32_t shift, const Planes& planes, Writer& out) {
   const Prediction& prediction = codes.prediction;
-  out.write(Codec::Trellis);
+  out.write(codec);
   out.write(codes.type);
   out.write(codes.pattern);
   out.byte(shift);
@@ -65,15 +70,54 @@ void encodeTrellis(const Codes& codes, Writer& out) {
   out.varint(planes.escapes.size());
   for (const float unit : prediction.units) out.write(unit);
   for (const auto* bytes : {&codes.rows, &codes.columns, &prediction.rows, &prediction.columns}) {
-    if (!bytes->empty()) encodeOrderZero(*bytes, out);
-  }
-  if (values.size() < kFewestForTrellis) {
-    encodeSymbols(planes.symbols, out);
-  } else {
-    ClassCoder(planes.symbols, columns, follows && shift == 0 && columns >= kRansLanes).write(out);
+    if (!bytes->empty()) encodeBytes(*bytes, out);
   }
   if (shift > 0) encodeSymbols(planes.low, out);
   if (planes.escapes.size() > 0) encodeOrderZero(planes.escapes.bytes(), out);
+}
+
+// The factor that takes the base's weights closest to the restored ones.
+float gainOf(Element type, Bytes restored, Bytes base) {
+  const size_t count = base.size() / widthOfWeight(type);
+  const Buffer<> now(4 * count);
+  const Buffer<> before(4 * count);
+  widenWeights(type, restored, now);
+  widenWeights(type, base, before);
+  double product = 0;
+  double square = 0;
+  for (size_t at = 0; at < now.size(); at += 4 * (count / 16384 | 1)) {
+    const double value = load<float>(&before[at]);
+    product += value * load<float>(&now[at]);
+    square += value * value;
+  }
+  return std::abs(product) < 0x1p100 * square ? static_cast<float>(product / square) : 1;
+}
+
+}  // namespace
+
+void encodeTrellis(const Codes& codes, Writer& out) {
+  const size_t chains = chainsOf(codes);
+  const Buffer<int32_t> values = inStoredOrder(codes);
+  const uint32_t shift = chooseShift(values, chains > 0 ? 1 : 0);
+  const Planes planes = splitCodes(values, chains, shift);
+  writeAllButSymbols(Codec::Trellis, codes, shift, planes, out);
+  if (values.size() < kFewestForTrellis) return encodeSymbols(planes.symbols, out);
+  encodeClasses(planes.symbols, chains > 0 ? chains : codes.columns.size(), shift == 0 && chains >= kRansLanes, INFINITY, out);
+}
+
+bool encodeTrellisFromBase(const Codes& codes, Bytes restored, Bytes base, Writer& out) {
+  if (codes.pattern == Pattern::LikeRowAbove || codes.values.size() < 2 * kMostClasses * kFewestPerTable) return false;
+  const size_t chains = chainsOf(codes);
+  const float gain = gainOf(codes.type, restored, base);
+  const Buffer<int32_t> guesses = guessCodes(gridOf(codes), codes.pattern, gain, base);
+  const Buffer<int32_t> values = inStoredOrder(codes);
+  for (size_t i = 0; i < values.size(); ++i) values[i] -= offsetOfGuess(guesses[i], codes.pattern);
+  const Planes planes = splitCodes(values, chains, 0);
+  writeAllButSymbols(Codec::TrellisFromBase, codes, 0, planes, out);
+  out.write(gain);
+  const Buffer<> classes = classesOfGuesses(guesses.first(values.size()), chains);
+  TableCoder(planes.symbols, {classes, kMostClasses, chains < kRansLanes ? 0 : chains}).write(out);
+  return true;
 }
 
 }  // namespace tensorpress

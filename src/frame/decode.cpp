@@ -29,11 +29,11 @@ struct Group {
 
 }  // namespace
 
-Status decodeFrame(Bytes frame, MutableBytes out) {
+Status decodeFrame(Bytes frame, MutableBytes out, bool holdsBase) {
   BlockReader in(frame, out.size());
   const size_t listSize = in.varint();
   if (listSize == 0) {
-    TP_TRY(in.decode(out));
+    TP_TRY(in.decode(out, holdsBase));
     return in.finish();
   }
   if (listSize > out.size()) return kBrokenList;
@@ -53,7 +53,7 @@ Status decodeFrame(Bytes frame, MutableBytes out) {
   MutableBytes unused = scratch;
   for (Group& group : groups.first(count)) {
     if (group.size == group.firstSize) {
-      TP_TRY(in.decode(out.subspan(group.firstStart, group.size)));
+      TP_TRY(in.decode(out.subspan(group.firstStart, group.size), holdsBase));
     } else {
       TP_TRY(in.decode(unused.first(group.size)));
       group.next = unused.data();

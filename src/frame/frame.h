@@ -60,6 +60,10 @@ class FrameEncoder {
 // A frame of one block, with no model of the data but its histogram.
 void encodeHuffmanFrame(Bytes data, Writer& out);
 
-Status decodeFrame(Bytes frame, MutableBytes out);
+// For an update's frame, `out` holds the base's bytes.
+Status decodeFrame(Bytes frame, MutableBytes out, bool holdsBase = false);
+
+// The block that restores exactly the `size` bytes at `start`. Empty if there is none.
+Bytes blockAt(Bytes frame, size_t frameSize, size_t start, size_t size);
 
 }  // namespace tensorpress

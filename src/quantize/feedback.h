@@ -2,30 +2,30 @@
 // up for most of the error in those of the earlier ones.
 #pragma once
 
+#include <span>
 #include <vector>
-
-#include "quantize/matrix.h"
 
 namespace tensorpress {
 
-class Feedback {
- public:
-  // From the mean products of the inputs, which must be positive definite.
-  explicit Feedback(Matrix covariance);
-  // For the taps of a square kernel, which see neighbouring pixels.
-  static Feedback forKernel(size_t taps);
+// Turns the mean products of a layer's inputs into its shares: row `i` then says how much of each
+// earlier input's error input `i` takes on. `costs` gets what a squared error at each input costs,
+// once the later ones have made up for it. Only the lower half is read or written.
+void factorCovariance(std::span<float> covariance, std::span<float> costs);
 
-  [[nodiscard]] size_t inputs() const { return shares_.rows(); }
-  // How much of each earlier input's error this one takes on. The rows lie `inputs` apart.
-  [[nodiscard]] const float* sharesOf(size_t input) const { return shares_.row(input).data(); }
-  // What a squared error at each input costs, once the later ones have made up for it.
-  [[nodiscard]] std::span<const float> costs() const { return costs_; }
-  // For each input, what to add to its factor's code so that all steps cost the same.
-  [[nodiscard]] std::vector<int8_t> shifts() const;
+// The shares for the taps of a square kernel, which see neighbouring pixels.
+std::vector<float> sharesOfKernel(size_t taps);
 
- private:
-  Matrix shares_;
-  std::vector<float> costs_;
+// What the errors really cost on other `rows` of inputs, which it uses up. Without shares, those of plain rounding.
+void measureCosts(std::span<const float> shares, std::span<float> rows, std::span<float> costs);
+
+struct Feedback {
+  size_t inputs = 0;  // 0 for none. It starts anew after the last
+  const float* shares = nullptr;
+  // For each input, the errors of all outputs. A piece of some of the inputs needs those of the earlier ones.
+  std::span<float> errors;
+  size_t firstInput = 0;
+
+  [[nodiscard]] const float* sharesOf(size_t input) const { return shares + input * inputs; }
 };
 
 }  // namespace tensorpress

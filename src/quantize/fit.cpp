@@ -19,37 +19,6 @@ constexpr size_t kRowsForVariance = 16;
 // At the finest step, this many spreads are the largest code.
 constexpr double kLargestRatio = 0x1p25 * kFinestStep;
 
-// Factors for lines with these mean squares. All are 1 unless they pay for their own bytes.
-//
-// Near the typical line, a step follows the square root of the spread: a small line matters less
-// than a large one, though not in proportion. Further out it follows the spread itself, so that no
-// line is more than a bit better or worse off than the others.
-std::vector<uint8_t> fitFactors(std::span<const double> energies, size_t length, double floor) {
-  constexpr double kBitsPerFactor = 3;
-  const auto lines = static_cast<double>(energies.size());
-  double mean = 0;
-  for (const double energy : energies) mean += energy / lines;
-  std::vector<uint8_t> codes(energies.size(), kUnitFactor);
-  if (mean == 0) return codes;
-  const auto octaves = [&](size_t i) {
-    return energies[i] == 0 ? 0 : portableLog2(std::max(energies[i] / mean, floor)) / 2;
-  };
-  double typical = 0;
-  double variance = 0;
-  for (size_t i = 0; i < codes.size(); ++i) {
-    typical += octaves(i) / lines;
-    variance += octaves(i) * octaves(i) / lines;
-  }
-  // Chance alone gives a variance near 1 / length, and each unit of the rest costs 0.7 bit a
-  // weight.
-  if (0.7 * (variance * static_cast<double>(length) - 1.5) < kBitsPerFactor) return codes;
-  for (size_t i = 0; i < codes.size(); ++i) {
-    const double followed = octaves(i) - std::clamp((octaves(i) - typical) / 2, -1.0, 1.0);
-    codes[i] = static_cast<int>(std::floor(4 * followed + kUnitFactor + 0.5));
-  }
-  return codes;
-}
-
 // Features and position tables change slowly from row to row.
 bool rowsFollowEachOther(const Matrix& matrix) {
   const auto values = matrix.values();
@@ -139,23 +108,19 @@ void makeRoomForOutliers(const Matrix& matrix, std::span<const RowSize> rows, Fi
   }
 }
 
-}  // namespace
-
-Fit fitMatrix(const Matrix& matrix, Usage usage) {
-  Fit fit{std::vector(matrix.rows(), kUnitFactor), std::vector(matrix.columns(), kUnitFactor)};
+void fitToValues(const Matrix& matrix, std::span<const RowSize> rows, const Usage& usage, Fit& fit) {
   fit.rowsFollowEachOther = rowsFollowEachOther(matrix);
-  std::vector<RowSize> rows;
-  std::vector<double> rowEnergies;
-  for (size_t r = 0; r < matrix.rows(); ++r) rowEnergies.push_back(rows.emplace_back(measureRow(matrix.row(r))).energy);
-  if (!fit.rowsFollowEachOther) fit.rows = fitFactors(rowEnergies, matrix.columns(), kOutputFloor);
+  std::vector<double> rowEnergies(rows.size());
+  std::ranges::transform(rows, rowEnergies.begin(), &RowSize::energy);
+  if (!fit.rowsFollowEachOther) fit.rows = fitFactors(rowEnergies, matrix.columns(), true);
 
   const ColumnSizes columns = measureColumns(matrix, rows, fit.rows);
   if (matrix.rows() < kRowsForVariance) {
     // A depthwise kernel may have a column for each channel.
-    if (matrix.rows() > 2) fit.columns = fitFactors(columns.energies, matrix.rows(), kOutputFloor);
+    if (matrix.rows() > 2) fit.columns = fitFactors(columns.energies, matrix.rows(), true);
   } else if (!fit.rowsFollowEachOther) {
     // About each column's mean. A column that hardly varies is often one that meets huge inputs.
-    fit.columns = fitFactors(columns.variances, matrix.rows(), usage.outputsAreColumns ? kOutputFloor : kInputFloor);
+    fit.columns = fitFactors(columns.variances, matrix.rows(), usage.outputsAreColumns);
   }
   // A column's mean counts only up to twice the usual size, or a constant column would set the step.
   std::vector<double> sorted = columns.energies;
@@ -168,7 +133,45 @@ Fit fitMatrix(const Matrix& matrix, Usage usage) {
     energy += varying / (factor * factor) + std::min(columns.energies[c] - varying, 4 * usual) / std::max(1.0, factor * factor);
   }
   fit.spread = std::sqrt(energy / static_cast<double>(matrix.size()));
-  for (const RowSize& row : rows) fit.zeros += row.zeros;
+}
+
+}  // namespace
+
+// Near the typical line, a step follows the square root of the spread: a small line matters less
+// than a large one, though not in proportion. Further out it follows the spread itself, so that no
+// line is more than a bit better or worse off than the others.
+std::vector<uint8_t> fitFactors(std::span<const double> energies, size_t length, bool areOutputs) {
+  const double floor = areOutputs ? kOutputFloor : kInputFloor;
+  constexpr double kBitsPerFactor = 3;
+  const auto lines = static_cast<double>(energies.size());
+  double mean = 0;
+  for (const double energy : energies) mean += energy / lines;
+  std::vector<uint8_t> codes(energies.size(), kUnitFactor);
+  if (mean == 0) return codes;
+  const auto octaves = [&](size_t i) {
+    return energies[i] == 0 ? 0 : portableLog2(std::max(energies[i] / mean, floor)) / 2;
+  };
+  double typical = 0;
+  double variance = 0;
+  for (size_t i = 0; i < codes.size(); ++i) {
+    typical += octaves(i) / lines;
+    variance += octaves(i) * octaves(i) / lines;
+  }
+  // Chance alone gives a variance near 1 / length, and each unit of the rest costs 0.7 bit a
+  // weight.
+  if (0.7 * (variance * static_cast<double>(length) - 1.5) < kBitsPerFactor) return codes;
+  for (size_t i = 0; i < codes.size(); ++i) {
+    const double followed = octaves(i) - std::clamp((octaves(i) - typical) / 2, -1.0, 1.0);
+    codes[i] = static_cast<int>(std::floor(4 * followed + kUnitFactor + 0.5));
+  }
+  return codes;
+}
+
+Fit fitMatrix(const Matrix& matrix, const Usage& usage) {
+  Fit fit{std::vector(matrix.rows(), kUnitFactor), std::vector(matrix.columns(), kUnitFactor), usage.spread};
+  std::vector<RowSize> rows;
+  for (size_t r = 0; r < matrix.rows(); ++r) fit.zeros += rows.emplace_back(measureRow(matrix.row(r))).zeros;
+  if (usage.spread == 0) fitToValues(matrix, rows, usage, fit);
   shift(fit.rows, usage.rowShifts);
   shift(fit.columns, usage.columnShifts);
   makeRoomForOutliers(matrix, rows, fit);

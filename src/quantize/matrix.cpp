@@ -1,18 +1,18 @@
 #include "quantize/matrix.h"
 
-#include "tensor/cast.h"
+#include "code/grid.h"
+#include "quantize/lanes.h"
 
 namespace tensorpress {
 
 Matrix::Matrix(Bytes data, Elements elements)
     : values_(data.size() / elements.width()),
       columns_(elements.columns > 0 && size() % elements.columns == 0 ? elements.columns : size()) {
-  if (elements.type == Element::Float32) {
-    std::memcpy(values_.data(), data.data(), data.size());
-    return;
-  }
-  const DType type = elements.type == Element::Float16 ? DType::Float16 : DType::BFloat16;
-  cast(type, data.data(), DType::Float32, values_.data(), size());
+  widenWeights(elements.type, data, {reinterpret_cast<uint8_t*>(values_.data()), 4 * size()});
+}
+
+void Matrix::subtractFromRows(std::span<const float> offsets) const {
+  for (size_t r = 0; offsets.size() == columns_ && r < rows(); ++r) addScaled(-1, offsets, row(r).data());
 }
 
 }  // namespace tensorpress

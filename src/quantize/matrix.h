@@ -19,6 +19,9 @@ class Matrix {
     return values().subspan(r * columns_, columns_);
   }
 
+  // Does nothing without an offset for each column.
+  void subtractFromRows(std::span<const float> offsets) const;
+
  private:
   Buffer<float> values_;
   size_t columns_;

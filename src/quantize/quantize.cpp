@@ -1,7 +1,6 @@
 #include "quantize/quantize.h"
 
 #include <cmath>
-#include <optional>
 
 #include "quantize/predict.h"
 #include "quantize/viterbi.h"
@@ -15,12 +14,35 @@ constexpr float kFinestOnTrellis = 4 * kFinestStep;
 // In deviations. Past this, nearly all codes are 0.
 constexpr double kCoarsestOnTrellis = 4;
 constexpr size_t kShortestChain = 16;
+constexpr float kLargestCode = 0x1p26F;
 
 float medianFactor(Bytes codes) {
   const Histogram counts = countBytes(codes);
   size_t code = 0;
   for (size_t seen = counts[0]; 2 * seen < codes.size();) seen += counts[++code];
   return factorOf(code);
+}
+
+// A line far below its step often meets huge inputs. Rounding makes it 0, which costs it little, but
+// the trellis would make it ±1. Returns whether there is such a line.
+bool clearFaintLines(const Matrix& values, float relativeStep) {
+  const float limit = relativeStep / 2;
+  std::vector<float> columnPeaks(values.columns());
+  float* __restrict const peaks = columnPeaks.data();
+  bool found = false;
+  for (size_t r = 0; r < values.rows(); ++r) {
+    const std::span<float> row = values.row(r);
+    for (size_t c = 0; c < row.size(); ++c) peaks[c] = std::max(peaks[c], std::abs(row[c]));
+    if (row.size() < kShortestChain || !std::ranges::all_of(row, [=](float value) { return std::abs(value) < limit; })) continue;
+    std::ranges::fill(row, 0.F);
+    found = true;
+  }
+  for (size_t c = 0; values.rows() >= kShortestChain && c < values.columns(); ++c) {
+    if (columnPeaks[c] >= limit) continue;
+    for (size_t r = 0; r < values.rows(); ++r) values.row(r)[c] = 0;
+    found = true;
+  }
+  return found;
 }
 
 // Turns `values` and the prediction from spreads into codes that lie `unit` spreads apart.
@@ -55,25 +77,38 @@ double deviationOf(const Matrix& matrix) {
   return kDeviationsPerMeanSize * sum / static_cast<double>(count);
 }
 
-Codes quantize(const Matrix& matrix, Element type, Usage usage, float relativeStep) {
-  const Fit fit = fitMatrix(matrix, usage);
+Codes quantize(const Matrix& matrix, Element type, const Usage& usage, float relativeStep) {
+  Fit fit = fitMatrix(matrix, usage);
+  const bool isBytes = Elements{type}.isByte();
+  // The codec that predicts from the row above has no 8-bit types, and 8-bit weights are often 0 by chance.
+  if (isBytes) fit.rowsFollowEachOther = false;
+  if (isBytes && fit.zeros <= matrix.size() / 8) fit.zeros = 0;
   const Matrix rest = normalised(matrix, fit);
   Codes codes{type, 0, fit.rows, fit.columns, fit.rowsFollowEachOther ? Pattern::LikeRowAbove : Pattern::Free, Buffer<int32_t>(matrix.size())};
   const size_t taps = usage.taps > 1 && matrix.columns() % usage.taps == 0 ? usage.taps : 0;
-  const bool isSuited = suitsTrellis(matrix, fit) && relativeStep >= kFinestOnTrellis;
-  if (isSuited && suitsPrediction(matrix, fit)) codes.prediction = takePrediction(rest, relativeStep * relativeStep / 12);
-  const double deviation = isSuited ? deviationOf(rest) : 1;
+  const bool hasFeedback = usage.feedback.inputs > 0;
+  const bool isSuited = suitsTrellis(matrix, fit) && relativeStep >= kFinestOnTrellis && !usage.avoidsTrellis;
+  const bool keepsZeros = (isSuited && !hasFeedback && clearFaintLines(rest, relativeStep)) || fit.zeros > 0;
+  if (isSuited && suitsPrediction(matrix, fit) && !usage.fitsBytes) codes.prediction = takePrediction(rest, relativeStep * relativeStep / 12);
+  // In 8 bits, all pieces of a tensor get the same step.
+  const double deviation = isSuited && !usage.fitsBytes ? deviationOf(rest) : 1;
   const double coarseness = relativeStep / deviation;
-  if (!isSuited || coarseness > kCoarsestOnTrellis || (taps > 0 && matrix.rows() < kShortestChain)) {
-    setUnit(fit.spread, relativeStep, rest, codes);
-    roundToNearest(rest, taps, fit.rowsFollowEachOther ? 0 : pullToZero(static_cast<float>(coarseness)), codes);
+
+  // Feedback goes from input to input.
+  const bool linesAreRows = usage.outputsAreColumns || (!hasFeedback && taps == 0 && matrix.rows() < kShortestChain);
+  const bool isOnTrellis = isSuited && coarseness <= kCoarsestOnTrellis && (linesAreRows ? matrix.columns() : matrix.rows()) >= kShortestChain;
+  if (isOnTrellis) codes.pattern = linesAreRows ? Pattern::TrellisAlongRows : Pattern::TrellisDownColumns;
+  setUnit(fit.spread, isOnTrellis ? deviation * trellisUnit(coarseness) : relativeStep, rest, codes);
+  const float toZero = fit.rowsFollowEachOther ? 0 : pullToZero(static_cast<float>(coarseness));
+  if (!isOnTrellis && !hasFeedback && !usage.fitsBytes) {
+    roundToNearest(rest, taps, toZero, codes);
     return codes;
   }
-  setUnit(fit.spread, deviation * trellisUnit(coarseness), rest, codes);
-  codes.pattern = matrix.rows() < kShortestChain ? Pattern::TrellisAlongRows : Pattern::TrellisDownColumns;
-  const std::optional<Feedback> ofKernel = taps > 0 ? std::optional(Feedback::forKernel(taps)) : std::nullopt;
-  const Buffer<float> errors(taps * matrix.rows());
-  roundOnTrellis(rest, fit.zeros > 0, {ofKernel ? &*ofKernel : nullptr, errors}, codes);
+  const size_t kernelTaps = hasFeedback ? 0 : taps;
+  const std::vector<float> kernelShares = kernelTaps > 0 ? sharesOfKernel(taps) : std::vector<float>();
+  const Buffer<float> kernelErrors(kernelTaps * matrix.rows());
+  const Feedback feedback = hasFeedback ? usage.feedback : Feedback{kernelTaps, kernelShares.data(), kernelErrors};
+  roundLines(rest, {linesAreRows, keepsZeros, !hasFeedback && linesAreRows == usage.outputsAreColumns, usage.fitsBytes ? 127 : kLargestCode, toZero, feedback}, codes);
   return codes;
 }
 

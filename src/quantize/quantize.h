@@ -14,6 +14,12 @@ struct Usage {
   // Added to the factors' codes, so that a line that matters more gets a finer step. Empty for none.
   std::span<const int8_t> rowShifts;
   std::span<const int8_t> columnShifts;
+  // Above 0, it is that of the whole tensor, and the shifts alone are the factors.
+  double spread = 0;
+  Feedback feedback;
+  // For codes that a model computes with: they fit 8 bits, and nothing is predicted.
+  bool fitsBytes = false;
+  bool avoidsTrellis = false;
 };
 
 // What a matrix's steps are in proportion to, whatever the budget.
@@ -28,8 +34,11 @@ struct Fit {
 // Finer steps, relative to the spread, could give codes that are too large to store.
 constexpr float kFinestStep = 0x1p-14F;
 
+// Factors for lines of this length with these mean squares. All are 1 unless they pay for their own bytes.
+std::vector<uint8_t> fitFactors(std::span<const double> energies, size_t length, bool areOutputs);
+
 // The values must be finite.
-Fit fitMatrix(const Matrix& matrix, Usage usage);
+Fit fitMatrix(const Matrix& matrix, const Usage& usage);
 
 // A prediction would fill a pruned tensor's zeros in, and on the trellis each of them costs extra.
 inline bool suitsPrediction(const Matrix& matrix, const Fit& fit) { return fit.zeros <= matrix.size() / 256; }
@@ -49,18 +58,20 @@ constexpr float pullToZero(float relativeStep) { return std::min(0.1F, relativeS
 // A way to round: each value to the nearest code, but for a kernel's balance. `exact` is in codes.
 void roundToNearest(const Matrix& exact, size_t taps, float toZero, Codes& codes);
 
-// What feedback passes on.
-struct Errors {
-  const Feedback* feedback = nullptr;  // it starts anew after its last input
-  std::span<float> values;             // for each of its inputs, the errors of all outputs
-  size_t firstInput = 0;               // of this piece
+struct Rounding {
+  bool linesAreRows;
+  bool keepsZeros;  // 0 gets the code 0
+  bool balances;    // each place's errors add up to about 0
+  float largestCode;
+  float toZero;  // off the trellis
+  Feedback feedback;
 };
 
-// Another way, along the trellis that `codes.pattern` names. It uses `exact` up. If `keepsZeros`, 0 gets the code 0.
-void roundOnTrellis(const Matrix& exact, bool keepsZeros, const Errors& errors, Codes& codes);
+// Another way, line by line, on the trellis if `codes.pattern` says so.
+void roundLines(const Matrix& exact, const Rounding& rounding, Codes& codes);
 
 // The error is about that of rounding to the nearest `relativeStep` times the spread.
-Codes quantize(const Matrix& matrix, Element type, Usage usage, float relativeStep);
+Codes quantize(const Matrix& matrix, Element type, const Usage& usage, float relativeStep);
 
 struct Distortion {
   double signal = 0;  // sums of squares

@@ -11,7 +11,6 @@ namespace {
 // The squared error, in codes, that one bit is worth.
 constexpr float kErrorPerBit = 0.42F;
 constexpr float kNever = 1e6F;
-constexpr float kLargestCode = 0x1p26F;
 constexpr size_t kStates = 8;
 
 struct Branch {
@@ -37,8 +36,9 @@ Vec splat(float value) { return wasm_f32x4_splat(value); }
 
 double trellisUnit(double step) { return 0.56 * step / std::sqrt(1 + 0.075 * step * step); }
 
-Viterbi::Viterbi(std::vector<float> variances)
-    : variances_(std::move(variances)), targets_(roundUp(variances_.size(), 4)), oddCosts_(targets_.size()), choices_(targets_.size()) {
+// A code lies within 2 of its target.
+Viterbi::Viterbi(std::vector<float> variances, float largestCode)
+    : largestTarget_(largestCode - 2), variances_(std::move(variances)), targets_(roundUp(variances_.size(), 4)), oddCosts_(targets_.size()), choices_(targets_.size()) {
   variances_.resize(targets_.size(), 1);
 }
 
@@ -55,7 +55,7 @@ void Viterbi::weigh(std::span<const float> values, float variance) {
     // An outlier is rarer than a normal value's odds say, and must not be pulled far.
     const Vec pull = wasm_f32x4_pmax(splat(-1), wasm_f32x4_pmin(splat(1), wasm_f32x4_mul(value, wasm_f32x4_mul(weight, inverse))));
     const Vec target = wasm_f32x4_sub(value, pull);
-    storeVec(&targets_[at], wasm_f32x4_pmax(wasm_f32x4_pmin(target, splat(kLargestCode)), splat(-kLargestCode)));
+    storeVec(&targets_[at], wasm_f32x4_pmax(wasm_f32x4_pmin(target, splat(largestTarget_)), splat(-largestTarget_)));
     const Vec oddBits = wasm_f32x4_pmin(splat(0), wasm_f32x4_sub(splat(0.92F), curve));
     storeVec(&oddCosts_[at], wasm_f32x4_mul(wasm_f32x4_mul(oddBits, splat(kErrorPerBit)), inverse));
   });

@@ -18,7 +18,7 @@ double trellisUnit(double step);
 class Viterbi {
  public:
   // How each place's variance compares with its chain's.
-  explicit Viterbi(std::vector<float> variances);
+  Viterbi(std::vector<float> variances, float largestCode);
 
   // The codes with the least error for their bits. `values` and their `variance` are in codes.
   void search(std::span<const float> values, float variance, int32_t* codes);
@@ -27,6 +27,7 @@ class Viterbi {
   void weigh(std::span<const float> values, float variance);
   size_t walkForward(size_t length);
 
+  float largestTarget_;
   std::vector<float> variances_;
   std::vector<float> targets_;
   std::vector<float> oddCosts_;

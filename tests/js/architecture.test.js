@@ -5,11 +5,13 @@ import { test } from 'node:test';
 
 // As in docs/architecture.md.
 const FLOORS =
-  'base io engine threads tensor huffman nn kaldi formats model container fetch encoder tuning api node cli'.split(
+  'base io engine threads tensor huffman nn kaldi formats model container fetch encoder tuning api node cli integrations'.split(
     ' ',
   );
 const root = new URL('../../js/', import.meta.url);
-const files = readdirSync(root, { recursive: true }).filter((path) => /\/.*\.ts$/.test(path));
+const files = readdirSync(root, { recursive: true })
+  .map((path) => path.replaceAll('\\', '/'))
+  .filter((path) => /\/.*\.ts$/.test(path));
 const floorOf = (path) => FLOORS.indexOf(path.split('/')[0]);
 
 test('a folder uses only those before it, and only engine calls kernels', () => {

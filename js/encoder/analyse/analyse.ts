@@ -5,27 +5,35 @@ import { unsupported } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import { HEAD_BYTES } from '../../container/records.js';
 import { RUNGS } from '../../engine/encoder.js';
+import { breathe } from '../../io/platform.js';
+import { describeModel } from '../../model/describe.js';
 import type { ModelFile } from '../../model/model-file.js';
 import { type ModelTensor, tensorsOf } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
-import { frameBytesFor, type Treatment } from '../cut.js';
+import { frameBytesFor } from '../cut.js';
 import { type Copies, chooseCopies, mayBeCopied } from './copies.js';
-import { emphasisOf } from './emphasis.js';
+import { FeedbackChooser } from './feedback.js';
 import { keptBy } from './keep.js';
 import {
   FEWEST_VALUES,
+  hasWeightType,
   isFloat,
   KEPT,
   REASONS_BY_FINDING,
   reasonsInHeaders,
   whyNoFloats,
 } from './reasons.js';
+import { type Shaping, shapingOf } from './shaping.js';
+import type { Statistics, WeightStatistics } from './statistics.js';
 import { type Survey, survey } from './survey.js';
+import { treatmentsOf } from './treatments.js';
 import { findTwins, type Twin } from './twins.js';
 
 /** A tensor that may be quantized, with its twins. They share one step. */
-interface Candidate {
+export interface Candidate {
   readonly tensors: readonly ModelTensor[];
+  /** Those that are the first one's transpose. */
+  readonly transposes: ReadonlySet<ModelTensor>;
   /** The values in those of them that are stored. */
   readonly count: number;
   /** Set where it is planned like any other, and then left exact. */
@@ -36,6 +44,7 @@ interface Candidate {
   readonly isEven: boolean;
   /** Of the format, for the codec that its values will get. */
   readonly version?: number;
+  readonly shaping?: Shaping;
 }
 
 export interface Weight extends Candidate {
@@ -59,6 +68,7 @@ export interface AnalyseOptions extends JobOptions {
   bits?: number;
   targetBytes?: number;
   split?: number;
+  as?: 'int8';
   plan?: { shaped?: boolean };
   advance(bytes: number): void;
 }
@@ -70,14 +80,33 @@ const USUAL_EXACT_SHARE = 0.85;
 const CATALOG_BYTES_PER_TENSOR = 20;
 const BYTES_PER_FILE = 200;
 
-/** How the regions of these tensors are to be cut. Twins are cut alike, and so restore alike. */
-export function* treatmentsOf({ tensors, breaks, version, isEven }: Candidate, step?: number) {
-  for (const { entry, regions } of tensors) {
-    const like = String(entry.shape) === String(tensors[0].entry.shape) ? tensors[0].entry : entry;
-    const treatment: Treatment = { like, breaks, step, version, ...(!isEven && emphasisOf(like)) };
-    for (const { region } of regions) yield [region, treatment] as const;
+/** A twin's statistics fill the gaps in the first one's. Inputs and outputs are the same for both. */
+function statisticsOfFamily(
+  [first, ...twins]: ModelTensor[],
+  transposes: ReadonlySet<ModelTensor>,
+  all: Map<ModelTensor, WeightStatistics>,
+): WeightStatistics | undefined {
+  let known = all.get(first);
+  for (const twin of twins) {
+    const its = all.get(twin);
+    if (its?.outputAxis === undefined) continue;
+    const outputAxis = transposes.has(twin) ? 1 - its.outputAxis : its.outputAxis;
+    if (outputAxis !== (known?.outputAxis ?? outputAxis)) continue;
+    const { covariance, count, heldOut } = known?.covariance ? known : its;
+    known = {
+      outputAxis,
+      covariance,
+      count,
+      heldOut,
+      sensitivity: known?.sensitivity ?? its.sensitivity,
+      lookups: known?.lookups ?? its.lookups,
+    };
   }
+  return known;
 }
+
+export const isFloatInOnnx = ({ entry, regions }: ModelTensor) =>
+  isFloat(entry) && regions[0].file.format === 'onnx';
 
 function familiesOf(tensors: ModelTensor[], twins: Twin[][]): ModelTensor[][] {
   const families = new Map(
@@ -114,26 +143,41 @@ function surveyed(
   return { weight, reason: finding && REASONS_BY_FINDING[finding] };
 }
 
-export async function analyse(files: ModelFile[], options: AnalyseOptions): Promise<Analysis> {
+export async function analyse(
+  files: ModelFile[],
+  options: AnalyseOptions,
+  statistics?: Statistics,
+): Promise<Analysis> {
   const { bits, targetBytes, keep = [] } = options;
   const tensors = tensorsOf(files);
-  if (!tensors.some(({ entry }) => isFloat(entry) && !entry.storage?.encoding)) {
+  if (!tensors.some(({ entry }) => hasWeightType(entry) && !entry.storage?.encoding)) {
     throw unsupported(
       `this model can't be compressed lossily, as ${whyNoFloats(tensors)}; or leave out the budget, to compress it exactly`,
     );
   }
+  if (options.as && !files.some(({ format }) => format === 'onnx'))
+    throw unsupported(
+      `as int8 rewrites an ONNX graph, and this model is ${describeModel(files).format}: export it to ONNX, or leave the option out to get its own format back`,
+    );
   const kept = keptBy(keep, files, tensors);
   const large = tensors.filter(({ entry }) => sizeOfShape(entry.shape) >= FEWEST_VALUES);
   const reasons = reasonsInHeaders(files, tensors);
-  const floats = new Set(large.filter(({ entry }) => isFloat(entry) && !entry.storage?.encoding));
+  const eligible = new Set(
+    large.filter(({ entry }) => hasWeightType(entry) && !entry.storage?.encoding),
+  );
   const twins = await findTwins(
-    tensors.filter((tensor) => floats.has(tensor) || mayBeCopied(tensor)),
+    tensors.filter((tensor) => eligible.has(tensor) || mayBeCopied(tensor)),
     options.signal,
   );
   const copies = chooseCopies(files, twins);
 
+  const transposes = new Set(
+    twins.flat().flatMap(({ tensor, isTransposed }) => (isTransposed ? tensor : [])),
+  );
+  const measured = (await statistics?.of(tensors)) ?? new Map();
+  const chooser = new FeedbackChooser();
   const candidates: Candidate[] = [];
-  for (const family of familiesOf([...floats], twins)) {
+  for (const family of familiesOf([...eligible], twins)) {
     const isKept = family.some((tensor) => kept.has(tensor));
     const spared = family.find((tensor) => reasons.has(tensor));
     // Under `bits`, the others must get the steps that they would get if nothing were kept.
@@ -145,14 +189,20 @@ export async function analyse(files: ModelFile[], options: AnalyseOptions): Prom
     const breaks = family.flatMap(({ regions }) =>
       regions.flatMap(({ region }) => region.start || []),
     );
+    const mayBecomeBytes = options.as === 'int8' && family.every(isFloatInOnnx);
+    const known =
+      statisticsOfFamily(family, transposes, measured) ?? (mayBecomeBytes ? {} : undefined);
+    await breathe(options.signal);
     candidates.push({
       tensors: family,
+      transposes,
       count:
         family.filter(({ regions }) => !copies.of.has(regions[0].region)).length *
         sizeOfShape(family[0].entry.shape),
       isKept,
       breaks,
       isEven: options.plan?.shaped !== true && options.plan !== undefined,
+      shaping: known && (await shapingOf(family[0], known, chooser)),
     });
   }
 

@@ -1,15 +1,14 @@
 // Which rows of a tensor matter more than others, as far as that can be known without data.
 import type { Shifts } from '../../engine/elements.js';
 import type { TensorEntry } from '../../formats/format.js';
-import { octavesOf } from '../plan/steps.js';
+import { octavesOf } from '../octaves.js';
 
-const X = (globalThis as unknown as { X: Record<string, number> }).X ?? {};
 // Tokenizers number their words by falling frequency, after some special ones and the letters.
-const COMMON_WORDS = X.common ?? 2048;
+const COMMON_WORDS = 2048;
 // Some add more special ones at the end.
 const SPECIAL_SHARE = 1 / 32;
 // Zipf's law would have 2, but a rare word also says more.
-const SHIFTS_PER_OCTAVE = X.zipf ?? 1.5;
+const SHIFTS_PER_OCTAVE = 1.5;
 
 /** Whether it has a row or a column for each word of a vocabulary. */
 export function isWordTable({ shape }: TensorEntry): boolean {

@@ -1,7 +1,7 @@
 // Why a tensor must stay exact. Each reason completes "it stays exact because".
 import { sum } from '../../base/bytes.js';
 import type { Finding } from '../../engine/encoder.js';
-import { byteLengthOf } from '../../formats/element-types.js';
+import { byteLengthOf, elementTypeOf } from '../../formats/element-types.js';
 import type { TensorEntry } from '../../formats/format.js';
 import type { ModelFile, Region } from '../../model/model-file.js';
 import type { ModelTensor } from '../../model/tensors.js';
@@ -36,6 +36,14 @@ const SPARED_IN_GGUF = new RegExp(
 
 export const isFloat = ({ dtype }: TensorEntry) => /^(b?float16|float32)$/.test(dtype);
 
+/** 8-bit codes can be made coarser, where a graph vouches that they are weights. */
+export const hasWeightType = (entry: TensorEntry) =>
+  isFloat(entry) || (/^u?int8$/.test(entry.dtype) && entry.isWeight === true);
+
+const isInBlocks = ({ dtype, uses = [] }: TensorEntry) =>
+  elementTypeOf(dtype)?.element === 'record' ||
+  uses.some((use) => /^(MatMulNBits:1|MatMulBnb4:1|GatherBlockQuantized:0)$/.test(use));
+
 /** Regions that share bytes with another. */
 export function aliasesIn(files: ModelFile[]): Set<Region> {
   const aliases = new Set<Region>();
@@ -67,7 +75,9 @@ function reasonInStorage(
   aliases: Set<Region>,
 ): string | undefined {
   const { dtype, shape, storage } = entry;
-  if (!isFloat(entry)) return `its type is ${dtype}`;
+  if (isInBlocks(entry))
+    return 'it is quantized in blocks already, and only the float model can be made smaller';
+  if (!hasWeightType(entry)) return `its type is ${dtype}`;
   if (storage?.encoding || storage?.bigEndian)
     return `it is stored ${storage.bigEndian ? 'big-endian' : `encoded, as ${storage.encoding}`}`;
   if (sum(regions, ({ region }) => region.length) !== byteLengthOf(dtype, sizeOfShape(shape)))
@@ -127,5 +137,7 @@ export function whyNoFloats(tensors: ModelTensor[]): string {
     return 'no tensors were found in it: export the model as ONNX or safetensors, or pass all of its files';
   if (tensors.some(({ entry }) => entry.storage?.encoding === 'deflate'))
     return 'its arrays are deflated: save them with numpy.savez, not savez_compressed';
-  return 'it has no float32, float16 or bfloat16 weights: start from the float model';
+  if (tensors.some(({ entry }) => isInBlocks(entry)))
+    return 'its weights are quantized in blocks already: start from the float model';
+  return 'it has no float32, float16 or bfloat16 weights, nor a graph with 8-bit ones: start from the float model';
 }

@@ -10,6 +10,9 @@ import type { Steps } from './steps.js';
 export interface Budget {
   bits?: number;
   targetBytes?: number;
+  as?: 'int8';
+  /** Set where some tensors keep their earlier blocks, so that a result need not use the budget up. */
+  base?: unknown;
 }
 
 /** A result may fall this far under its budget. */
@@ -18,6 +21,10 @@ const TOLERANCE = 0.01;
 const EXACT_MAY_FIT = 1.02;
 const GUESSES_BEFORE_HALVING = 4;
 const MOST_GUESSES = 16;
+// A larger budget would buy nothing, or keep weights as exact floats.
+const MOST_BITS_AS_INT8 = 8;
+const GRAPH_BYTES_PER_WEIGHT = 2000;
+const TOLERANCE_WITH_BASE = 0.08;
 
 interface Guess {
   steps: Steps;
@@ -36,6 +43,7 @@ export class BudgetSearch {
   readonly #restBytes: number;
   #guess: Guess;
   #guesses = 0;
+  #lastSize = 0;
   #over: Guess | undefined;
   #under: Guess | undefined;
   #isSettled = false;
@@ -46,16 +54,21 @@ export class BudgetSearch {
     shares: Steps,
     private readonly budget: Budget,
   ) {
-    const { bits, targetBytes = 0 } = budget;
+    const { targetBytes = 0 } = budget;
+    const mostBits = budget.as ? MOST_BITS_AS_INT8 : Infinity;
+    const bits = budget.bits && Math.min(budget.bits, mostBits);
     // Under `bits`, a weight that takes fewer when exact comes on top, like all that stays exact.
     this.#shares = new Map(
       [...shares].filter(([{ exactBytes, count }]) => !bits || 8 * exactBytes > bits * count),
     );
-    this.#goal = bits ? (bits * this.#count) / 8 : targetBytes;
     const unplanned = analysis.weights.filter((weight) => !shares.has(weight));
     this.#restBytes = bits
       ? 0
       : analysis.restBytes + sum(unplanned, ({ exactBytes }) => exactBytes);
+    const useful = budget.as
+      ? (mostBits * this.#count) / 8 + 2 * this.#restBytes + GRAPH_BYTES_PER_WEIGHT * shares.size
+      : Infinity;
+    this.#goal = bits ? (bits * this.#count) / 8 : Math.min(targetBytes, useful);
     const exactBytes = sum(this.#shares, ([weight]) => weight.exactBytes);
     this.#guess =
       this.#shares.size === 0 || exactBytes + this.#restBytes <= EXACT_MAY_FIT * this.#goal
@@ -71,7 +84,12 @@ export class BudgetSearch {
     if (this.#isSettled) return true;
     const size = this.#sizeOf(written);
     const fits = size <= this.#goal;
-    if (fits && (size >= (1 - TOLERANCE) * this.#goal || this.steps.size === 0)) return true;
+    const tolerance = this.budget.base ? TOLERANCE_WITH_BASE : TOLERANCE;
+    if (fits && (size >= (1 - tolerance) * this.#goal || this.steps.size === 0)) return true;
+    // 8-bit codes can get only so fine.
+    if (fits && this.budget.as && !this.#over && size < (1 + TOLERANCE) * this.#lastSize)
+      return true;
+    this.#lastSize = size;
     if (!fits && sameSteps(this.steps, this.#guessFor(0).steps)) throw this.#impossible(size);
     if (fits) this.#under = this.#guess;
     else this.#over = this.#guess;

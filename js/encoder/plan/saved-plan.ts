@@ -11,21 +11,44 @@ export interface Plan {
   steps: Record<string, number>;
   /** Whether a step is a mean, with finer ones for the rows that matter more. */
   shaped?: boolean;
+  /** Set where it was made with statistics, which `compress` must then get too. */
+  calibrated?: boolean;
+  /** As `tune` got it, and `compress` must. */
+  as?: 'int8';
 }
 
-export const planOf = (steps: Steps): Plan => ({
+interface Setting {
+  statistics?: unknown;
+  as?: 'int8';
+}
+
+export const planOf = (steps: Steps, { statistics, as }: Setting): Plan => ({
   version: 1,
   shaped: true,
+  ...(statistics !== undefined && { calibrated: true }),
+  ...(as && { as }),
   steps: Object.fromEntries(
     [...steps].flatMap(([{ tensors }, step]) => tensors.map(({ name }) => [name, step])),
   ),
 });
 
-export function stepsOf(plan: Plan, { tensors, weights }: Analysis): Steps {
+export function stepsOf(
+  plan: Plan,
+  { tensors, weights }: Analysis,
+  { statistics, as }: Setting,
+): Steps {
   if (isObject(plan) && plan.version > 1)
     throw unsupported(`plan has version ${plan.version}, which needs a newer tensorpress`);
   if (!isObject(plan) || plan.version !== 1 || !isObject(plan.steps))
     throw invalid('plan must be what tune returned');
+  if (Boolean(plan.calibrated) !== (statistics !== undefined))
+    throw invalid(
+      `plan was made ${plan.calibrated ? 'with' : 'without'} statistics: give tune and compress the same`,
+    );
+  if (plan.as !== as)
+    throw invalid(
+      `plan was made ${plan.as ? 'with' : 'without'} as: give tune and compress the same`,
+    );
   const names = new Set(tensors.map(({ name }) => name));
   const steps = new Map(Object.entries(plan.steps));
   for (const [name, step] of steps) {

@@ -2,20 +2,14 @@
 import { sum } from '../../base/bytes.js';
 import { COARSEST_RUNG, RUNGS } from '../../engine/encoder.js';
 import type { Weight } from '../analyse/analyse.js';
-import { FINEST_STEP, fromOctaves, octavesOf, rangeOf, type Steps, scaled } from './steps.js';
+import { fromOctaves, log2 } from '../octaves.js';
+import { FINEST_STEP, rangeOf, type Steps, scaled } from './steps.js';
 
 const HALVINGS = 24;
 // Past the last rung, the size grows as it did over this many.
 const RUNGS_FOR_SLOPE = 4;
 
-/** `octavesOf` is straight between powers of two. This adds the logarithm's bow. */
-function log2(value: number): number {
-  const octaves = octavesOf(value);
-  const fraction = octaves - Math.floor(octaves);
-  return octaves + 0.344 * fraction * (1 - fraction);
-}
-
-function quantizedBytes({ bytesByRung: bytes }: Weight, step: number): number {
+export function quantizedBytes({ bytesByRung: bytes }: Weight, step: number): number {
   const rung = 2 * log2(COARSEST_RUNG / step);
   const last = RUNGS - 1;
   if (rung >= last) {

@@ -1,4 +1,5 @@
 import type { Weight } from '../analyse/analyse.js';
+import { octavesOf } from '../octaves.js';
 
 /** Each weight's step, relative to its spread. The others stay exact. */
 export type Steps = ReadonlyMap<Weight, number>;
@@ -15,21 +16,6 @@ export const scaled = (shares: Steps, scale: number): Steps =>
       Math.fround(Math.min(COARSEST_STEP, Math.max(FINEST_STEP, share * scale))),
     ]),
   );
-
-// A float32's bits are its logarithm, near enough. Math.log2 and Math.pow may differ between
-// engines, and the output must not.
-const float = new Float32Array(1);
-const bitsOfFloat = new Int32Array(float.buffer);
-
-export function octavesOf(value: number): number {
-  float[0] = value;
-  return bitsOfFloat[0] / 0x800000 - 127;
-}
-
-export function fromOctaves(octaves: number): number {
-  bitsOfFloat[0] = (octaves + 127) * 0x800000;
-  return float[0];
-}
 
 /** The scales, in octaves, past which no step changes any more. */
 export function rangeOf(shares: Steps): [finest: number, coarsest: number] {

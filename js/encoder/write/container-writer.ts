@@ -1,7 +1,8 @@
-import { viewOf } from '../../base/bytes.js';
+import { hexOf, viewOf } from '../../base/bytes.js';
 import { overLimit } from '../../base/errors.js';
-import { writeIndex } from '../../container/index-content.js';
+import { type WholeFile, writeIndex } from '../../container/index-content.js';
 import {
+  BASE,
   END,
   HEAD_BYTES,
   HEADER_BYTES,
@@ -14,6 +15,7 @@ import {
   parseHead,
   sealOf,
   UNKNOWN_LENGTH,
+  UPDATE_FLAG,
   writeHead,
 } from '../../container/records.js';
 import { checksumOf } from '../../engine/decoder.js';
@@ -43,14 +45,28 @@ export class ContainerWriter {
   constructor(
     readonly header: Omit<Header, 'part'>,
     readonly partBytes = Infinity,
+    /** For an update. */
+    readonly baseId?: string,
   ) {
     this.frameBytes = frameBytesFor(partBytes);
   }
 
-  start(): Chunk {
+  start(): Chunk[] {
+    const header = this.#header();
+    if (this.baseId === undefined) return [header];
+    const record = new Uint8Array(HEAD_BYTES);
+    writeHead(record, { kind: BASE, stored: 0, size: 0, checksum: BigInt(`0x${this.baseId}`) });
+    return [header, ...this.#record(record)];
+  }
+
+  #header(): Chunk {
     const { version, lossless, length } = this.header;
     const bytes = new Uint8Array(HEADER_BYTES);
-    bytes.set([...MAGIC, version, lossless ? 0 : LOSSY_FLAG]);
+    bytes.set([
+      ...MAGIC,
+      version,
+      (lossless ? 0 : LOSSY_FLAG) | (this.baseId === undefined ? 0 : UPDATE_FLAG),
+    ]);
     viewOf(bytes).setUint16(6, this.#part, true);
     viewOf(bytes).setBigUint64(8, length === undefined ? UNKNOWN_LENGTH : BigInt(length), true);
     return this.#sealed(bytes);
@@ -68,13 +84,13 @@ export class ContainerWriter {
   }
 
   /** The records of the index. They take effect only in `finish`, so a caller may compare sizes. */
-  index(catalog?: Catalog): Uint8Array[] | undefined {
+  index(catalog?: Catalog, whole?: WholeFile): Uint8Array[] | undefined {
     const spans = this.#frames.map(({ position, size, check }, i) => ({
       size,
       check,
       span: (this.#frames[i + 1]?.position ?? this.position) - position,
     }));
-    const content = writeIndex(spans, catalog);
+    const content = writeIndex(spans, catalog, whole);
     if (content.length > LARGEST_INDEX) return undefined;
     const records: Uint8Array[] = [];
     for (let offset = 0; offset < content.length; offset += this.frameBytes) {
@@ -100,6 +116,11 @@ export class ContainerWriter {
     ];
   }
 
+  /** `end` is the last chunk that `finish` gave. */
+  describeEnd(end: Chunk): WholeFile {
+    return { part: end.part, size: this.position - this.#partStart, end: hexOf(end.bytes) };
+  }
+
   #record(bytes: Uint8Array): Chunk[] {
     const chunks: Chunk[] = [];
     if (this.position - this.#partStart + bytes.length + HEAD_BYTES > this.partBytes) {
@@ -107,7 +128,7 @@ export class ContainerWriter {
       if (this.#part++ === LAST_PART)
         throw overLimit('that would be more than 65,536 parts: split into larger ones');
       this.#partStart = this.position;
-      chunks.push(this.start());
+      chunks.push(this.#header());
     }
     this.#chain = checksumOf(bytes.subarray(0, HEAD_BYTES), this.#chain);
     return [...chunks, this.#placed(bytes)];

@@ -1,11 +1,18 @@
 import { sum } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
-import type { Piece } from '../../engine/elements.js';
-import type { Distortion } from '../../engine/encoder.js';
+import type { Distortion, Piece } from '../../engine/elements.js';
 import { decibels } from '../../engine/values.js';
 import type { Outcome, Region } from '../../model/model-file.js';
-import type { Copies } from '../analyse/copies.js';
 import type { EncodedFrame } from '../frame.js';
+import type { Recipe } from '../plan/recipe.js';
+
+export const snrOf = (distortions: Distortion[]) =>
+  Number(
+    decibels(
+      sum(distortions, ({ signal }) => signal),
+      sum(distortions, ({ noise }) => noise),
+    ).toFixed(2),
+  );
 
 /** Adds up, region by region, what a file's frames came to. */
 export class Tally {
@@ -16,7 +23,10 @@ export class Tally {
     this.#storedBytes = new Float64Array(regions.length);
   }
 
-  add(pieces: readonly Piece[], { storedBytes, distortions }: EncodedFrame): void {
+  add(
+    pieces: readonly Piece[],
+    { storedBytes, distortions }: Pick<EncodedFrame, 'storedBytes' | 'distortions'>,
+  ): void {
     for (const [i, { region }] of pieces.entries()) {
       if (region === undefined) continue;
       this.#storedBytes[region] += storedBytes[i];
@@ -25,8 +35,12 @@ export class Tally {
     }
   }
 
-  outcomes(reasons: ReadonlyMap<Region, string>, copies: Copies): Outcome[] {
-    const own = this.#own(reasons);
+  outcomes(recipe: Recipe): Outcome[] {
+    const { copies, notes } = recipe;
+    const measured = this.#own(recipe);
+    const own = notes
+      ? measured.map((outcome, i) => ({ ...outcome, ...notes.get(this.regions[i]) }))
+      : measured;
     if (copies.of.size === 0) return own;
     const byRegion = new Map(this.regions.map((region, i) => [region, own[i]]));
     return this.regions.map((region, i) => {
@@ -37,19 +51,16 @@ export class Tally {
     });
   }
 
-  #own(reasons: ReadonlyMap<Region, string>): Outcome[] {
+  #own({ reasons, treatments }: Recipe): Outcome[] {
     return this.regions.map((region, i) => {
       const storedBytes = Math.round(this.#storedBytes[i]);
       const distortions = this.#distortions.get(i);
       if (!distortions) return { storedBytes, exactBecause: reasons.get(region) };
-      const snrDb = decibels(
-        sum(distortions, ({ signal }) => signal),
-        sum(distortions, ({ noise }) => noise),
-      );
       const steps = distortions.map(({ medianStep }) => medianStep).sort((a, b) => a - b);
       return {
         storedBytes,
-        snrDb: Number(snrDb.toFixed(2)),
+        snrDb: snrOf(distortions),
+        calibrated: treatments.get(region)?.isCalibrated || undefined,
         step: Number(steps[steps.length >> 1].toPrecision(4)),
       };
     });

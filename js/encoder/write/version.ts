@@ -11,7 +11,7 @@ const MOST_TRIALS = 4;
 const LOOK_AHEAD = 8 * MIB;
 
 const isLargeCodes = ({ element, size }: Piece) =>
-  (element === 'int8' || element === 'record') && size >= 8 * KIB;
+  ['int8', 'uint8', 'record'].includes(element) && size >= 8 * KIB;
 
 /** A few of the frames with weights that are quantized already, from all over the file. */
 function trialsIn(file: ModelFile, cutting: Cutting): CutFrame[] {

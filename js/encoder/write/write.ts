@@ -11,6 +11,9 @@ import { runInOrder } from '../../threads/run-in-order.js';
 import { type Cutting, cutFrames, frameBytesFor, isTouched, readFrames } from '../cut.js';
 import { encodeCopy, encodeFrame } from '../frame.js';
 import type { Recipe } from '../plan/recipe.js';
+import type { Base } from '../update/base.js';
+import { startFindingBase } from '../update/ranges.js';
+import { UpdateWriter } from '../update/update-writer.js';
 import { type Chunk, ContainerWriter } from './container-writer.js';
 import { withRightDigests } from './digests.js';
 import { Tally } from './outcomes.js';
@@ -21,12 +24,16 @@ export interface WriteOptions extends Omit<JobOptions, 'onProgress'> {
   split?: number;
   /** Lets a stream drop what has been read. */
   isOnlyPass?: boolean;
+  /** Each file that it has gets an update too. */
+  baseFiles?: Base;
   /** Called with the size of each frame that is done. */
   advance(bytes: number): void;
 }
 
 export interface FileChunk extends Chunk {
   path: string;
+  /** Set for the bytes of an update: the id of its base. */
+  from?: string;
 }
 
 // With smaller tensors on average, telling a worker about them takes longer than coding them.
@@ -53,15 +60,19 @@ const decodeRecord = (record: Uint8Array, offset: number) =>
 
 async function* writeFile(
   file: ModelFile,
-  cutting: Cutting,
-  reasons: Recipe['reasons'],
+  cutting: Cutting & Recipe,
   options: WriteOptions,
 ): AsyncGenerator<FileChunk, ModelFile> {
   const { path, source } = file;
   const lossless = !isTouched(file, cutting) && !file.isAltered;
   const version = await versionFor(file, cutting);
   const writer = new ContainerWriter({ version, lossless, length: source.size }, options.split);
+  const baseFile = options.baseFiles?.fileFor(path);
+  const update = baseFile && new UpdateWriter(writer, baseFile.id, file);
+  const findBase = baseFile && (await startFindingBase(file, baseFile, options.signal));
   const inFile = (chunks: Chunk[]) => chunks.map((chunk) => ({ ...chunk, path }));
+  const inUpdate = (chunks: Chunk[] = []) =>
+    chunks.map((chunk) => ({ ...chunk, path, from: update?.from }));
   // Only a lossy file's copies differ from its own bytes.
   const held = lossless ? undefined : new HeldFrames();
   async function* jobs() {
@@ -70,13 +81,20 @@ async function* writeFile(
       cutFrames(file, cutting),
     )) {
       if (options.isOnlyPass) source.discardBefore?.(offset + bytes.length);
-      const inTurn =
-        copy &&
-        (() => encodeCopy(held?.fill(new Uint8Array(bytes.length), copy) ?? bytes, offset, copy));
-      yield { bytes, args: { version, kind: isHeld ? HELD : FRAME, offset, pieces }, inTurn };
+      const base = copy ? undefined : await findBase?.(offset, bytes.length, pieces);
+      const args = { version, kind: isHeld ? HELD : FRAME, offset, pieces, base };
+      // Feedback takes the errors of one piece on to the next.
+      const hasFeedback = pieces.some(({ usage }) => usage?.feedback);
+      const inTurn = copy
+        ? () => encodeCopy(held?.fill(new Uint8Array(bytes.length), copy) ?? bytes, offset, copy)
+        : hasFeedback
+          ? () => encodeFrame.run(bytes, args)
+          : undefined;
+      yield { bytes, args, inTurn };
     }
   }
-  yield* inFile([writer.start()]);
+  yield* inFile(writer.start());
+  yield* inUpdate(update?.start());
   const tally = new Tally(file.regions);
   const isCrumbs = file.regions.length > (source.size ?? Infinity) / FEWEST_BYTES_FOR_WORKERS;
   const job = isCrumbs ? { ...options, threads: 1 } : options;
@@ -85,6 +103,7 @@ async function* writeFile(
     if (args.kind === HELD) held?.add(args.offset, decodeRecord(frame.bytes, args.offset));
     options.advance(bytes.length);
     yield* inFile(writer.frame(frame.bytes));
+    yield* inUpdate(update?.frame(args.pieces, frame));
   }
   // Only now does a stream show whether it holds all that its header claimed.
   const cutOff = file.regions.find(({ offset, length }) => offset + length > (source.size ?? 0));
@@ -92,11 +111,11 @@ async function* writeFile(
     const message = `tensor "${cutOff.tensor.name}" reaches past the end of the file`;
     options.onWarning?.({ code: 'MALFORMED', message });
   }
-  const done = cutOff
-    ? { ...file, regions: [] }
-    : { ...file, outcomes: tally.outcomes(reasons, cutting.copies) };
-  yield* inFile(writer.finish(chooseIndex(writer, done)));
-  return { ...done, packed: { storedBytes: writer.position, lossless } };
+  const done = cutOff ? { ...file, regions: [] } : { ...file, outcomes: tally.outcomes(cutting) };
+  const last = writer.finish(chooseIndex(writer, done));
+  yield* inFile(last);
+  yield* inUpdate(update?.finish(done, cutting, writer.describeEnd(last[last.length - 1])));
+  return { ...done, packed: { storedBytes: writer.position, lossless }, update: update?.result };
 }
 
 /** The files as they will restore, but for their quantized weights. */
@@ -105,19 +124,20 @@ export async function finalFiles(
   cutting: Cutting,
   signal?: AbortSignal,
 ): Promise<ModelFile[]> {
-  const chosen = files.map((file) => (isTouched(file, cutting) ? file : (file.original ?? file)));
+  const chosen = files.map((file) =>
+    isTouched(file, cutting) || file.isAltered ? file : (file.original ?? file),
+  );
   return withRightDigests(chosen, cutting, signal);
 }
 
 /** Yields the .tpz of each file in turn, and returns what the files came to. */
 export async function* write(
-  files: readonly ModelFile[],
-  { treatments, copies, reasons }: Recipe,
+  recipe: Recipe,
   options: WriteOptions,
 ): AsyncGenerator<FileChunk, ModelFile[]> {
-  const cutting = { treatments, copies, frameBytes: frameBytesFor(options.split) };
+  const cutting = { ...recipe, frameBytes: frameBytesFor(options.split) };
   const written: ModelFile[] = [];
-  for (const file of await finalFiles(files, cutting, options.signal))
-    written.push(yield* writeFile(file, cutting, reasons, options));
+  for (const file of await finalFiles(recipe.files, cutting, options.signal))
+    written.push(yield* writeFile(file, cutting, options));
   return written;
 }

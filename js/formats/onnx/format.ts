@@ -28,6 +28,8 @@ class TensorFinder {
   readonly #nodes: { nodes: Node[]; scope: string }[] = [];
   readonly #parameters = new Map<string, string[]>();
   readonly #constants = new Set<string>();
+  /** For each table, the values that hold its rows. */
+  readonly #lookups = new Map<string, string[]>();
   readonly #uses = new UseGraph();
   /** By the file that they cover. */
   readonly checksums = new Map<string, NonNullable<OnnxTensor['externalData']>>();
@@ -46,9 +48,21 @@ class TensorFinder {
     if (this.#followed.size > 0)
       for (const { nodes, scope } of this.#nodes)
         for (const node of nodes) this.#addUses(node, scope);
-    for (const [tensor, value] of this.#followed)
+    for (const [tensor, value] of this.#followed) {
       Object.assign(tensor, this.#uses.describe(value, tensor.shape.length));
+      if (tensor.dtype.includes('int')) tensor.isWeight &&= this.#standsForFloats(value);
+    }
     return this.#tensors;
+  }
+
+  /** Integers that are looked up may be labels or indices, unless they are dequantized right away. */
+  #standsForFloats(value: string): boolean {
+    const rows = this.#lookups.get(value) ?? [];
+    const isCast = this.#uses.labelsOf(value).some((label) => label.startsWith('Cast'));
+    return (
+      !isCast &&
+      rows.every((row) => this.#uses.labelsOf(row).every((label) => label === 'DequantizeLinear:0'))
+    );
   }
 
   #graph(
@@ -98,6 +112,7 @@ class TensorFinder {
     const outputs = (node.outputs ?? []).map((output) => scope + output);
     const isConstant = makesConstant(node, (value) => this.#constants.has(scope + value));
     if (isConstant) for (const output of outputs) this.#constants.add(output);
+    if (op === 'Gather') append(this.#lookups, scope + inputs[0], outputs[0]);
     const parameters = this.#parameters.get(op);
     for (const [i, input] of inputs.entries()) {
       const role = parameters

@@ -57,8 +57,14 @@ export interface Node extends Message {
   attributes?: Attribute[];
 }
 
+interface TensorType extends Message {
+  dataType?: number;
+  shape?: Message & { dims?: (Message & { size?: number; name?: string })[] };
+}
+
 export interface ValueInfo extends Message {
   name?: string;
+  type?: Message & { tensor?: TensorType };
 }
 
 export interface Graph extends Message {
@@ -67,6 +73,7 @@ export interface Graph extends Message {
   sparseInitializers?: SparseTensor[];
   inputs?: ValueInfo[];
   outputs?: ValueInfo[];
+  values?: ValueInfo[];
 }
 
 export interface OnnxFunction extends Message {
@@ -77,6 +84,7 @@ export interface OnnxFunction extends Message {
 }
 
 export interface OnnxModel extends Message {
+  irVersion?: number;
   graph?: Graph;
   functions?: OnnxFunction[];
   opsets?: (Message & { domain?: string; version?: number })[];
@@ -121,13 +129,20 @@ const NODE: Schema = {
   7: one('domain', 'string'),
 };
 
-const VALUE_INFO: Schema = { 1: one('name', 'string') };
+const DIMENSION: Schema = { 1: one('size', 'integer'), 2: one('name', 'string') };
+const SHAPE: Schema = { 1: many('dims', () => DIMENSION) };
+const TENSOR_TYPE: Schema = { 1: one('dataType', 'integer'), 2: one('shape', () => SHAPE) };
+const TYPE: Schema = { 1: one('tensor', () => TENSOR_TYPE) };
+const VALUE_INFO: Schema = { 1: one('name', 'string'), 2: one('type', () => TYPE) };
+// There may be one for each node, so no more than the name is read.
+const NAMED: Schema = { 1: one('name', 'string') };
 
 const GRAPH: Schema = {
   1: many('nodes', () => NODE, 'nodes'),
   5: many('initializers', () => TENSOR, 'tensors'),
   11: many('inputs', () => VALUE_INFO),
   12: many('outputs', () => VALUE_INFO),
+  13: many('values', () => NAMED),
   15: many('sparseInitializers', () => SPARSE_TENSOR, 'tensors'),
 };
 
@@ -141,6 +156,7 @@ const FUNCTION: Schema = {
 const OPSET: Schema = { 1: one('domain', 'string'), 2: one('version', 'integer') };
 
 const MODEL: Schema = {
+  1: one('irVersion', 'integer'),
   7: one('graph', () => GRAPH),
   8: many('opsets', () => OPSET),
   25: many('functions', () => FUNCTION),

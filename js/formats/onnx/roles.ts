@@ -6,6 +6,10 @@ import { attributeOf, type Node } from './graph.js';
 const WEIGHT_AXES: [RegExp, Record<number, number>][] = [
   [/^(Fused|Nhwc)*Conv(Transpose)?$/, { 1: 0 }],
   [/^((Fused|Transpose)?(MatMul|Gemm)|GemmFastGelu)$/, { 0: 0, 1: -1 }],
+  [/^(MatMulInteger(ToFloat)?|DynamicQuantizeMatMul|QAttention)$/, { 1: -1 }],
+  [/^(QLinearMatMul|QGemm)$/, { 3: -1 }],
+  [/^ConvInteger$/, { 1: 0 }],
+  [/^QLinearConv$/, { 3: 0 }],
   [/^Einsum$/, { 0: 0, 1: 0 }],
   [/^Gather$/, { 0: 0 }],
   [/^(LSTM|GRU|RNN|AttnLSTM)$/, { 1: 0, 2: 0 }],
@@ -16,7 +20,7 @@ const WEIGHT_AXES: [RegExp, Record<number, number>][] = [
   [/^(Sharded)?MoE$/, { 2: -1, 4: -1, 6: -1 }],
 ];
 
-const KEEPS_AXES = /^(Identity|Cast|CastLike|Slice|Split)$/;
+const KEEPS_AXES = /^(Identity|Cast|CastLike|Slice|Split|DequantizeLinear)$/;
 const MOVES_AXES = /^(Transpose|Reshape|Flatten|Squeeze|Unsqueeze)$/;
 // Weight normalisation is made of these: a weight, over its norm, times a gain.
 const MEASURES = /^Reduce(L1|L2|Sum|SumSquare|Mean)$/;

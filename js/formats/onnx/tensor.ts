@@ -11,7 +11,7 @@ export const DTYPES =
   complex64 complex128 bfloat16 float8_e4m3 float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz uint4 int4
   float4_e2m1 float8_e8m0 uint2 int2 float6_e2m3 float6_e3m2`.split(/\s+/);
 
-const EXTERNAL = 1;
+export const EXTERNAL = 1;
 
 export const dtypeOf = ({ dataType = 0 }: OnnxTensor) =>
   DTYPES[dataType] ?? `onnx_type_${dataType}`;

@@ -1,4 +1,4 @@
-// Takes a piece's weights through the trellis, one line after the other. With feedback, a line is
+// Rounds a piece's weights one line after the other. With feedback, a line is
 // all that one input meets.
 #include <cmath>
 
@@ -36,40 +36,62 @@ std::vector<float> variancesOfPlaces(const Matrix& lines) {
 
 class LineRounder {
  public:
-  LineRounder(const Matrix& lines, bool keepsZeros)
-      : lines_(lines), keepsZeros_(keepsZeros), viterbi_(variancesOfPlaces(lines)), codes_(lines.size()) {}
+  LineRounder(const Matrix& lines, const Rounding& rounding, bool isOnTrellis)
+      : lines_(lines), rounding_(rounding), isOnTrellis_(isOnTrellis), viterbi_(variancesOfPlaces(lines), rounding.largestCode), codes_(lines.size()), sums_(lines.columns()) {}
 
   // Uses `targets` up.
   std::span<const int32_t> round(size_t line, std::span<float> targets) {
+    if (rounding_.balances) takeOnSums(line, targets);
     const float variance = dot(targets, targets.data()) / static_cast<float>(targets.size());
-    for (size_t at = 0; keepsZeros_ && at < targets.size(); ++at) {
+    for (size_t at = 0; rounding_.keepsZeros && at < targets.size(); ++at) {
       if (lines_.row(line)[at] == 0) targets[at] = kStaysZero;
     }
     const std::span<int32_t> codes(&codes_[line * targets.size()], targets.size());
-    viterbi_.search(targets, variance, codes.data());
+    if (isOnTrellis_) {
+      viterbi_.search(targets, variance, codes.data());
+    } else {
+      std::ranges::transform(targets, codes.begin(), [&](float target) { return nearestCode(target); });
+    }
+    float* __restrict const sums = sums_.data();
+    const float* const exact = lines_.row(line).data();
+    for (size_t at = 0; rounding_.balances && at < codes.size(); ++at) sums[at] += std::clamp(exact[at] - static_cast<float>(codes[at]), -4.F, 4.F);
     return codes;
   }
 
   Buffer<int32_t> takeCodes() { return std::move(codes_); }
 
  private:
+  // Most layers get inputs that are mostly positive, so the sum of an output's errors does more
+  // harm than all the rest. The lines that are still to come share it out, but for a small part.
+  void takeOnSums(size_t line, std::span<float> targets) const {
+    const auto lines = static_cast<float>(lines_.rows());
+    addScaled(1 / (lines - static_cast<float>(line) + 4 + lines / 64), sums_, targets.data());
+  }
+
+  [[nodiscard]] int32_t nearestCode(float target) const {
+    if (std::isnan(target)) return 0;
+    const auto size = static_cast<int32_t>(std::min(std::abs(target), rounding_.largestCode) + 0.5F - rounding_.toZero);
+    return target < 0 ? -size : size;
+  }
+
   const Matrix& lines_;
-  bool keepsZeros_;
+  const Rounding& rounding_;
+  bool isOnTrellis_;
   Viterbi viterbi_;
   Buffer<int32_t> codes_;
+  std::vector<float> sums_;  // of the errors at each place
 };
 
 // Errors are kept as weights, since each piece has factors of its own.
-void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const float> placeSteps, const Errors& errors, LineRounder& rounder) {
-  const Feedback& feedback = *errors.feedback;
+void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const float> placeSteps, const Feedback& feedback, LineRounder& rounder) {
   const size_t places = lines.columns();
-  const Strided<const float> earlier{errors.values.data(), places};
+  const Strided<const float> earlier{feedback.errors.data(), places};
   const Matrix pushed(kLinesAtOnce, places);
   for (size_t start = 0; start < lines.rows();) {
-    const size_t first = (errors.firstInput + start) % feedback.inputs();
-    const size_t count = std::min({kLinesAtOnce, lines.rows() - start, feedback.inputs() - first});
+    const size_t first = (feedback.firstInput + start) % feedback.inputs;
+    const size_t count = std::min({kLinesAtOnce, lines.rows() - start, feedback.inputs - first});
     std::ranges::fill(pushed.values().first(count * places), 0.F);
-    addProducts({feedback.sharesOf(first), feedback.inputs()}, earlier, {pushed.values().data(), places}, {count, first, places});
+    addProducts({feedback.sharesOf(first), feedback.inputs}, earlier, {pushed.values().data(), places}, {count, first, places});
     for (size_t i = 0; i < count; ++i) {
       const std::span<float> targets = pushed.row(i);
       addProducts({feedback.sharesOf(first + i) + first, 0}, {earlier[first], places}, {targets.data(), 0}, {1, i, places});
@@ -77,7 +99,7 @@ void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const f
       const float factor = factorOf(lineFactors[start + i]);
       for (size_t at = 0; at < places; ++at) targets[at] = line[at] + targets[at] / (factor * placeSteps[at]);
       const std::span<const int32_t> codes = rounder.round(start + i, targets);
-      float* __restrict const error = &errors.values[(first + i) * places];
+      float* __restrict const error = &feedback.errors[(first + i) * places];
       for (size_t at = 0; at < places; ++at) error[at] = (line[at] - static_cast<float>(codes[at])) * (factor * placeSteps[at]);
     }
     start += count;
@@ -86,17 +108,21 @@ void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const f
 
 }  // namespace
 
-void roundOnTrellis(const Matrix& exact, bool keepsZeros, const Errors& errors, Codes& codes) {
-  const bool linesAreRows = codes.pattern == Pattern::TrellisAlongRows;
+void roundLines(const Matrix& exact, const Rounding& rounding, Codes& codes) {
+  const bool linesAreRows = rounding.linesAreRows;
   const Matrix columns = linesAreRows ? Matrix(0, 1) : transposed(exact);
   const Matrix& lines = linesAreRows ? exact : columns;
-  LineRounder rounder(lines, keepsZeros);
-  if (errors.feedback == nullptr) {
-    for (size_t i = 0; i < lines.rows(); ++i) rounder.round(i, lines.row(i));
+  LineRounder rounder(lines, rounding, codes.pattern >= Pattern::TrellisDownColumns);
+  if (rounding.feedback.inputs == 0) {
+    const Buffer<float> targets(lines.columns());
+    for (size_t i = 0; i < lines.rows(); ++i) {
+      std::ranges::copy(lines.row(i), targets.begin());
+      rounder.round(i, targets);
+    }
   } else {
     std::vector<float> placeSteps;
     for (const uint8_t code : linesAreRows ? codes.columns : codes.rows) placeSteps.push_back(codes.step * factorOf(code));
-    roundWithFeedback(lines, linesAreRows ? codes.rows : codes.columns, placeSteps, errors, rounder);
+    roundWithFeedback(lines, linesAreRows ? codes.rows : codes.columns, placeSteps, rounding.feedback, rounder);
   }
   if (linesAreRows) {
     codes.values = rounder.takeCodes();

@@ -1,0 +1,55 @@
+// A piece and its use, as JavaScript describes them.
+#pragma once
+
+#include "convert.h"
+#include "quantize/quantize.h"
+
+namespace tensorpress {
+
+// An array in wasm memory.
+struct ArrayAt {
+  Address data;
+  size_t count;
+
+  template <class T = float>
+  [[nodiscard]] std::span<T> as() const { return spanAt<T>(data, count); }
+};
+
+// A run of bytes in wasm memory, and what they are.
+struct PieceAt {
+  Address data;
+  size_t size;
+  int element;
+  size_t columns;
+
+  [[nodiscard]] MutableBytes bytes() const { return spanAt(data, size); }
+  [[nodiscard]] Elements elements() const { return {static_cast<Element>(element), columns}; }
+};
+
+struct UsageAt {
+  bool outputsAreColumns;
+  size_t taps;
+  ArrayAt rowShifts;
+  ArrayAt columnShifts;
+  double spread;
+  ArrayAt offsets;
+  size_t inputs;
+  Address shares;
+  ArrayAt errors;
+  size_t firstInput;
+  bool fitsBytes;
+  bool avoidsTrellis;
+
+  [[nodiscard]] Usage usage() const {
+    return {outputsAreColumns, taps, rowShifts.as<int8_t>(), columnShifts.as<int8_t>(), spread,
+            {inputs, pointerAt<float>(shares), errors.as(), firstInput}, fitsBytes, avoidsTrellis};
+  }
+
+  [[nodiscard]] Matrix matrixOf(const PieceAt& piece) const {
+    Matrix matrix(piece.bytes(), piece.elements());
+    matrix.subtractFromRows(offsets.as());
+    return matrix;
+  }
+};
+
+}  // namespace tensorpress

@@ -1,0 +1,44 @@
+// What `compress` says when it is done.
+import { join } from 'node:path';
+import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
+import { tensorTable } from './inspect.js';
+import { formatBytes, formatChange, formatPace, formatTable, plural, printable } from './text.js';
+
+const SHOWN = 5;
+
+export function summaryOf(output: string, info: ModelInfo, startedAt: number): string {
+  const quantized = info.tensors.filter(({ snrDb }) => snrDb !== undefined);
+  const kind = info.lossless
+    ? 'lossless'
+    : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
+  const line = `${printable(output)}: ${formatChange(info.originalBytes, info.storedBytes)}, ${kind}, ${formatPace(info.originalBytes, startedAt)}`;
+  const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, SHOWN);
+  const exact = info.tensors
+    .filter(({ exactBecause }) => exactBecause)
+    .sort((a, b) => b.originalBytes - a.originalBytes);
+  const reasons = exact
+    .slice(0, SHOWN)
+    .map(({ name, originalBytes, exactBecause = '' }) => [
+      name,
+      exactBecause,
+      formatBytes(originalBytes),
+    ]);
+  const floats = info.tensors.flatMap(({ name, floatBecause, originalBytes }) =>
+    floatBecause ? [[name, floatBecause, formatBytes(originalBytes)]] : [],
+  );
+  const updates = (info.updates ?? []).map(
+    ({ path, from, storedBytes }) =>
+      `${printable(path ? join(output, `${path}.tpz`) : output)}.from-${from}: an update of ${formatBytes(storedBytes)}`,
+  );
+  return [
+    [line, ...updates].join('\n'),
+    worst.length > 0 &&
+      `${quantized.length} of ${plural(info.tensors.length, 'tensor')} were quantized. The worst:\n${tensorTable(info, worst)}`,
+    floats.length > 0 &&
+      `Restored as float, not int8:\n${formatTable([['tensor', 'because', 'size'], ...floats], 2)}`,
+    exact.length > 0 &&
+      `Left exact${exact.length > SHOWN ? `, the largest of ${exact.length} (inspect lists all)` : ''}:\n${formatTable([['tensor', 'because', 'size'], ...reasons], 2)}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,92 @@
+// What a layer's covariance is good for: error feedback, a step for each input, or nothing.
+import { MIB } from '../../base/bytes.js';
+import { type Caution, factorCovariance, measureCosts } from '../../engine/statistics.js';
+import { factorsOf, fromOctaves, harmOf, log2, meanOf, shiftsForCosts } from '../octaves.js';
+import type { WeightStatistics } from './statistics.js';
+
+const X = (globalThis as unknown as { X: Record<string, number> }).X ?? {};
+
+export interface InputCare {
+  shifts: Int8Array;
+  /** The mean cost of an error of one step. */
+  harm: number;
+  /** The same without statistics. */
+  blindHarm: number;
+  shares?(): Promise<Float32Array>;
+}
+
+// Real inputs differ from any samples, however many there are.
+const LEAST_DOUBT = X.doubt ?? 0.05;
+const LEAST_FLOOR = X.floor ?? 0.05;
+// A table that is also looked up must stay right in the directions that its inputs never take.
+const FLOOR_OF_TABLES = 0.3;
+// Each method must beat the simpler one by this much, as the held-out rows are few.
+const MARGIN = 0.95;
+const MOST_KEPT_BYTES = 512 * MIB;
+
+/** A few giants would make the mean too large, and channels that the samples left asleep the median too small. */
+function usualOf(variances: Float32Array): number {
+  const limit = variances.toSorted()[Math.floor((X.trim ?? 0.95) * variances.length)];
+  return meanOf(variances.map((variance) => Math.min(limit, variance))) || meanOf(variances);
+}
+
+/** The fewer the rows, the less of their covariance is believed. */
+function cautionFor(
+  { count = Infinity, lookups }: WeightStatistics,
+  variances: Float32Array,
+): Caution {
+  const doubt = LEAST_DOUBT + ((X.slope ?? 0.7) * variances.length) / (variances.length + count);
+  const floor = (lookups ? FLOOR_OF_TABLES : LEAST_FLOOR) + 8 / (1 + count);
+  return { trust: 1 - doubt, floor: floor * usualOf(variances) };
+}
+
+/** The harm at a given number of bits. */
+function harmAtOneRate({ harm, shifts }: InputCare): number {
+  return harm / fromOctaves(2 * meanOf(factorsOf(shifts).map(log2)));
+}
+
+/** Chooses for one layer after the other. It keeps the shares that it has room for, and makes the others anew. */
+export class FeedbackChooser {
+  #room = MOST_KEPT_BYTES;
+
+  /** `blindShifts` are those that the weights alone suggest. */
+  async choose(statistics: WeightStatistics, blindShifts: Int8Array): Promise<InputCare> {
+    const { covariance: readCovariance, heldOut } = statistics;
+    const inputs = blindShifts.length;
+    const covariance = await readCovariance?.();
+    const isMatrix = covariance?.length === inputs * inputs;
+    const variances = Float32Array.from(blindShifts, (_, i) =>
+      Math.abs(covariance?.[isMatrix ? i * inputs + i : i] ?? 1),
+    );
+    const caution = cautionFor(statistics, variances);
+    const believed = variances.map((variance) => variance + caution.floor);
+    const tested = heldOut?.some((value) => value !== 0) ? heldOut : undefined;
+    const plainCosts = tested ? measureCosts(tested, inputs) : believed;
+    const blindHarm = harmOf(plainCosts, blindShifts) || 1;
+    let best: InputCare = { shifts: blindShifts, harm: blindHarm, blindHarm };
+    if (!readCovariance || !covariance || !(caution.floor > 0)) return best;
+
+    const consider = (costs: Float32Array, realCosts: Float32Array) => {
+      const shifts = shiftsForCosts(costs);
+      const care = { shifts, harm: harmOf(realCosts, shifts), blindHarm };
+      const isBetter = harmAtOneRate(care) < MARGIN * harmAtOneRate(best);
+      if (isBetter) best = care;
+      return isBetter;
+    };
+    consider(believed, plainCosts);
+    if (!isMatrix) return best;
+    const { shares, costs } = factorCovariance(covariance, inputs, caution);
+    if (!consider(costs, tested ? measureCosts(tested, inputs, shares) : costs)) return best;
+    return { ...best, shares: this.#keep(shares) ?? remade(readCovariance, inputs, caution) };
+  }
+
+  #keep(shares: Float32Array): InputCare['shares'] {
+    if (shares.byteLength > this.#room) return undefined;
+    this.#room -= shares.byteLength;
+    return async () => shares;
+  }
+}
+
+const remade =
+  (readCovariance: () => Promise<Float32Array>, inputs: number, caution: Caution) => async () =>
+    factorCovariance(await readCovariance(), inputs, caution).shares;

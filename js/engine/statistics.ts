@@ -1,0 +1,154 @@
+// The kernels that gather a layer's statistics, and that draw conclusions from them.
+import { bytesOf } from '../base/bytes.js';
+import type { Piece, Usage } from './elements.js';
+import { arrayAt, countOf, pieceAt, usageAt } from './encoder.js';
+import { type Wasm, withWasm } from './wasm.js';
+
+type ArrayAt = ReturnType<typeof arrayAt>;
+
+/** Lets `kernel` change `arrays`. */
+function changing(
+  arrays: Float32Array[],
+  kernel: (wasm: Wasm, ...copies: ArrayAt[]) => void,
+): void {
+  withWasm((wasm) => {
+    const copies = arrays.map((array) => arrayAt(wasm, array));
+    kernel(wasm, ...copies);
+    for (const [i, array] of arrays.entries())
+      bytesOf(array).set(wasm.view(copies[i].data, array.byteLength));
+  });
+}
+
+/** Adds to the lower half of `sums`. */
+export const addCovariance = (rows: Float32Array, inputs: number, sums: Float32Array) =>
+  changing([sums], (wasm, copy) => wasm.kernels.addCovariance(arrayAt(wasm, rows), inputs, copy));
+
+export const finishCovariance = (sums: Float32Array, inputs: number, count: number) =>
+  changing([sums], (wasm, copy) => wasm.kernels.finishCovariance(copy, inputs, 1 / count));
+
+/** How far a covariance is believed: its correlations by `trust`, and no variance below `floor`. */
+export interface Caution {
+  trust: number;
+  floor: number;
+}
+
+/** The shares for error feedback, and what each input's error costs with them. */
+export function factorCovariance(
+  covariance: Float32Array,
+  inputs: number,
+  { trust, floor }: Caution,
+) {
+  const [shares, costs] = [covariance.slice(), new Float32Array(inputs)];
+  changing([shares, costs], (wasm, sharesAt, costsAt) => {
+    wasm.kernels.shrinkCovariance(sharesAt, inputs, trust, floor);
+    wasm.kernels.factorCovariance(sharesAt, costsAt);
+  });
+  return { shares, costs };
+}
+
+/** What each input's error costs on these rows. */
+export function measureCosts(
+  rows: Float32Array,
+  inputs: number,
+  shares?: Float32Array,
+): Float32Array {
+  const costs = new Float32Array(inputs);
+  changing([costs], (wasm, costsAt) =>
+    wasm.kernels.measureCosts(arrayAt(wasm, shares), arrayAt(wasm, rows), costsAt),
+  );
+  return costs;
+}
+
+/** One axis of a convolution. */
+export interface Window {
+  size: number;
+  taps: number;
+  stride: number;
+  dilation: number;
+  padBefore: number;
+  padAfter: number;
+}
+
+/** `count` rows of what a kernel of `channels` channels sees. */
+export function gatherPatches(
+  images: Float32Array,
+  channels: number,
+  [down, across]: Window[],
+  count: number,
+  seed: number,
+): Float32Array {
+  const rows = new Float32Array(count * channels * down.taps * across.taps);
+  changing([rows], (wasm, rowsAt) =>
+    wasm.kernels.gatherPatches(arrayAt(wasm, images), channels, down, across, seed, rowsAt),
+  );
+  return rows;
+}
+
+export interface WeightMatrix {
+  values: Float32Array;
+  columns: number;
+  outputsAreColumns: boolean;
+}
+
+/** The sum of the squares of a layer's outputs, or of their change if the weights become `others`. */
+export const energyOfOutputs = (
+  rows: Float32Array,
+  { values, columns, outputsAreColumns }: WeightMatrix,
+  others?: Float32Array,
+) =>
+  withWasm((wasm) =>
+    wasm.kernels.energyOfOutputs(
+      arrayAt(wasm, rows),
+      pieceAt(wasm.put(values), { size: values.byteLength, element: 'float32', columns }),
+      arrayAt(wasm, others),
+      outputsAreColumns,
+    ),
+  );
+
+/** As in src/analyse/inputs.h. */
+export const errorInBytes = (rows: Float32Array, factors: Float32Array, sizes: Float32Array) =>
+  withWasm((wasm) =>
+    wasm.kernels.errorInBytes(arrayAt(wasm, rows), arrayAt(wasm, factors), arrayAt(wasm, sizes)),
+  );
+
+const UNIT_FACTOR = 128;
+
+/** The shifts that lines of this length and these sizes get where nothing else is known. */
+export const shiftsForSizes = (sizes: Float32Array, length: number, areOutputs: boolean) =>
+  withWasm((wasm) => {
+    const codes = wasm.allocate(sizes.length);
+    const energies = Float64Array.from(sizes, (size) => size * size);
+    wasm.kernels.fitFactors(arrayAt(wasm, energies), length, areOutputs, codes);
+    return Int8Array.from(wasm.view(codes, sizes.length), (code) => code - UNIT_FACTOR);
+  });
+
+/** As in src/analyse/lines.h. */
+export type LineSizes = Record<
+  'rowSizes' | 'rowPeaks' | 'columnSizes' | 'columnPeaks' | 'columnSums',
+  Float32Array
+>;
+
+/** Adds a piece that starts at `firstRow` to `sizes`. */
+export function measureLines(
+  bytes: Uint8Array,
+  piece: Piece,
+  usage: Usage,
+  firstRow: number,
+  sizes: LineSizes,
+): void {
+  const end = firstRow + countOf(piece) / sizes.columnSizes.length;
+  const ofRows = [sizes.rowSizes, sizes.rowPeaks].map((all) => all.subarray(firstRow, end));
+  changing(
+    [...ofRows, sizes.columnSizes, sizes.columnPeaks, sizes.columnSums],
+    (wasm, a, b, c, d, e) =>
+      wasm.kernels.measureLines(
+        pieceAt(wasm.put(bytes), piece),
+        usageAt(wasm, piece, usage),
+        a,
+        b,
+        c,
+        d,
+        e,
+      ),
+  );
+}

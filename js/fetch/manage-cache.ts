@@ -1,0 +1,39 @@
+import { absoluteUrl, withSuffix } from '../io/http.js';
+import { fileOfKey } from './cache-keys.js';
+
+export interface CachedFile {
+  url: string;
+  /** With its parts and updates, and what an unfinished download left. */
+  bytes: number;
+}
+
+async function entriesOf(name: string) {
+  const cache = await globalThis.caches?.open(name);
+  const keys = (await cache?.keys()) ?? [];
+  return keys.map((key) => ({ cache, key, url: fileOfKey(key.url) }));
+}
+
+/** What the cache of this name holds. Nothing, where there is no Cache Storage. */
+export async function listCache(name: string): Promise<CachedFile[]> {
+  const sizes = new Map<string, number>();
+  for (const { cache, key, url } of await entriesOf(name))
+    sizes.set(url, (sizes.get(url) ?? 0) + ((await (await cache.match(key))?.blob())?.size ?? 0));
+  return [...sizes].map(([url, bytes]) => ({ url, bytes }));
+}
+
+/** Removes all files but those to `keep`, and returns their URLs. In a list, `x` also stands for `x.tpz`. */
+export async function pruneCache(
+  name: string,
+  keep: readonly (string | URL)[] | ((url: string) => boolean),
+): Promise<string[]> {
+  const isKept =
+    typeof keep === 'function'
+      ? keep
+      : (url: string) =>
+          keep
+            .map(absoluteUrl)
+            .some((kept) => url === kept.href || url === withSuffix(kept, '.tpz').href);
+  const stale = (await entriesOf(name)).filter(({ url }) => !isKept(url));
+  for (const { cache, key } of stale) await cache.delete(key);
+  return [...new Set(stale.map(({ url }) => url))];
+}

@@ -1,0 +1,31 @@
+// The optional packages, from the user's project or from beside this one.
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { messageOf, unsupported } from '../base/errors.js';
+
+/** The first of `names` that is installed. */
+export function loadPeer(names: string[], purpose: string): object {
+  for (const name of names) {
+    for (const from of [join(process.cwd(), 'index.js'), import.meta.url]) {
+      const require = createRequire(from);
+      try {
+        require.resolve(name);
+      } catch {
+        continue;
+      }
+      try {
+        return require(name);
+      } catch (error) {
+        if (name === names.at(-1))
+          throw unsupported(`${name} is installed, but does not load: ${messageOf(error)}`);
+      }
+    }
+  }
+  throw unsupported(`${purpose} needs a package: run \`npm install --save-dev ${names.at(-1)}\``);
+}
+
+/** The build for Node is faster, but only the one for the web takes external data from memory in every version. */
+export function loadRuntime(hasExternalData: boolean): object {
+  const names = ['onnxruntime-node', 'onnxruntime-web'];
+  return loadPeer(hasExternalData ? [names[1], ...names] : names, 'running a model');
+}

@@ -1,0 +1,1 @@
+export { setUpTransformers, type TransformersOptions } from './integrations/transformers.js';

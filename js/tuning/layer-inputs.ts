@@ -1,0 +1,104 @@
+// Runs a model, and shows what its layers get.
+import { append } from '../base/collections.js';
+import { FEWEST_VALUES } from '../encoder/analyse/reasons.js';
+import { gatherPatches, type Window } from '../engine/statistics.js';
+import { attributeOf } from '../formats/onnx/graph.js';
+import { type Layer, layersOf } from '../formats/onnx/layers.js';
+import type { ModelFile } from '../model/model-file.js';
+import { OnnxFiles } from '../model/onnx-files.js';
+import { type ModelTensor, tensorsOf } from '../model/tensors.js';
+import { sizeOfShape } from '../tensor/shape.js';
+import type { ForeignTensor } from '../tensor/tensor.js';
+import { exposeInputs } from './expose.js';
+import { filesWith, type LoadedModel } from './loaded-model.js';
+import { type RuntimeOptions, type Values, withSession } from './runtime.js';
+
+/** What one layer got in one run. */
+export interface LayerInput {
+  layer: Layer;
+  /** Tokens, positions or indices. */
+  count: number;
+  /** Up to so many rows of inputs, from all over. For a table, all indices. */
+  rows(most: number, seed: number): Float32Array;
+}
+
+export const inputsOfLayer = ({
+  weight: {
+    tensor: { dims = [] },
+  },
+  outputAxis,
+}: Layer) => sizeOfShape(dims) / dims[outputAxis];
+
+const ONE_PIXEL: Window = { size: 1, taps: 1, stride: 1, dilation: 1, padBefore: 0, padAfter: 0 };
+
+/** One axis counts as two, with a height of 1. */
+function windowsOf({ node, weight }: Layer, dims: readonly number[]): Window[] {
+  const kernel = weight.tensor.dims?.slice(2) ?? [];
+  const list = (name: string) => attributeOf(node, name)?.integers ?? [];
+  const isSame = attributeOf(node, 'auto_pad')?.text?.startsWith('SAME');
+  const windows = kernel.map((taps, axis) => {
+    const dilation = list('dilations')[axis] ?? 1;
+    const reach = (taps - 1) * dilation;
+    const [padBefore = 0, padAfter = 0] = isSame
+      ? [reach >> 1, (reach + 1) >> 1]
+      : [axis, axis + kernel.length].map((i) => list('pads')[i]);
+    return {
+      size: dims[2 + axis],
+      taps,
+      stride: list('strides')[axis] ?? 1,
+      dilation,
+      padBefore,
+      padAfter,
+    };
+  });
+  return [ONE_PIXEL, ...windows].slice(-2);
+}
+
+const placesOf = ({ size, taps, stride, dilation, padBefore, padAfter }: Window) =>
+  Math.max(0, Math.floor((size + padBefore + padAfter - (taps - 1) * dilation - 1) / stride) + 1);
+
+function layerInputOf(layer: Layer, { data, dims }: ForeignTensor): LayerInput {
+  const values = data as Float32Array;
+  if (layer.kind === 'table') return { layer, count: values.length, rows: () => values };
+  // A product's row is what a kernel of one tap sees of an image of one pixel.
+  const isProduct = layer.kind === 'product';
+  const channels = isProduct ? inputsOfLayer(layer) : (layer.weight.tensor.dims?.[1] ?? 1);
+  const windows = isProduct ? [ONE_PIXEL, ONE_PIXEL] : windowsOf(layer, dims);
+  const images = values.length / (channels * windows[0].size * windows[1].size);
+  const count = images * placesOf(windows[0]) * placesOf(windows[1]);
+  return {
+    layer,
+    count,
+    rows: (most, seed) =>
+      gatherPatches(values, channels, windows, Math.min(most, count), seed * most),
+  };
+}
+
+/** `files` are the model's, as they were read. `visit` gets each run's inputs by weight. */
+export async function watchLayers(
+  model: LoadedModel,
+  files: readonly ModelFile[],
+  runs: AsyncIterable<Values> | Iterable<Values>,
+  options: RuntimeOptions,
+  visit: (inputs: Map<string, LayerInput[]>, feeds: Values) => void,
+): Promise<void> {
+  const onnxFiles = new OnnxFiles(files, tensorsOf(files));
+  const weights = new Map<Layer, ModelTensor>();
+  for (const layer of layersOf(model.graph)) {
+    const weight = onnxFiles.tensorFor(onnxFiles.graphs[0], layer.weight.tensor);
+    if (weight && sizeOfShape(weight.entry.shape) >= FEWEST_VALUES) weights.set(layer, weight);
+  }
+  const { graph, exposed } = exposeInputs(model.graph, [...weights.keys()]);
+  await withSession(await filesWith(model, graph), options, async (run) => {
+    for await (const feeds of runs) {
+      const outputs = await run(feeds);
+      const inputs = new Map<string, LayerInput[]>();
+      for (const [name, layers] of exposed) {
+        if (sizeOfShape(outputs[name].dims) === 0) continue;
+        for (const layer of layers)
+          append(inputs, String(weights.get(layer)?.name), layerInputOf(layer, outputs[name]));
+      }
+      visit(inputs, feeds);
+    }
+  });
+}

@@ -1,0 +1,117 @@
+// From samples to one run's inputs after the other.
+import { isDType } from '../base/dtype.js';
+import { invalid, located } from '../base/errors.js';
+import type { JobOptions, Source } from '../base/options.js';
+import { openFiles } from '../container/open-files.js';
+import { asInput, type Input } from '../io/input.js';
+import { closeFiles } from '../model/model-file.js';
+import { readTensor } from '../model/read-tensor.js';
+import { tensorsOf } from '../model/tensors.js';
+import { Tensor } from '../tensor/tensor.js';
+import { canBeFilled, describeInputs, type Feeds, fitFeeds, type GraphInput } from './feeds.js';
+import type { Values } from './runtime.js';
+
+/** A source is an .npz or a safetensors file, with an array for each input. */
+export type Samples = Source | Iterable<Feeds> | AsyncIterable<Feeds>;
+
+export async function readArrays(
+  source: Source | Input,
+  options: JobOptions,
+): Promise<Record<string, Tensor>> {
+  const files = await openFiles(source, { ...options, onProgress: undefined });
+  try {
+    const arrays: [string, Tensor][] = [];
+    for (const tensor of tensorsOf(files)) {
+      const { name, entry } = tensor;
+      if (!isDType(entry.dtype))
+        throw invalid(
+          `"${name}" has the type ${entry.dtype}. Give samples of different lengths one by one: as a folder of .npz files, as a .jsonl, or as an array of feeds`,
+        );
+      arrays.push([name, await readTensor(tensor)]);
+    }
+    if (arrays.length === 0)
+      throw invalid('the file has no arrays: it must be an .npz, an .npy or a safetensors file');
+    return Object.fromEntries(arrays);
+  } catch (error) {
+    throw located('samples', error);
+  } finally {
+    await closeFiles(files);
+  }
+}
+
+/** The first axis counts runs if the model lacks it, fixes it at 1, or takes a batch of any size along it. */
+function* runsInArrays(arrays: Record<string, Tensor>, inputs: GraphInput[]): Generator<Feeds> {
+  const entries = Object.entries(arrays);
+  const shapeFor = (name: string) =>
+    (
+      inputs.find((input) => input.name === name) ??
+      (entries.length === 1 ? inputs.find((input) => !canBeFilled(input)) : undefined)
+    )?.shape;
+  const batched = entries.filter(([name]) => typeof shapeFor(name)?.[0] === 'string');
+  const isOneBatch = new Set(batched.map(([, { shape }]) => shape[0])).size === 1;
+  const splits = entries.map(([name, array]) => {
+    const expected = shapeFor(name);
+    const isStacked = array.ndim - 1 === expected?.length;
+    const hasRuns =
+      isStacked ||
+      (array.ndim === expected?.length &&
+        (expected[0] === 1 || (isOneBatch && typeof expected[0] === 'string' && array.ndim > 1)));
+    const shape = !hasRuns
+      ? array.shape
+      : isStacked
+        ? array.shape.slice(1)
+        : array.shape.with(0, 1);
+    return { name, array, shape, runs: hasRuns ? array.shape[0] : 1 };
+  });
+  if (splits.some(({ runs }) => runs === 0)) return;
+  for (let run = 0; run < Math.max(...splits.map(({ runs }) => runs)); run++) {
+    yield Object.fromEntries(
+      splits.map(({ name, array, shape, runs }) => {
+        const size = array.size / runs;
+        const start = (run % runs) * size;
+        return [name, new Tensor(array.dtype, array.data.slice(start, start + size), shape)];
+      }),
+    );
+  }
+}
+
+/** Both feeds and a file's bytes may come as an async iterable. Only its first item tells which. */
+async function* feedsIn(
+  samples: Samples,
+  inputs: GraphInput[],
+  options: JobOptions,
+): AsyncGenerator<Feeds> {
+  const isAsync = Symbol.asyncIterator in Object(samples) && !(samples instanceof ReadableStream);
+  const input = isAsync ? undefined : asInput(samples);
+  if (input) return yield* runsInArrays(await readArrays(input, options), inputs);
+  if (!isAsync && !(Symbol.iterator in Object(samples)))
+    throw invalid('samples must be an array or other iterable of feeds, or an .npz');
+  const chunks: Uint8Array<ArrayBuffer>[] = [];
+  for await (const item of samples as AsyncIterable<Feeds | Uint8Array>) {
+    if (isAsync && item instanceof Uint8Array) chunks.push(new Uint8Array(item));
+    else yield item as Feeds;
+  }
+  if (chunks.length > 0) yield* runsInArrays(await readArrays(new Blob(chunks), options), inputs);
+}
+
+export async function* runsOf(
+  samples: Samples,
+  inputs: GraphInput[],
+  options: JobOptions,
+): AsyncGenerator<Values> {
+  const reported = new Set<string>();
+  let count = 0;
+  for await (const feeds of feedsIn(samples, inputs, options)) {
+    const { values, unused } = fitFeeds(feeds, inputs, count++);
+    for (const name of unused.filter((name) => !reported.has(name))) {
+      reported.add(name);
+      options.onWarning?.({
+        code: 'UNUSED_SAMPLE',
+        message: `the samples have "${name}", which the model does not take`,
+      });
+    }
+    yield values;
+  }
+  if (count === 0)
+    throw invalid(`the samples are empty. The model takes ${describeInputs(inputs)}`);
+}
