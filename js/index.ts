@@ -1,5 +1,5 @@
 export { calibrate } from './api/calibrate.js';
-export { check } from './api/check.js';
+export { type CheckOptions, check } from './api/check.js';
 export { compare, type TensorDifference } from './api/compare.js';
 export { compress, compressStream } from './api/compress.js';
 export { inspect } from './api/inspect.js';

@@ -74,8 +74,12 @@ export const check: Command = {
     const failed = candidates.filter(({ ok }) => !ok).map(({ path }) => path);
     const table = checkTable(
       candidates,
-      ['model', 'size'],
-      candidates.map(({ path, storedBytes }) => [path, formatBytes(storedBytes)]),
+      ['model', 'size', 'a run'],
+      candidates.map(({ path, storedBytes, milliseconds }) => [
+        path,
+        formatBytes(storedBytes),
+        `${milliseconds.candidate.toPrecision(3)} ms`,
+      ]),
     );
     return {
       json: { original, ok: failed.length === 0, candidates },

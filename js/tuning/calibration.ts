@@ -16,7 +16,7 @@ import { watchLayers } from './layer-inputs.js';
 import type { LoadedModel } from './loaded-model.js';
 import { probe } from './probe.js';
 import type { RuntimeOptions, Values } from './runtime.js';
-import { runsOf, type Samples } from './samples.js';
+import { isHeldOutSample, runsOf, type Samples } from './samples.js';
 import { writeStatistics } from './statistics-file.js';
 
 export interface SampleOptions extends JobOptions {
@@ -32,7 +32,6 @@ export interface Calibration {
   heldOut: Values[];
 }
 
-const HELD_OUT_EVERY = 8;
 const MOST_HELD_OUT = 64;
 // Each probe makes these runs: as many as take about half a second.
 const [FEWEST_PROBE_RUNS, MOST_PROBE_RUNS] = [4, 16];
@@ -57,7 +56,7 @@ async function gather(
     runsOf(options.samples, inputsOfGraph(model.graph), options),
     options,
     (inputs, feeds) => {
-      const isHeldOut = samples % HELD_OUT_EVERY === 1;
+      const isHeldOut = isHeldOutSample(samples);
       for (const [name, its] of inputs) {
         const gatherer = gatherers.get(name) ?? new Gatherer(name, its[0]);
         gatherers.set(name, gatherer);

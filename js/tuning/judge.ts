@@ -18,6 +18,8 @@ import { type RuntimeOptions, type Values, withSession } from './runtime.js';
 export interface CheckResult {
   samples: number;
   outputs: OutputCheck[];
+  /** The mean time of a run. The first, which warms up, counts only if it is the only one. */
+  milliseconds: { original: number; candidate: number };
 }
 
 const RUNS_FOR_LAYERS = 4;
@@ -77,11 +79,20 @@ export async function judge(
   const candidateInputs = inputsOfGraph(candidate.graph);
   const firstRuns: Values[] = [];
   let samples = 0;
+  const spent = { original: 0, candidate: 0 };
+  async function timed(model: keyof typeof spent, run: () => Promise<Values>): Promise<Values> {
+    const start = performance.now();
+    const outputs = await run();
+    spent[model] += performance.now() - start;
+    return outputs;
+  }
   await withSession(original.files, options, (runOriginal) =>
     withSession(candidate.files, options, async (runCandidate) => {
       for await (const feeds of runs) {
-        const expected = await runOriginal(feeds);
-        const actual = await runCandidate(fitFeeds(feeds, candidateInputs, samples).values);
+        const candidateFeeds = fitFeeds(feeds, candidateInputs, samples).values;
+        if (samples === 1) Object.assign(spent, { original: 0, candidate: 0 });
+        const expected = await timed('original', () => runOriginal(feeds));
+        const actual = await timed('candidate', () => runCandidate(candidateFeeds));
         for (const [name, output] of Object.entries(expected)) {
           const its = errors.get(name) ?? new OutputErrors(name);
           errors.set(name, its);
@@ -94,7 +105,12 @@ export async function judge(
   );
   const hasChanged = [...errors.values()].some(({ firstChanged }) => firstChanged !== undefined);
   const layerError = hasChanged ? await errorOfLayers(original, candidate, firstRuns, options) : 0;
-  return { samples, outputs: [...errors.values()].map((its) => its.result(layerError)) };
+  const timedRuns = Math.max(1, samples - 1);
+  return {
+    samples,
+    outputs: [...errors.values()].map((its) => its.result(layerError)),
+    milliseconds: { original: spent.original / timedRuns, candidate: spent.candidate / timedRuns },
+  };
 }
 
 export const worstErrorIn = ({ outputs }: CheckResult) =>

@@ -115,3 +115,12 @@ export async function* runsOf(
   if (count === 0)
     throw invalid(`the samples are empty. The model takes ${describeInputs(inputs)}`);
 }
+
+/** Calibration does not learn from every eighth sample, from the second on. */
+export const isHeldOutSample = (sample: number) => sample % 8 === 1;
+
+export async function* onlyHeldOut(runs: AsyncIterable<Values>): AsyncGenerator<Values> {
+  let count = 0;
+  for await (const run of runs) if (isHeldOutSample(count++)) yield run;
+  if (count < 2) throw invalid('one sample is too few to hold any out');
+}

@@ -1,7 +1,23 @@
 import type { Context, Jobs } from './worker/main';
 
-const worker = new Worker(new URL('./worker/main.ts', import.meta.url), { type: 'module' });
+const startWorker = () => {
+  const started = new Worker(new URL('./worker/main.ts', import.meta.url), { type: 'module' });
+  started.onerror = () => {
+    hasStopped = started === worker;
+  };
+  return started;
+};
+
+let worker = startWorker();
+let hasStopped = false;
 let calls = 0;
+
+export function restartWorker(): void {
+  worker.terminate();
+  worker.dispatchEvent(new Event('error'));
+  worker = startWorker();
+  hasStopped = false;
+}
 
 /** Runs a job in the worker. Aborting rejects at once, and stops the job there. */
 export function call<K extends keyof Jobs>(
@@ -9,6 +25,7 @@ export function call<K extends keyof Jobs>(
   argument: Parameters<Jobs[K]>[0],
   { signal, onProgress }: Partial<Context> = {},
 ): Promise<Awaited<ReturnType<Jobs[K]>>> {
+  if (hasStopped) restartWorker();
   const id = ++calls;
   const over = new AbortController();
   const until = { signal: over.signal };
@@ -24,7 +41,7 @@ export function call<K extends keyof Jobs>(
     );
     worker.addEventListener(
       'error',
-      () => reject(new Error('the worker stopped: reload the page')),
+      () => reject(Object.assign(new Error('a part of this page did not load'), { code: 'IO' })),
       until,
     );
     worker.addEventListener(

@@ -1,4 +1,6 @@
-import type { Model } from './worker/context';
+import type { OpenedModel } from './state';
+
+export type Picked = Pick<OpenedModel, 'name' | 'origin' | 'files' | 'tokenizer'>;
 
 type Named = [path: string, file: File];
 
@@ -23,15 +25,19 @@ async function filesUnder(entry: FileSystemEntry): Promise<Named[]> {
   }
 }
 
-/** A folder's name is the model's, and no part of the paths. */
-function modelOf(files: Named[]): { name: string; files: Model } {
+/** A folder's name is the model's, and no part of the paths. As the command does, it leaves `.git` out. */
+function modelOf(all: Named[]): Picked {
+  const files = all.filter(([path]) => !path.split('/').includes('.git'));
   const [folder] = files[0]?.[0].split('/') ?? [''];
   const inFolder = files.every(([path]) => path.startsWith(`${folder}/`));
+  const origin = inFolder ? 'folder' : files.length === 1 ? 'file' : 'several';
   return {
-    name: inFolder || files.length === 1 ? folder : 'model',
+    name: origin === 'several' ? 'model' : folder,
+    origin,
     files: Object.fromEntries(
       files.map(([path, file]) => [inFolder ? path.slice(folder.length + 1) : path, file]),
     ),
+    tokenizer: files.find(([, { name }]) => name === 'tokenizer.json')?.[1],
   };
 }
 

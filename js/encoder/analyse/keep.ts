@@ -30,6 +30,12 @@ export function keptBy(
 ): Set<ModelTensor> {
   const kept = new Set<ModelTensor>();
   for (const glob of keep) {
+    // A name with * or ? in it could not be told otherwise.
+    const named = /[*?]/.test(glob) ? tensors.find(({ name }) => name === glob) : undefined;
+    if (named) {
+      kept.add(named);
+      continue;
+    }
     const matchedFiles = new Set(files.filter(({ path }) => path && matchesGlob(glob, path)));
     const matched = tensors.filter(
       ({ name, entry, regions }) =>

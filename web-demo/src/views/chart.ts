@@ -1,45 +1,61 @@
-import { BarChart, LineChart } from 'echarts/charts';
+import { BarChart, LineChart, ScatterChart } from 'echarts/charts';
 import { GridComponent, MarkLineComponent } from 'echarts/components';
 import { getInstanceByDom, init, use } from 'echarts/core';
 import { SVGRenderer } from 'echarts/renderers';
-import { byId } from '../dom';
+import { html } from 'lit-html';
+import { guard } from 'lit-html/directives/guard.js';
+import { ref } from 'lit-html/directives/ref.js';
 
-use([BarChart, LineChart, GridComponent, MarkLineComponent, SVGRenderer]);
+use([BarChart, LineChart, ScatterChart, GridComponent, MarkLineComponent, SVGRenderer]);
 
-// These read well on both the light and the dark page.
+// It reads well on both the light and the dark page.
 export const GREY = '#7d8596';
+const HEIGHT = 190;
 
-export function draw(
-  id: string,
-  series: object,
-  x: (value: number) => string,
-  y?: (value: number) => string,
-): void {
-  const node = byId(id);
-  let chart = getInstanceByDom(node);
-  if (!chart) {
-    chart = init(node, null, { renderer: 'svg' });
-    new ResizeObserver(() => chart?.resize()).observe(node);
-  }
-  const axis = (formatter?: (value: number) => string) => ({
-    type: 'value',
-    splitNumber: 3,
-    axisLabel: { color: GREY, formatter, hideOverlap: true },
-    splitLine: { lineStyle: { color: `${GREY}33` } },
+interface Axis {
+  title: string;
+  format(value: number): string;
+}
+
+const axisOptions = (axis: Axis | undefined, nameGap: number) => ({
+  type: 'value',
+  show: axis !== undefined,
+  name: axis?.title,
+  nameLocation: 'middle',
+  nameGap,
+  nameTextStyle: { color: GREY },
+  splitNumber: 3,
+  axisLabel: { color: GREY, formatter: axis?.format, hideOverlap: true },
+  splitLine: { lineStyle: { color: `${GREY}33` } },
+});
+
+function chartIn(node: HTMLElement) {
+  const known = getInstanceByDom(node);
+  if (known) return known;
+  // It is not in the page yet, and gets its width when it is.
+  const made = init(node, null, { renderer: 'svg', width: 300, height: HEIGHT });
+  const observer = new ResizeObserver(() => {
+    if (node.isConnected) return made.resize({ width: node.clientWidth });
+    observer.disconnect();
+    made.dispose();
   });
-  chart.setOption(
-    {
-      animation: false,
-      color: ['#5b7cf0'],
-      grid: { left: y ? 48 : 16, right: 24, top: 10, bottom: 26 },
-      xAxis: axis(x),
-      yAxis: {
-        ...axis(y),
-        show: y !== undefined,
-        min: y && (({ min }: { min: number }) => Math.floor(50 * min - 1) / 50),
+  observer.observe(node);
+  return made;
+}
+
+export function chart(id: string, label: string, series: object[], x: Axis, y?: Axis) {
+  const draw = (node?: Element) =>
+    node &&
+    chartIn(node as HTMLElement).setOption(
+      {
+        animation: false,
+        color: ['#5b7cf0'],
+        grid: { left: y ? 66 : 16, right: 28, top: 10, bottom: 42 },
+        xAxis: axisOptions(x, 26),
+        yAxis: { ...axisOptions(y, 52), scale: y !== undefined },
+        series,
       },
-      series,
-    },
-    true,
-  );
+      true,
+    );
+  return html`<div id=${id} class="chart" role="img" aria-label=${label} ${guard([JSON.stringify(series)], () => ref(draw))}></div>`;
 }

@@ -1,5 +1,8 @@
-import { byId, show } from '../dom';
-import type { Context } from '../worker/main';
+// Progress and problems, in a bar that stays in view.
+import { html, nothing } from 'lit-html';
+import { sentence, size } from '../format';
+import type { Problem, Result } from '../results';
+import type { Store } from '../store';
 
 const ADVICE: Record<string, string> = {
   EMPTY: 'Choose a model file, such as an .onnx or a .safetensors.',
@@ -9,45 +12,28 @@ const ADVICE: Record<string, string> = {
   DOWNLOAD: 'Check the address, or download the file and drop it here.',
 };
 
-export function complain(error?: { message: string; code?: string }): void {
-  byId('problem').hidden = !error;
-  if (error)
-    show(
-      'problem',
-      `${error.message.replace(/^./, (first) => first.toUpperCase())}. ${ADVICE[error.code ?? ''] ?? ''}`,
-    );
+function problemLine(store: Store, { message, code = '' }: Problem) {
+  const [, least] = /smallest possible is (\d+)/.exec(message) ?? [];
+  if (least)
+    return html`It can't be made that small.
+      <button type="button" id="smallest" @click=${() => store.change({ megabytes: String(Number(least) / 1e6) })}>Use the smallest size, ${size(Number(least))}</button>`;
+  return html`${sentence(message)} ${ADVICE[code] ?? ''} <button type="button" id="retry" @click=${() => store.retry()}>Try again</button>`;
 }
 
-let current = new AbortController();
-byId('cancel').onclick = () => current.abort();
-
-/** One thing is done at a time: starting the next cancels it. `stage` names a step, and gives it its context. */
-export async function work(
-  steps: (stage: (label: string) => Context) => Promise<string>,
-): Promise<void> {
-  current.abort();
-  current = new AbortController();
-  const { signal } = current;
-  const bar = byId<HTMLProgressElement>('progress');
-  const setBusy = (busy: boolean) => {
-    bar.hidden = byId('cancel').hidden = !busy;
-    document.body.dataset.busy = String(busy);
-  };
-  setBusy(true);
-  const outcome = await steps((label) => {
-    signal.throwIfAborted();
-    show('status', label);
-    bar.removeAttribute('value');
-    return {
-      signal,
-      onProgress: ({ done, total }) => total && bar.setAttribute('value', String(done / total)),
-    };
-  }).catch((error) => {
-    if (signal.aborted) return 'Cancelled.';
-    complain(error);
-    return '';
-  });
-  if (signal !== current.signal) return;
-  show('status', outcome);
-  setBusy(false);
+/** `figures` holds the page's results. */
+export function statusBar(store: Store, figures: object) {
+  const { opening, failedToOpen, results } = store;
+  const activity = opening ?? results.activity;
+  const failed: Result<unknown> | undefined = Object.values(figures)
+    .flat()
+    .find((result) => result?.problem);
+  const problem = failedToOpen ?? failed?.problem;
+  return html`<div id="bar" class=${activity || problem || results.isPaused ? 'shown' : ''}>
+    <p id="problem" role="alert">${problem ? problemLine(store, problem) : nothing}</p>
+    <div class="row">
+      <span id="status" role="status">${activity?.label ?? (results.isPaused ? 'Cancelled.' : nothing)}</span>
+      ${activity ? html`<progress aria-label="Progress" value=${activity.share ?? nothing}></progress> <button type="button" id="cancel" @click=${() => store.cancel()}>Cancel</button>` : nothing}
+      ${!activity && results.isPaused ? html`<button type="button" id="go-on" @click=${() => store.change({})}>Go on</button>` : nothing}
+    </div>
+  </div>`;
 }

@@ -1,62 +1,48 @@
-import type { CompressOptions, FormatName } from 'tensorpress';
-import { element, show, size } from '../dom';
-import type { Model } from '../worker/context';
+import { html, nothing } from 'lit-html';
+import { keyed } from 'lit-html/directives/keyed.js';
+import { size } from '../format';
+import { commandFor, loaderFor } from '../snippets';
+import { PENDING, type View } from './view';
 
-const quoted = (word: string) =>
-  /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
-function commandFor(name: string, { bits, targetBytes, keep = [] }: CompressOptions): string {
-  const budget = bits ? [`--bits ${bits}`] : targetBytes ? [`--size ${targetBytes}B`] : [];
-  return [
-    'npx tensorpress compress',
-    quoted(name.replace(/^-/, './-')),
-    ...budget,
-    ...keep.map((tensor) => `--keep=${quoted(tensor)}`),
-  ].join(' ');
-}
-
-function loaderFor(format: FormatName, paths: string[]): string {
-  const path = paths.find((one) => /(model\.json|\.onnx)$/i.test(one)) ?? paths[0];
-  if (format === 'tfjs')
-    return `import { createFetch } from 'tensorpress/decode';\n// Or tf.loadGraphModel.\nconst model = await tf.loadLayersModel(${JSON.stringify(path)}, { fetchFunc: createFetch() });`;
-  const bytes = `await decompress(${JSON.stringify(`${path}.tpz`)})`;
-  return `import { decompress } from 'tensorpress/decode';\n${format === 'onnx' ? `const session = await ort.InferenceSession.create(${bytes});` : `const bytes = ${bytes};`}`;
-}
-
-function snippet(label: string, text: string): HTMLElement {
-  const button = element('button', { ariaLabel: `Copy the ${label}` }, 'Copy');
-  button.onclick = async () =>
-    button.replaceChildren(
-      await navigator.clipboard.writeText(text).then(
-        () => 'Copied',
-        () => 'Select it',
-      ),
+function snippet(label: string, text: string) {
+  async function copy(event: Event) {
+    const button = event.currentTarget as HTMLElement;
+    button.textContent = await navigator.clipboard.writeText(text).then(
+      () => 'Copied',
+      () => 'Select it',
     );
-  return element('div', { className: 'snippet' }, element('pre', {}, text), button);
-}
-
-let urls: string[] = [];
-
-export function showDownloads(files: Model, suffix = ''): void {
-  for (const url of urls) URL.revokeObjectURL(url);
-  urls = Object.values(files).map((blob) => URL.createObjectURL(blob));
-  const link = ([path, blob]: [string, Blob], i: number) =>
-    element(
-      'a',
-      { className: 'button', href: urls[i], download: path.replace(/.*\//, '') + suffix },
-      `Download ${path}${suffix} (${size(blob.size)})`,
-    );
-  show('downloads', ...Object.entries(files).map(link));
-}
-
-export const showSnippets = (
-  name: string,
-  format: FormatName,
-  files: Model,
-  options?: CompressOptions,
-) =>
-  show(
-    'snippets',
-    ...(options ? [snippet('command', commandFor(name, options))] : []),
-    snippet('loading code', loaderFor(format, Object.keys(files))),
+  }
+  // A new text gets a new button, which has not copied it.
+  return keyed(
+    text,
+    html`<div class="snippet"><pre>${text}</pre><button type="button" aria-label="Copy the ${label}" @click=${copy}>Copy</button></div>`,
   );
+}
+
+// A download that has begun must outlive its link.
+const URL_LIFE_MS = 60_000;
+
+function save(name: string, file: Blob): void {
+  const href = URL.createObjectURL(file);
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), URL_LIFE_MS);
+}
+
+export function takeAwaySection({ state: { samples, older }, model, figures }: View) {
+  const { name, file } = figures.download.value ?? {};
+  const samplesName =
+    samples && 'text' in samples
+      ? 'sentences.txt'
+      : samples?.arrays.length === 1
+        ? (samples.arrays[0] as File).name
+        : 'samples';
+  const extras = {
+    samples: figures.isCalibrated ? samplesName : undefined,
+    base: older && (older.packed ? older.name : `${older.name}.tpz`),
+  };
+  return html`<section class="wide">
+    <h2>Take it away</h2>
+    <p><button type="button" id="download" class="primary" ?disabled=${!file} @click=${() => name && file && save(name, file)}>Download ${file ? `${name} (${size(file.size)})` : PENDING}</button></p>
+    <div id="snippets">${model.packed ? nothing : snippet('command', commandFor(model, figures.setting, extras))}${snippet('loading code', loaderFor(model))}</div>
+  </section>`;
+}

@@ -1,81 +1,105 @@
+import { html, nothing } from 'lit-html';
+import { live } from 'lit-html/directives/live.js';
+import { repeat } from 'lit-html/directives/repeat.js';
 import type { TensorInfo } from 'tensorpress';
-import { byId, countOf, element, figureOf, show, size } from '../dom';
-import type { Jobs } from '../worker/main';
-import { draw, GREY } from './chart';
+import { countOf, size } from '../format';
+import { canQuantize, type State } from '../state';
+import { chart, GREY } from './chart';
+import { checkbox, choice, inputOf } from './controls';
+import { figure } from './picture';
+import { PENDING, type View } from './view';
 
 const MOST_ROWS = 150;
 const MOST_GRID_LINES = 80;
-const bitsOf = ({ storedBytes, shape }: TensorInfo) => (8 * storedBytes) / countOf(shape) || 0;
-
-const ORDERS: Record<string, (a: TensorInfo, b: TensorInfo) => number> = {
-  Tensor: (a, b) => a.name.localeCompare(b.name),
-  Size: (a, b) => b.storedBytes - a.storedBytes,
-  Bits: (a, b) => bitsOf(b) - bitsOf(a),
-  SNR: (a, b) => (a.snrDb ?? 1e3) - (b.snrDb ?? 1e3),
+const KEY_MOVES: Record<string, number | undefined> = {
+  ArrowUp: -1,
+  ArrowDown: 1,
+  PageUp: -10,
+  PageDown: 10,
+  Home: -MOST_ROWS,
+  End: MOST_ROWS,
 };
-let order = 'Size';
 
-export function showTable(
-  tensors: TensorInfo[],
-  selected: string | undefined,
-  select: (name: string) => void,
-): void {
-  const redraw = () => showTable(tensors, selected, select);
-  byId('filter').oninput = redraw;
-  const focused = document.activeElement?.closest('.scroll') && document.activeElement.textContent;
-  const heading = (title: string) => {
-    const onclick = () => {
-      order = title;
-      redraw();
-    };
-    return element(
-      'th',
-      { ariaSort: title === order ? 'other' : null },
-      element('button', { onclick }, title, title === order ? ' ▾' : ''),
-    );
-  };
-  show('columns', ...Object.keys(ORDERS).map(heading));
-  const matching = tensors
-    .filter(({ name }) => name.includes(byId('filter').value))
-    .sort(ORDERS[order]);
-  const row = (tensor: TensorInfo) => {
-    const { name, storedBytes, snrDb } = tensor;
-    const cells = [
-      element(
-        'button',
-        { onclick: () => select(name), ariaPressed: String(name === selected) },
-        name,
-      ),
-      size(storedBytes),
-      bitsOf(tensor).toFixed(1),
-      snrDb === undefined ? 'exact' : `${snrDb.toFixed(1)} dB`,
-    ];
-    return element('tr', {}, ...cells.map((cell) => element('td', {}, cell)));
-  };
-  show('tensors', ...matching.slice(0, MOST_ROWS).map(row));
-  show(
-    'more',
-    matching.length > MOST_ROWS
-      ? `The first ${MOST_ROWS} of ${matching.length}. Sort or filter to see others.`
-      : '',
-  );
-  // Redrawing must not lose a keyboard user's place.
-  if (focused)
-    [...document.querySelectorAll<HTMLElement>('.scroll button')]
-      .find(({ textContent }) => textContent.replace(' ▾', '') === focused.replace(' ▾', ''))
-      ?.focus();
+/** `stored` is absent while the result is pending. */
+interface Row {
+  tensor: TensorInfo;
+  stored?: TensorInfo;
 }
 
-export function showDetail(
-  { name, shape, step }: TensorInfo,
-  detail: Awaited<ReturnType<Jobs['lookInto']>> | undefined,
-): void {
-  show('tensor-name', `${name} (${shape.join('×')})`);
-  const { bins = [] } = detail ?? {};
-  const [first, last] =
-    step && detail
-      ? [Math.ceil(bins[0][0] / step), Math.floor(bins[bins.length - 1][0] / step)]
-      : [0, -1];
+const bitsOf = ({ stored }: Row) =>
+  stored ? (8 * stored.storedBytes) / countOf(stored.shape) || 0 : 0;
+
+const ORDERS: Record<State['order'], (a: Row, b: Row) => number> = {
+  // By the original's size, so that no row moves when a result comes in.
+  Size: (a, b) => b.tensor.originalBytes - a.tensor.originalBytes,
+  Tensor: (a, b) => a.tensor.name.localeCompare(b.tensor.name),
+  Bits: (a, b) => bitsOf(b) - bitsOf(a),
+  SNR: (a, b) => (a.stored?.snrDb ?? 1e3) - (b.stored?.snrDb ?? 1e3),
+};
+
+function rowsOf({ model, figures }: View): Row[] {
+  const stored = new Map(figures.packed.value?.info.tensors.map((tensor) => [tensor.name, tensor]));
+  return model.info.tensors.map((tensor) => ({ tensor, stored: stored.get(tensor.name) }));
+}
+
+function cellsOf(row: Row, isReady: boolean): string[] {
+  const { stored } = row;
+  if (!stored) return isReady ? ['a twin', '', ''] : [PENDING, PENDING, PENDING];
+  return [
+    size(stored.storedBytes),
+    bitsOf(row).toFixed(1),
+    stored.snrDb === undefined ? 'exact' : `${stored.snrDb.toFixed(1)} dB`,
+  ];
+}
+
+export function tableSection(view: View) {
+  const { store, state, figures } = view;
+  const matching = rowsOf(view)
+    .filter(({ tensor }) => tensor.name.includes(state.filter))
+    .sort(ORDERS[state.order]);
+  const rows = matching.slice(0, MOST_ROWS);
+  const current = Math.max(
+    0,
+    rows.findIndex(({ tensor }) => tensor.name === state.selected),
+  );
+  // The table is one stop for Tab, and the arrows move within it.
+  function onKey(event: KeyboardEvent) {
+    const move = KEY_MOVES[event.key];
+    if (!move) return;
+    event.preventDefault();
+    const body = event.currentTarget as HTMLElement;
+    store.change({
+      selected: rows[Math.max(0, Math.min(rows.length - 1, current + move))].tensor.name,
+    });
+    body.querySelector<HTMLElement>('[tabindex="0"]')?.focus();
+  }
+  const line = (row: Row, i: number) => {
+    const { name } = row.tensor;
+    return html`<tr>
+      <td><button type="button" tabindex=${i === current ? 0 : -1} aria-pressed=${name === state.selected} @click=${() => store.change({ selected: name })}>${name}</button></td>
+      ${cellsOf(row, figures.packed.value !== undefined).map((cell) => html`<td>${cell}</td>`)}
+    </tr>`;
+  };
+  return html`<section id="table">
+    <div class="row">
+      <h2>Where the bytes are</h2>
+      <input id="filter" type="search" aria-label="Filter tensors" placeholder="Filter" .value=${live(state.filter)} @input=${(event: Event) => store.change({ filter: inputOf(event).value })} />
+      ${choice('order', 'By', Object.keys(ORDERS) as State['order'][], state.order, (order) => store.change({ order }))}
+    </div>
+    <div class="scroll">
+      <table>
+        <thead><tr><th>Tensor</th><th>Stored</th><th>Bits</th><th>SNR</th></tr></thead>
+        <tbody id="tensors" @keydown=${onKey}>${repeat(rows, ({ tensor }) => tensor.name, line)}</tbody>
+      </table>
+    </div>
+    <p id="more" class="note">${matching.length > MOST_ROWS ? `The first ${MOST_ROWS} of ${matching.length}. Sort or filter to see others.` : nothing}</p>
+  </section>`;
+}
+
+function histogram(bins: number[][], step: number | undefined) {
+  const [first, last] = step
+    ? [Math.ceil(bins[0][0] / step), Math.floor(bins[bins.length - 1][0] / step)]
+    : [0, -1];
   const every = Math.ceil((last - first + 1) / MOST_GRID_LINES) || 1;
   const lines = Array.from({ length: Math.ceil((last - first + 1) / every) }, (_, i) => ({
     xAxis: (first + i * every) * (step ?? 0),
@@ -87,20 +111,37 @@ export function showDetail(
     label: { show: false },
     lineStyle: { color: GREY, type: 'solid', width: 0.6 },
   };
-  draw('histogram', { type: 'bar', barWidth: '100%', data: bins, markLine }, (value) =>
-    String(Number(value.toPrecision(2))),
-  );
-  const grid = step
-    ? `Lines mark the grid, of median step ${step}${every > 1 ? `, one in ${every}` : ''}.`
-    : 'It is stored exactly.';
-  show('grid-note', detail ? grid : 'Its values cannot be shown.');
-  show(
-    'maps',
-    ...(detail
-      ? [
-          figureOf('Weights, top left corner', detail.weights),
-          figureOf(step ? 'Error, magnified' : 'No error', detail.errors),
-        ]
-      : []),
-  );
+  const axis = { title: 'weight', format: (value: number) => String(Number(value.toPrecision(2))) };
+  return html`${chart('histogram', 'Histogram of the weights', [{ type: 'bar', barWidth: '100%', data: bins, markLine }], axis)}
+    <p id="grid-note" class="note">${step ? `Lines mark the grid, of median step ${step}${every > 1 ? `, one in ${every}` : ''}.` : 'It is stored exactly.'}</p>`;
+}
+
+export function detailSection(view: View) {
+  const { store, state, model, figures } = view;
+  const { tensor, stored } = rowsOf(view).find((row) => row.tensor.name === state.selected) ?? {};
+  if (!tensor) return nothing;
+  const { name, shape } = tensor;
+  const detail = figures.detail.value;
+  const setKept = (isKept: boolean) =>
+    store.change({
+      keep: isKept ? [...state.keep, name] : state.keep.filter((kept) => kept !== name),
+    });
+  function errorMap() {
+    if (model.packed && stored?.step)
+      return html`<p class="note">To show its error, the original model is needed.</p>`;
+    if (!detail?.errors)
+      return html`<p class="note">It is restored as int8 codes, with scales beside them.</p>`;
+    return figure(stored?.step ? 'Error, magnified' : 'No error', detail.errors);
+  }
+  return html`<section id="detail">
+    <div class="row">
+      <h2 id="tensor-name">${name} (${shape.join('×')})</h2>
+      ${canQuantize(model) ? checkbox('keep', 'Keep exact', state.keep.includes(name), setKept) : nothing}
+    </div>
+    ${
+      detail
+        ? html`${histogram(detail.bins, stored ? stored.step : undefined)}<div class="maps" id="maps">${figure('Weights, top left corner', detail.weights)}${errorMap()}</div>`
+        : html`<p class="note">${detail === null ? 'Its values cannot be shown.' : PENDING}</p>`
+    }
+  </section>`;
 }

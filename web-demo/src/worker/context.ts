@@ -25,3 +25,12 @@ export async function checkpoint({ signal }: Context): Promise<void> {
   await new Promise((resolve) => setTimeout(resolve));
   signal.throwIfAborted();
 }
+
+export const withSuffix = <T>(files: Files<T>): Files<T> =>
+  Object.fromEntries(Object.entries(files).map(([path, file]) => [`${path}.tpz`, file]));
+
+const PACKED = /\.tpz(\.from-[\da-f]+)?(\.\d+)?$/i;
+
+/** A folder may hold an earlier result beside the model. */
+export const withoutPacked = (files: Model): Model =>
+  Object.fromEntries(Object.entries(files).filter(([path]) => !PACKED.test(path)));

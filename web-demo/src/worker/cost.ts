@@ -1,15 +1,17 @@
-// What compression does to a model's answers.
-import { argmax, decompress, onnxEvaluator, openModel, Tensor } from 'tensorpress';
+// What compression does to the sample's answers.
+
+import { argmax, type CompressOptions, compress, openModel, Tensor } from 'tensorpress';
 import { loadClassifier } from '../../../examples/fashion.js';
 import picturesUrl from '../../../sample/pictures.safetensors?url';
-import { type Context, checkpoint, type Model, mapFiles } from './context';
+import { type Context, checkpoint, type Model, mapFiles, sizeOf } from './context';
+import { fetchAsset } from './download';
 
 const PIXELS = 28 * 28;
 const BATCH = 100;
 let testSet: Promise<Uint8Array[]> | undefined;
 
 async function loadTestSet(): Promise<Uint8Array[]> {
-  const file = await openModel(await fetch(picturesUrl));
+  const file = await openModel(await fetchAsset(picturesUrl));
   return Promise.all(
     ['pictures', 'labels'].map(async (name) => (await file.get(name)).data as Uint8Array),
   );
@@ -38,15 +40,14 @@ export async function classify(model: Model, context: Context) {
   };
 }
 
-export async function outputError(
-  { original, packed, samples }: { original: Model; packed: Model; samples: Blob },
-  { signal }: Context,
-): Promise<number> {
-  const ort = await import('onnxruntime-web/wasm');
-  const evaluate = await onnxEvaluator(
-    ort,
-    await mapFiles(original, async (blob) => new Uint8Array(await blob.arrayBuffer())),
-    samples,
+/** The sample's size and accuracy at a setting. Null where there is no such file. */
+export async function curvePoint(
+  { files, options }: { files: Model; options: CompressOptions },
+  context: Context,
+): Promise<[bytes: number, accuracy: number] | null> {
+  const bytes = await compress(files, { ...options, signal: context.signal }).catch((error) =>
+    error.code === 'INVALID_ARGUMENT' ? undefined : Promise.reject(error),
   );
-  return evaluate(await mapFiles(packed, (blob) => decompress(blob, { signal })));
+  const packed = bytes && (await mapFiles(bytes, (file) => new Blob([file])));
+  return packed ? [sizeOf(packed), (await classify(packed, context)).accuracy] : null;
 }

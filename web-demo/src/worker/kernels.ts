@@ -8,6 +8,7 @@ import {
   winogradMatrices,
 } from 'tensorpress';
 import sampleUrl from '../../../sample/fashion.safetensors?url';
+import { fetchAsset } from './download';
 
 const randomTensor = (...shape: number[]) =>
   new Tensor(
@@ -45,7 +46,7 @@ export function winograd({ unit, kernel }: { unit: number; kernel: number }) {
 }
 
 export async function huffman() {
-  const weights = (await (await openModel(await fetch(sampleUrl))).get('conv2.weight'))
+  const weights = (await (await openModel(await fetchAsset(sampleUrl))).get('conv2.weight'))
     .data as Float32Array;
   const step = weights.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0) / 8;
   const levels = Int8Array.from(weights, (value) => Math.round(value / step));

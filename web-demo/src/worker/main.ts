@@ -1,13 +1,14 @@
 import { init } from 'tensorpress';
 import * as cost from './cost';
-import { download } from './download';
+import * as download from './download';
 import * as kernels from './kernels';
 import * as model from './model';
+import * as outputs from './outputs';
 import * as tensor from './tensor';
 
 export type { Context } from './context';
 
-const jobs = { download, ...model, ...cost, ...tensor, ...kernels };
+const jobs = { ...download, ...outputs, ...model, ...cost, ...tensor, ...kernels };
 export type Jobs = typeof jobs;
 
 const running = new Map<number, AbortController>();

@@ -1,3 +1,4 @@
+import { downloadZip } from 'client-zip';
 import {
   type CompressOptions,
   compress,
@@ -5,34 +6,59 @@ import {
   decompressStream,
   type Files,
   inspect,
+  type ModelInfo,
 } from 'tensorpress';
-import { type Context, checkpoint, type Model, mapFiles, sizeOf } from './context';
+import {
+  type Context,
+  checkpoint,
+  type Model,
+  mapFiles,
+  sizeOf,
+  withoutPacked,
+  withSuffix,
+} from './context';
+import { type Graph, graphIn } from './graph';
 import { checkSize, problem } from './problem';
 
 const GZIPPED_WHOLE = 16e6;
 
-/** For a .tpz, `packed` is what was given and `original` what it restores. */
-export async function open(files: Model, context: Context) {
-  if (sizeOf(files) === 0) throw problem('EMPTY', 'This file is empty');
-  checkSize(sizeOf(files));
-  const info = await inspect(files, { signal: context.signal });
-  checkSize(info.originalBytes);
-  if (info.storedBytes === info.originalBytes) return { info, original: files };
-  const parts = (path: string) =>
+/** By the original's path, with its parts joined. */
+function joinedParts(files: Model): Model {
+  const partsOf = (path: string) =>
     Object.keys(files)
       .filter((other) => other.replace(/(\.tpz)\.\d+$/, '$1') === path)
       .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
-  const joined = Object.keys(files)
-    .filter((path) => parts(path).length > 0)
-    .map(
-      (path) =>
-        [path.replace(/\.tpz$/i, ''), new Blob(parts(path).map((part) => files[part]))] as const,
-    );
-  const packed = Object.fromEntries(joined);
+  const firsts = Object.keys(files).filter(
+    (path) => partsOf(path).length > 0 && !/\.tpz\.from-/.test(path),
+  );
+  return Object.fromEntries(
+    firsts.map((path) => [
+      path.replace(/\.tpz$/i, ''),
+      new Blob(partsOf(path).map((part) => files[part])),
+    ]),
+  );
+}
+
+/** For a .tpz, `packed` is what was given and `files` what it restores. */
+export async function open(
+  given: Model,
+  { signal }: Context,
+): Promise<{ info: ModelInfo; files: Model; packed?: Model; graph?: Graph }> {
+  if (sizeOf(given) === 0) throw problem('EMPTY', 'This file is empty');
+  checkSize(sizeOf(given));
+  const plain = withoutPacked(given);
+  const info = await inspect(Object.keys(plain).length > 0 ? plain : given, { signal });
+  checkSize(info.originalBytes);
+  const isPacked = info.storedBytes !== info.originalBytes;
+  const packed = isPacked ? joinedParts(given) : undefined;
+  const files = packed
+    ? await mapFiles(packed, async (blob) => new Blob([await decompress(blob, { signal })]))
+    : given;
   return {
-    info,
-    packed,
-    original: await mapFiles(packed, async (blob) => new Blob([await decompress(blob, context)])),
+    info: { ...info, originalBytes: sizeOf(files) },
+    files,
+    packed: packed && withSuffix(packed),
+    graph: info.format === 'onnx' ? await graphIn(files, signal) : undefined,
   };
 }
 
@@ -55,36 +81,89 @@ export async function gzipSize(model: Model, context: Context) {
 }
 
 export interface Packing {
-  original: Model;
+  files: Model;
   options: CompressOptions;
+  older?: { files: Model; packed?: Model };
 }
 
-const describe = async (bytes: Files<Uint8Array<ArrayBuffer>>) => ({
-  info: await inspect(bytes),
-  packed: await mapFiles(bytes, (file) => new Blob([file])),
-});
+const asBlobs = (files: Files<Uint8Array<ArrayBuffer>>) =>
+  mapFiles(files, (bytes) => new Blob([bytes]));
 
-export const pack = async ({ original, options }: Packing, context: Context) =>
-  describe(await compress(original, { ...options, ...context }));
+/** As docs/format.md has it. `inspect` would want the model's other files too. */
+async function baseIdOf(file: Blob): Promise<string | undefined> {
+  const start = new DataView(await file.slice(0, 41).arrayBuffer());
+  return start.getUint8(5) & 2
+    ? start.getBigUint64(33, true).toString(16).padStart(16, '0')
+    : undefined;
+}
+
+/** `files` are the whole .tpz files, and `download` has the updates too. */
+export async function pack(
+  { files, options, older }: Packing,
+  context: Context,
+): Promise<{ info: ModelInfo; files: Model; download?: Model; updateBytes?: number }> {
+  // An older model that is no .tpz yet counts as made with the same setting.
+  const base =
+    older &&
+    (older.packed ??
+      withSuffix(
+        await compress(older.files, { ...options, statistics: undefined, keep: [], ...context }),
+      ));
+  const whole = withSuffix(
+    await asBlobs(await compress(files, { ...options, base, whole: true, ...context })),
+  );
+  const info = await inspect(whole);
+  if (!base) return { info, files: whole, download: whole };
+  const changes = await asBlobs(await compress(files, { ...options, base, ...context }));
+  const updates: Model = {};
+  for (const [path, file] of Object.entries(changes)) {
+    const from = await baseIdOf(file);
+    if (from) updates[`${path}.tpz.from-${from}`] = file;
+  }
+  return {
+    info,
+    files: whole,
+    download: { ...whole, ...updates },
+    updateBytes: sizeOf(updates) > 0 ? sizeOf(changes) : undefined,
+  };
+}
+
+/** One file as it is, and several as a zip with their paths. */
+export async function bundle({
+  name,
+  files,
+  isPacked,
+}: {
+  name: string;
+  files: Model;
+  isPacked: boolean;
+}): Promise<{ name: string; file: Blob }> {
+  const entries = Object.entries(files);
+  if (entries.length === 1) return { name: entries[0][0].replace(/.*\//, ''), file: entries[0][1] };
+  const isFolder = entries.filter(([path]) => !path.includes('.tpz.from-')).length > 1;
+  const folder = isPacked ? `${name}.tpz` : name.replace(/\.tpz$/i, '');
+  const file = await downloadZip(
+    entries.map(([path, input]) => ({ name: isFolder ? `${folder}/${path}` : path, input })),
+  ).blob();
+  return { name: `${folder}.zip`, file };
+}
 
 let warmAt: number | undefined;
 
-/** As `pack`, with the speed at which the result decodes. */
-export async function packAndTime({ original, options }: Packing, context: Context) {
-  const bytes = await compress(original, { ...options, ...context });
-  let bytesPerSecond = 0;
+/** In bytes of the original a second. */
+export async function decodingSpeed(packed: Model, { signal }: Context): Promise<number> {
+  const { originalBytes } = await inspect(packed);
+  const files = await mapFiles(packed, (blob) => blob.arrayBuffer());
+  let fastest = 0;
   warmAt ??= performance.now() + 600;
   // A small model is over before the engine has warmed up, so it gets several tries.
   const until = Math.max(performance.now() + 100, warmAt);
-  while (performance.now() < until) {
+  do {
     const start = performance.now();
-    await mapFiles(bytes, (file) =>
-      decompressStream(file, { signal: context.signal }).pipeTo(new WritableStream()),
+    await mapFiles(files, (file) =>
+      decompressStream(file, { signal }).pipeTo(new WritableStream()),
     );
-    bytesPerSecond = Math.max(
-      bytesPerSecond,
-      (1000 * sizeOf(original)) / Math.max(0.1, performance.now() - start),
-    );
-  }
-  return { ...(await describe(bytes)), bytesPerSecond };
+    fastest = Math.max(fastest, (1000 * originalBytes) / Math.max(0.1, performance.now() - start));
+  } while (performance.now() < until);
+  return fastest;
 }

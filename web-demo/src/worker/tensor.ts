@@ -1,29 +1,42 @@
-import { openModel } from 'tensorpress';
-import type { Context, Model } from './context';
+import { openModel, type Tensor } from 'tensorpress';
+import { type Context, type Model, withoutPacked } from './context';
 
 const BINS = 120;
 const MAP_SIDE = 96;
+const MOST_SAMPLED = 2e5;
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
-async function valuesOf(files: Model, name: string, signal: AbortSignal) {
-  const tensor = await (await openModel(files, { signal })).get(name);
-  return {
-    values: tensor.cast('float32').data as Float32Array,
-    rows: tensor.ndim > 1 ? tensor.shape[0] : 1,
-  };
+/** Undefined for a tensor that is gone, or of a type that Tensor lacks. */
+async function tensorIn(
+  files: Model,
+  name: string,
+  signal: AbortSignal,
+): Promise<Tensor | undefined> {
+  const model = await openModel(files, { signal });
+  if (!model.names.includes(name)) return undefined;
+  return model
+    .get(name)
+    .catch((error) => (error.code === 'UNSUPPORTED' ? undefined : Promise.reject(error)));
 }
 
-/** A histogram over the middle of the values, and the top left corner of weights and errors. */
+/** A histogram over the middle of the values, and the top left corner of weights and errors. Null if there are none to show. */
 export async function lookInto(
-  { original, packed, name }: { original: Model; packed: Model; name: string },
+  { files, packed, name }: { files: Model; packed: Model; name: string },
   { signal }: Context,
 ) {
-  const [{ values, rows }, restored] = [
-    await valuesOf(original, name, signal),
-    await valuesOf(packed, name, signal),
-  ];
-  if (values.length === 0) throw new Error('it is empty');
-  const stride = Math.ceil(values.length / 2e5);
-  const sample = Float32Array.from({ length: values.length / stride }, (_, i) => values[i * stride])
+  const tensor = await tensorIn(withoutPacked(files), name, signal);
+  if (!tensor?.size) return null;
+  const after = await tensorIn(packed, name, signal);
+  const values = tensor.cast('float32').data;
+  const restored = after?.dtype === tensor.dtype ? after.cast('float32').data : undefined;
+  const rows = tensor.ndim > 1 ? tensor.shape[0] : 1;
+  // Even steps could meet only one of a kernel's taps. Those of the golden ratio have no period.
+  const placeOf = (i: number) =>
+    values.length > MOST_SAMPLED ? Math.floor(((i * GOLDEN_RATIO) % 1) * values.length) : i;
+  const sample = Float32Array.from(
+    { length: Math.min(values.length, MOST_SAMPLED) },
+    (_, i) => values[placeOf(i)],
+  )
     .filter(Number.isFinite)
     .sort();
   const [low = 0, high = 0] = [0.002, 0.998].map(
@@ -45,6 +58,6 @@ export async function lookInto(
   return {
     bins,
     weights: corner((i) => values[i]),
-    errors: corner((i) => restored.values[i] - values[i]),
+    errors: restored && corner((i) => restored[i] - values[i]),
   };
 }
