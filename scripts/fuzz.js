@@ -7,8 +7,20 @@ import { join } from 'node:path';
 import { buildPreset } from './cmake.js';
 import { allPass, fail, inCi, root } from './shell.js';
 
-const NATIVE = ['frame', 'huffman', 'mindspore', 'kaldi-matrix'];
-const MUTATED = ['container', 'safetensors', 'onnx', 'tfjs', 'gguf', 'npy', 'npz', 'kaldi'];
+const NATIVE = ['frame', 'change', 'huffman', 'mindspore', 'kaldi-matrix'];
+const MUTATED = [
+  'container',
+  'safetensors',
+  'onnx',
+  'tfjs',
+  'gguf',
+  'npy',
+  'npz',
+  'kaldi',
+  'tflite',
+  'update',
+  'statistics',
+];
 const ALL = [...NATIVE, ...MUTATED];
 
 const [seconds = '600', ...named] = process.argv.slice(2);
@@ -16,7 +28,7 @@ if (!named.every((name) => ALL.includes(name))) fail(`the targets are ${ALL.join
 const seed = inCi ? 1 : 1 + Math.floor(Math.random() * 1e9);
 const folder = buildPreset('fuzz');
 // Real weights, from which random bytes are far.
-const weights = readFileSync(join(root, 'sample/fashion.safetensors')).subarray(-12000);
+const weights = readFileSync(join(root, 'sample/fashion.safetensors')).subarray(-40000);
 
 async function runs(name, command, args, env) {
   const child = spawn(command, args, { cwd: root, env: { ...process.env, ...env } });
@@ -38,12 +50,12 @@ function libFuzzer(name) {
       Buffer.concat([Buffer.of(0, 0, 8, 40, fineness), weights]),
     );
   const bell = weights.map((byte, i) => (byte & 63) - (weights.at(i - 4) & 63));
-  writeFileSync(join(corpus, 'int8'), Buffer.concat([Buffer.of(0, 0, 2, 0, 1), bell]));
+  writeFileSync(join(corpus, 'int8'), Buffer.concat([Buffer.of(1, 0, 2, 64, 1), bell]));
   writeFileSync(join(corpus, 'table'), '-1 5 128 #0 10 11 #\x5b');
   const flags = [
     `-max_total_time=${seconds}`,
     `-seed=${seed}`,
-    '-max_len=16384',
+    '-max_len=49152',
     '-timeout=20',
     `-artifact_prefix=${folder}/`,
   ];

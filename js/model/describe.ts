@@ -30,7 +30,7 @@ export interface ModelInfo {
   tensors: TensorInfo[];
   /** Where it is an update: the id of the .tpz that it needs. */
   updateFrom?: string;
-  /** From a job with `base`: the updates that were written beside the whole files. */
+  /** Those of the files that are updates; or from a job with `base`, those written beside the whole files. */
   updates?: { path: string; from: string; storedBytes: number }[];
 }
 
@@ -57,7 +57,11 @@ export function describeModel(files: ModelFile[]): ModelInfo {
     .filter(({ format }) => format !== 'unknown')
     .sort((a, b) => sizeOf(b) - sizeOf(a));
   const updateFrom = largest?.packed?.updateFrom ?? files[0]?.packed?.updateFrom;
-  const updates = files.flatMap(({ path, update }) => (update ? { path, ...update } : []));
+  const updates = files.flatMap(({ path, update, packed }) => {
+    const own = packed?.updateFrom && { from: packed.updateFrom, storedBytes: packed.storedBytes };
+    const found = update ?? own;
+    return found ? { path, ...found } : [];
+  });
   return {
     format: largest?.format ?? 'unknown',
     originalBytes: sum(files, sizeOf),

@@ -19,18 +19,24 @@ constexpr size_t kRowsForVariance = 16;
 // At the finest step, this many spreads are the largest code.
 constexpr double kLargestRatio = 0x1p25 * kFinestStep;
 
-// Features and position tables change slowly from row to row.
+// Features and position tables change slowly from row to row. Rows that only share a mean are as near
+// to far rows, and where that mean can be predicted, they are better off on the trellis.
 bool rowsFollowEachOther(const Matrix& matrix) {
   const auto values = matrix.values();
   const size_t pairs = matrix.size() - matrix.columns();
+  const size_t farOff = matrix.rows() / 2 * matrix.columns();
   double signal = 0;
   double change = 0;
+  double farChange = 0;
   for (size_t i = 0; i < pairs; i += pairs / 1024 | 1) {
     const double next = values[i + matrix.columns()];
+    const double far = values[(i + farOff) % matrix.size()];
     signal += next * next;
     change += (next - values[i]) * (next - values[i]);
+    farChange += (far - values[i]) * (far - values[i]);
   }
-  return change < signal / 4;
+  const bool canPredict = matrix.size() >= kFewestForTrellis && matrix.rows() >= kRowsForVariance;
+  return change < signal / 4 && (!canPredict || change < farChange / 3);
 }
 
 struct RowSize {

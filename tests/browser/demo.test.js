@@ -1,19 +1,17 @@
-// Set SCREENSHOTS to a folder to get a picture of every state, at both widths.
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { after, test } from 'node:test';
-import axe from 'axe-core';
-import { compress } from 'tensorpress';
-import { build } from 'vite';
-import { installPackages, root } from '../../scripts/shell.js';
+import { test } from 'node:test';
+import { compress, openModel } from 'tensorpress';
+import { correlatedSamples, twoLayers } from '../js/networks.js';
+import { initializer } from '../js/onnx-builder.js';
 import { npy, SAMPLES } from '../js/samples.js';
-import { serve } from '../js/server.js';
 import {
   assertBytes,
   CLI,
   cli,
+  fineTuned,
+  joinBytes,
   layered,
   noise,
   normal,
@@ -22,74 +20,46 @@ import {
   scratchFolder,
   withHeader,
 } from '../js/support.js';
-import { launch, openPage } from './browser.js';
+import {
+  assertLooksRight,
+  download,
+  fetchRemote,
+  give,
+  idle,
+  page,
+  pick,
+  server,
+  text,
+} from './demo-page.js';
 
-installPackages(join(root, 'web-demo'));
-await build({ root: join(root, 'web-demo'), logLevel: 'error' });
-const server = await serve(
-  { '/remote.onnx': SAMPLES.onnx, '/slow.safetensors': layered(2) },
-  { '/': join(root, 'web-demo/dist') },
-);
-delete server.files['/index.html'];
+Object.assign(server.files, { '/remote.onnx': SAMPLES.onnx, '/slow.safetensors': layered(2) });
 server.quirks = (path) =>
   ({
     '/slow.safetensors': { stallAt: 1e6 },
+    '/paced.safetensors': { body: layered(2), bytesPerSecond: 1e6 },
     '/cut': { body: sample(), cutAt: 1e5 },
     '/huge': { body: sample(), stallAt: 1e5, headers: { 'content-length': 2e9 } },
   })[path];
-const browser = await launch();
-after(() => browser.close().then(server.close));
-const page = await openPage(browser, server.url, {
-  viewport: { width: 1200, height: 900 },
-  permissions: ['clipboard-read', 'clipboard-write'],
-});
-page.setDefaultTimeout(120000);
 
-const idle = () => page.waitForSelector('body[data-busy=false]');
-const text = (id) => page.textContent(`#${id}`);
-const give = (name, bytes, input = '#file') =>
-  page.setInputFiles(input, { name, mimeType: '', buffer: Buffer.from(bytes) }).then(idle);
-
-const fetchRemote = (address) =>
-  page.fill('#address', address).then(() => page.press('#address', 'Enter'));
-
-async function download() {
-  const [file] = await Promise.all([page.waitForEvent('download'), page.click('#downloads a')]);
-  return file.path();
+/** Runs the command that the page shows. */
+async function runCommand(cwd) {
+  await page.click('[aria-label="Copy the command"]');
+  const command = await page.evaluate(() => navigator.clipboard.readText());
+  execSync(command.replace('npx tensorpress', `node '${CLI}'`), { cwd });
+  return command;
 }
 
-async function assertLooksRight(state) {
-  await page.evaluate(axe.source);
-  for (const [width, colorScheme] of [
-    [380, 'dark'],
-    [1200, 'light'],
-  ]) {
-    await page.setViewportSize({ width, height: 900 });
-    await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate(() => globalThis.axe.run());
-    assert.deepEqual(
-      violations
-        .filter(({ impact }) => /serious|critical/.test(impact))
-        .map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-      [],
-    );
-    assert.ok(
-      await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
-      `${state} overflows at ${width}`,
-    );
-    if (process.env.SCREENSHOTS)
-      await page.screenshot({
-        path: join(process.env.SCREENSHOTS, `${state}-${width}.png`),
-        fullPage: true,
-      });
-  }
-  assert.deepEqual(page.problems, []);
+/** The page's zip is stored, so each file lies in it as it is, behind its name. */
+async function assertInDownload(path, names) {
+  const zip = readFileSync(await download());
+  for (const name of names)
+    assert.ok(zip.includes(joinBytes(name, readFileSync(path(name)))), name);
 }
 
 test('it opens working, on the sample', async () => {
   await idle();
   assert.match(await text('cost'), /Accuracy 9\d\.\d%, against the original's 9\d\.\d%/);
-  assert.match(await text('bars'), /original1\.04 MB.*gzip9\d\d.*\.tpz16\d/);
+  assert.match(await text('bars'), /original 1\.04 MB.*gzip 9\d\d.*\.tpz 16\d/);
   assert.equal(await page.locator('#maps canvas').count(), 2);
   await assertLooksRight('sample');
 });
@@ -108,15 +78,12 @@ test('the slider answers at once, by keyboard too, and the file is the one the c
   await page.check('#keep');
   await idle();
   assert.match(await text('tensors'), /conv2\.weight[^c]*exact/);
-  await page.click('[aria-label="Copy the command"]');
-  const command = await page.evaluate(() => navigator.clipboard.readText());
-  assert.equal(
-    command,
-    'npx tensorpress compress fashion.safetensors --bits 2 --keep=conv2.weight',
-  );
   const path = scratchFolder(t);
   writeFileSync(path('fashion.safetensors'), sample());
-  execSync(command.replace('npx tensorpress', `node '${CLI}'`), { cwd: path() });
+  assert.equal(
+    await runCommand(path()),
+    'npx tensorpress compress fashion.safetensors --bits 1 --keep=conv2.weight',
+  );
   const file = await download();
   assert.equal(cli(['verify', file]).status, 0);
   assertBytes(readFileSync(file), readFileSync(path('fashion.safetensors.tpz')));
@@ -124,6 +91,28 @@ test('the slider answers at once, by keyboard too, and the file is the one the c
   await page.press('#megabytes', 'Enter');
   await idle();
   assert.match(await text('headline'), /^29\d\.\d kB/);
+});
+
+test('an impossible size is no result, and the smallest is one click away', async () => {
+  await page.fill('#megabytes', '0.001');
+  await idle();
+  assert.deepEqual([await text('headline'), /Accuracy/.test(await text('cost'))], ['…', false]);
+  await page.click('#smallest');
+  await idle();
+  assert.match(await text('headline'), /kB, .* of the original/);
+});
+
+test('the table is one stop for Tab, and Keep exact keeps the very tensor that is named', async () => {
+  await page.fill('#bits', '5');
+  const matrix = (seed) => ['F32', [64, 64], normal(4096, 1, seed)];
+  await give('stars.safetensors', safetensors({ w1: matrix(1), 'w*': matrix(2), w2: matrix(3) }));
+  await page.focus('#tensors button');
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('Tab');
+  assert.equal(await page.evaluate(() => document.activeElement.closest('#tensors')), null);
+  await page.check('#keep');
+  await idle();
+  assert.match(await text('tensors'), /^w1 [^w]*dB w\* [^w]*exact w2 [^w]*dB$/);
 });
 
 test('names stay text, and are quoted in the command', async () => {
@@ -146,16 +135,59 @@ test('a dropped .tpz gives its original back', async () => {
   );
   await idle();
   assertBytes(readFileSync(await download()), SAMPLES.onnx);
+  await give('m.onnx.tpz', await compress(SAMPLES.onnx, { bits: 4 }));
+  assert.match(await text('maps'), /the original model is needed/);
   await assertLooksRight('tpz');
 });
 
-test('a folder, and a remote ONNX model with sample inputs', async (t) => {
+test('a folder, or several files, give one zip with the bytes that the command gives', async (t) => {
   const path = scratchFolder(t);
-  mkdirSync(path('web'));
-  for (const [name, bytes] of Object.entries(SAMPLES.tfjs)) writeFileSync(path('web', name), bytes);
+  mkdirSync(path('web', '.git'), { recursive: true });
+  writeFileSync(path('web', '.git', 'HEAD'), 'ref');
+  const names = Object.keys(SAMPLES.tfjs);
+  for (const name of names) writeFileSync(path('web', name), SAMPLES.tfjs[name]);
   await page.setInputFiles('#folder', path('web'));
   await page.waitForSelector('text=loadLayersModel');
-  assert.equal(await page.locator('#downloads a').count(), 3);
+  await runCommand(path());
+  await assertInDownload(
+    path,
+    names.map((name) => `web.tpz/${name}.tpz`),
+  );
+  assert.ok(!readFileSync(await download()).includes('.git'));
+  await page.setInputFiles(
+    '#file',
+    names.map((name) => path('web', name)),
+  );
+  await page.waitForSelector('text=mkdir');
+  await runCommand(path('web'));
+  await assertInDownload(
+    (name) => path('web', name),
+    names.map((name) => `model.tpz/${name}.tpz`),
+  );
+});
+
+test('an address may lack its scheme, have # or a space, or name one file of several', async () => {
+  for (const [name, bytes] of Object.entries(SAMPLES.tfjs)) server.files[`/tfjs/${name}`] = bytes;
+  server.files['/a #1.onnx'] = SAMPLES.onnx;
+  for (const [address, about, code] of [
+    [`${server.url.replace('http://', '')}/tfjs/model.json`, 'tfjs, 1 tensor', /model\.json/],
+    [`${server.url}/a #1.onnx`, 'onnx, 1 tensor', /"a%20%231\.onnx\.tpz"/],
+  ]) {
+    await fetchRemote(address).then(idle);
+    assert.deepEqual([await text('problem'), await text('about')], ['', about]);
+    assert.match(await text('snippets'), code);
+  }
+});
+
+test('a download outlives a move of the slider', async () => {
+  await fetchRemote(`${server.url}/paced.safetensors`);
+  await page.fill('#bits', '6');
+  await idle();
+  assert.equal(await text('name'), 'paced.safetensors');
+  await page.fill('#bits', '5');
+});
+
+test('a remote ONNX model with sample inputs', async () => {
   await page
     .context()
     .route('https://huggingface.co/**', (route) =>
@@ -174,18 +206,67 @@ test('a folder, and a remote ONNX model with sample inputs', async (t) => {
   }
   await give('x.npy', npy(), '#samples');
   assert.match(await text('cost'), /differ from the original's by \d+\.\d%/);
+  assert.match(await text('inputs'), /x \(float32 \[1, 64\]\)/);
+  await page.fill('#bits', '12');
+  await idle();
+  assert.match(await text('cost'), /by 0\.0[1-9]\d?%/);
+  await give('x.npy', npy(normal(4096).fill(Number.NaN, 5, 6)), '#samples');
+  assert.match(await text('problem'), /holds NaN/);
+  assert.doesNotMatch(await text('cost'), /%/);
+  await page.fill('#bits', '4');
+});
+
+test('calibrating, restoring as int8, a rival, and the update from an older version', async () => {
+  const model = twoLayers();
+  const percent = async () => Number(/by ([\d.]+)%/.exec(await text('cost'))[1]);
+  await give('m.onnx', model);
+  const files = correlatedSamples(32).map(({ x }, i) => ({
+    name: `${i}.npy`,
+    mimeType: '',
+    buffer: Buffer.from(npy(x.data, x.dims.join())),
+  }));
+  await page.setInputFiles('#samples', files).then(idle);
+  const blind = await percent();
+  await page.check('#calibrate').then(idle);
+  assert.ok((await percent()) < 0.7 * blind);
+  await page.check('#as-int8').then(idle);
+  assert.ok((await percent()) < 0.8 * blind);
+  assert.match(await text('snippets'), /--as int8 --calibrate samples/);
+  const int8 = Buffer.from(cli(['decompress', await download(), '-o', '-']).bytes);
+  assert.ok(int8.includes('MatMulInteger'));
+  await give('int8.onnx', int8, '#rival');
+  assert.match(
+    await text('comparison'),
+    /this \.tpz .* kB .*% .* ms int8\.onnx, gzipped .* kB .*% .* ms/,
+  );
   await assertLooksRight('onnx');
+
+  await page.uncheck('#calibrate');
+  await page.uncheck('#as-int8');
+  const opened = await openModel(model);
+  const initializers = [];
+  for (const name of opened.names) {
+    const { shape, data } = await opened.get(name);
+    initializers.push(initializer(name, [...shape], fineTuned(data)));
+  }
+  await give('old.onnx', twoLayers({ initializers }), '#older');
+  assert.match(await text('bars'), /\.tpz 3\d\.\d kB .* update \d\.\d kB/);
+  await give('int8.onnx', int8);
+  await page.fill('#bits', '2').then(idle);
+  assert.match(await text('headline'), /^[12]\d\.\d kB/);
+  await page.fill('#bits', '5');
 });
 
 test('bad input says what to do, a download can be cancelled, and the page goes on', async () => {
   for (const [bytes, pattern] of [
     [new Uint8Array(), /empty\. Choose/],
     [sample().subarray(0, 5000), /download it again/],
-    [noise(999), /No tensors.*export/],
   ]) {
     await give('bad', bytes);
     assert.match(await text('problem'), pattern);
   }
+  await give('bad', noise(999));
+  assert.match(await text('about'), /No tensors.*export/);
   for (const [name, pattern] of [
     ['cut', /broke off\. Check the address/],
     ['huge', /too large for a tab\. Use the command/],
@@ -198,7 +279,16 @@ test('bad input says what to do, a download can be cancelled, and the page goes 
   await fetchRemote(`${server.url}/slow.safetensors`);
   await page.click('#cancel');
   await idle();
-  assert.equal(await text('status'), 'Cancelled.');
+  assert.equal(await text('name'), 'bad');
+  await pick('m.safetensors', layered(30));
+  await page.waitForSelector('text=Compressing…');
+  await page.click('#cancel');
+  assert.deepEqual(
+    [await text('status'), await page.isDisabled('#download')],
+    ['Cancelled.', true],
+  );
+  await page.click('#go-on').then(idle);
+  assert.match(await text('headline'), /^4\.\d+ MB/);
 });
 
 test('500 MB in 5,000 tensors can be worked with, and a larger file points to the command', async (t) => {
@@ -217,7 +307,7 @@ test('500 MB in 5,000 tensors can be worked with, and a larger file points to th
     }).observe({ type: 'longtask' });
   });
   await page.setInputFiles('#file', path);
-  await page.waitForSelector('#downloads:empty', { state: 'attached' });
+  await page.waitForSelector('#name >> text=large');
   await page.fill('#bits', '4');
   assert.match(await text('headline'), /^about 62\.\d+ MB/);
   await idle();
@@ -239,8 +329,21 @@ test('the kernels tab', async () => {
   await page.waitForSelector('text=CM3:');
   await page.selectOption('#unit', '2');
   await page.waitForSelector('text=as fast');
-  assert.match(await text('matrices'), /^A\n +1 +0\n +1 +0\.5\n/);
-  assert.match(await text('codes'), / 0 {2}[01]+\n/);
+  assert.match(await text('matrices'), /^A 10 ?10\.5/);
+  assert.match(await text('codes'), / 0 [01]+ /);
   assert.match(await text('topk'), /(\d+, ){4}\d+\./);
+  await page.fill('#k', '100');
+  assert.match(await text('topk'), /from 1 to 20/);
+  await page.selectOption('#unit', '6');
+  await page.selectOption('#kernel', '7').then(idle);
   await assertLooksRight('kernels');
+});
+
+test('an asset that failed to load can be tried again', async () => {
+  server.quirks = (path) => /pictures/.test(path) && { status: 503 };
+  await page.reload().then(idle);
+  assert.match(await text('problem'), /did not load/);
+  server.quirks = () => ({});
+  await page.click('#retry');
+  await page.waitForSelector('text=against the original');
 });

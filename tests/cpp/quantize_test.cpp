@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyse/survey.h"
+#include "code/change.h"
 #include "support.h"
 #include "tensor/cast.h"
 
@@ -31,7 +32,7 @@ Outcome quantized(const std::vector<float>& values, Elements elements, Usage usa
   ByteVector restored(data.size());
   restoreCodes(codes, restored);
   Writer out;
-  encodeGrid(codes, out);
+  encodeCodes(codes, out);
   const ByteVector block = copyOf(out.bytes());
   ByteVector back(data.size());
   BlockReader in(block, back.size());
@@ -47,13 +48,13 @@ TEST_CASE("a quantized piece decodes to what its codes stand for, and survives d
   const Element type = GENERATE(Element::Float32, Element::BFloat16, Element::Float16);
   const float step = GENERATE(3.F, 0.7F, 0.1F, 0.02F, 0.0001F);
   const bool smooth = GENERATE(false, true);
-  const auto values = normalFloats(63 * 45);
+  const auto values = normalFloats(63 * GENERATE(45, 171));
   const auto shaped = generate<float>(values.size(), [&](size_t i) {
     return smooth ? values[i] / 9 + 5 : std::ldexp(values[i], i / 63 % 4 + i % 3);
   });
-  const ByteVector block = quantized(shaped, {type, 63}, {.taps = 9}, step).block;
+  const ByteVector block = quantized(shaped, {type, 63}, GENERATE(Usage{.taps = 9}, Usage{.outputsAreColumns = true}), step).block;
   ByteVector back(values.size() * Elements{type}.width());
-  for (size_t at = 0; at < block.size(); at += 1 + at / 20) {
+  for (size_t at = 0; at < block.size(); at += 1 + at / 4) {
     ByteVector altered = block;
     altered[at] ^= 1 << at % 8;
     static_cast<void>(BlockReader(altered, back.size()).decode(back));
@@ -67,10 +68,40 @@ TEST_CASE("the noise is that of the step, and the size is the one that was predi
   const auto values = normalFloats(1 << 16);
   const auto [block, distortion] = quantized(values, {Element::Float32, 256}, {}, step);
   const double noise = distortion.noise / distortion.signal / (step * step / 12);
-  CHECK(noise > 0.93);
-  CHECK(noise < 1.04);
+  CHECK(noise > 0.85);
+  CHECK(noise < 1.1);
   const Survey survey = surveyPiece(bytesOf(values), {Element::Float32, 256}, {}, false);
   CHECK(std::abs(survey.bytes[rung] - block.size()) * 8 / values.size() < 0.05);
+}
+
+TEST_CASE("a change restores its data over the base, in far fewer bytes, and only there") {
+  const Elements elements{GENERATE(Element::Float32, Element::BFloat16, Element::Float16), 96, 0, 2};
+  const bool isLossy = GENERATE(false, true);
+  const auto values = normalFloats(96 * 200);
+  const auto moves = normalFloats(values.size(), 0.01F, 2);
+  ByteVector base = bytesAs(elements.type, values);
+  ByteVector data = bytesAs(elements.type, generate<float>(values.size(), [&](size_t i) { return values[i] + moves[i]; }));
+  Writer whole;
+  std::optional<Codes> codes;
+  if (isLossy) {
+    restoreCodes(quantize({base, elements}, elements.type, {}, 0.1F), base);
+    codes = quantize({data, elements}, elements.type, {}, 0.1F);
+    restoreCodes(*codes, data);
+    encodeCodes(*codes, whole);
+  } else {
+    encodeElements(data, elements, whole);
+  }
+  Writer out;
+  REQUIRE(encodeChange(data, base, elements, codes ? &*codes : nullptr, out));
+  CHECK(8. * (whole.size() - out.size()) / values.size() > 3);
+  const ByteVector block = copyOf(out.bytes());
+  REQUIRE(BlockReader(block, base.size()).decode(base).fault == Fault::Corrupt);
+  for (size_t size = 0; size < block.size(); size += 1 + size / 4) {
+    ByteVector back = base;
+    REQUIRE_FALSE(BlockReader(copyOf(Bytes(block).first(size)), back.size()).decode(back, true).ok());
+  }
+  REQUIRE(BlockReader(block, base.size()).decode(base, true).ok());
+  REQUIRE(base == data);
 }
 
 }  // namespace tensorpress

@@ -7,7 +7,7 @@
 
 void tensorpress::fuzz(Reader in) {
   const auto seed = in.read<uint16_t>();
-  const Elements elements{static_cast<Element>(in.read() % 10), in.read(), 0x030402};
+  const Elements elements{static_cast<Element>(in.read() % 11), in.read(), 0x030402};
   const uint8_t fineness = in.read();
   std::vector<uint8_t> anySize(seed % 8192 + 1);
   static_cast<void>(decodeFrame(in.rest(), anySize));
@@ -16,7 +16,7 @@ void tensorpress::fuzz(Reader in) {
   const size_t typed = (in.rest().size() - plain) / elements.width() * elements.width();
   if (plain + typed == 0) return;
   auto data = copyOf(in.rest().first(plain + typed));
-  FrameEncoder encoder(data);
+  FrameEncoder encoder(data, 1 + seed % 2);
   require(encoder.addExact(plain, {}).ok());
   const MutableBytes piece = MutableBytes(data).subspan(plain);
   const auto isOrdinary = [&] { return surveyPiece(piece, elements, {}, false).finding == Finding::Ordinary; };
@@ -25,7 +25,7 @@ void tensorpress::fuzz(Reader in) {
     const Codes codes = quantize({piece, elements}, elements.type, usage, factorOf(fineness / 2 + 8));
     restoreCodes(codes, piece);
     Writer block;
-    encodeGrid(codes, block);
+    encodeCodes(codes, block);
     require(encoder.addCoded(typed, block.bytes()).ok());
   } else {
     require(encoder.addExact(typed, elements).ok());

@@ -1,17 +1,17 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
-import { root } from '../../scripts/shell.js';
+import { FROZEN } from '../js/frozen.js';
 import { python } from './resources.js';
 
-test('a decoder written from docs/format.md reads the frozen files, which cover every codec', () => {
-  const frozen = Object.entries(
-    JSON.parse(readFileSync(join(root, 'tests/frozen/hashes.json'))),
-  ).filter(([name]) => name.endsWith('.tpz'));
+test('a decoder written from docs/format.md reads the frozen files, which cover every codec and record', () => {
+  const files = FROZEN.filter(({ name }) => name.endsWith('.tpz'));
   const seen = python(
     new URL('python/second_decoder.py', import.meta.url),
-    ...frozen.map(([name]) => join(root, 'tests/frozen', name)),
+    ...files.map(({ path }) => path),
   );
-  assert.deepEqual(seen, { hashes: frozen.map(([, hash]) => hash), codecs: [...Array(14).keys()] });
+  assert.deepEqual(seen, {
+    hashes: files.map(({ hash }) => hash),
+    codecs: [...Array(19).keys()],
+    kinds: [1, 2, 3, 4, 5, 6, 7, 8, 9],
+  });
 });

@@ -60,10 +60,15 @@ test('a frame that is lost, repeated, swapped or foreign is CORRUPT', async () =
   await assert.rejects(decompress(joinBytes(header, ...records, 'x')), failure('CORRUPT', /stray/));
 });
 
-test('a newer version, flag or codec is UNSUPPORTED', async () => {
+test('a newer version, flag, record or codec is UNSUPPORTED', async () => {
   const codecAt = 24 + 17 + 1;
   const plain = await compress(new Uint8Array(10).map((_, i) => i));
-  for (const newer of [plain.with(4, 2), plain.with(5, 0x10), plain.with(codecAt, 99)]) {
+  for (const newer of [
+    plain.with(4, 3),
+    plain.with(5, 0x10),
+    plain.with(24, 10),
+    plain.with(codecAt, 99),
+  ]) {
     await assert.rejects(decompress(newer), failure('UNSUPPORTED', /newer/));
   }
 });

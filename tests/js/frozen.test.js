@@ -1,21 +1,20 @@
 // What a release wrote must open in every later one. Never change these files to make this pass.
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { compress, decompress, huffmanDecode, init, inspect } from 'tensorpress';
 import * as small from 'tensorpress/decode';
+import { FROZEN, fixture } from './frozen.js';
 import { SAMPLES } from './samples.js';
 
-const fixture = (name) => readFileSync(new URL(`../frozen/${name}`, import.meta.url));
 await init();
 
-for (const [name, hash] of Object.entries(JSON.parse(fixture('hashes.json')))) {
+for (const { name, hash, base } of FROZEN) {
   test(`${name} decodes as it always has`, async () => {
     for (const decode of name.endsWith('.tpz') ? [decompress, small.decompress] : [huffmanDecode]) {
       assert.equal(
         createHash('sha256')
-          .update(await decode(fixture(name)))
+          .update(await decode(fixture(name), { base }))
           .digest('hex'),
         hash,
       );
@@ -33,4 +32,20 @@ test('a released index and a released plan are still understood', async () => {
     await inspect(await compress(SAMPLES.safetensors, { plan: JSON.parse(fixture('plan.json')) }))
   ).tensors;
   assert.ok(Math.abs((8 * storedBytes) / 4096 - 4) < 0.2);
+});
+
+test('released statistics, and a plan that was made with them, are still understood', async () => {
+  const [model, statistics] = ['network.tpz', 'statistics.safetensors'].map((name) =>
+    fixture(`version-2/${name}`),
+  );
+  const plan = JSON.parse(fixture('version-2/plan.json'));
+  const { tensors } = await inspect(
+    await compress(await decompress(model), { plan, statistics, as: 'int8' }),
+  );
+  const weights = tensors
+    .filter(({ dtype }) => dtype.endsWith('int8'))
+    .filter(({ shape }) => shape.length === 2);
+  assert.equal(weights.length, 2);
+  for (const { storedBytes, originalBytes } of weights)
+    assert.ok(Math.abs((8 * storedBytes) / originalBytes - 4) < 1.5);
 });

@@ -13,6 +13,7 @@ import {
   TensorpressError,
   writeArk,
 } from 'tensorpress';
+import { fixture } from './frozen.js';
 import { SAMPLES } from './samples.js';
 import {
   assertBytes,
@@ -157,5 +158,35 @@ test('container: a mutated .tpz gives the right bytes or none, and any index is 
     if (which === 1) return void (await readEverything(await withIndex(file)));
     await orRefused(decompress(file).then((restored) => assertBytes(restored, expected)));
     await readEverything(file, Buffer.compare(file, lossy) === 0);
+  });
+});
+
+const [update, base, copies, statistics, network] = [
+  'trellis-update.tpz',
+  'trellis.tpz',
+  'exact.tpz',
+  'statistics.safetensors',
+  'network.tpz',
+].map((name) => fixture(`version-2/${name}`));
+
+test('update: a mutated update, base or file of copies gives the right bytes or none', async () => {
+  const [updated, copied] = [await decompress(update, { base }), await decompress(copies)];
+  await assert.rejects(decompress(update, { base: copies }), TensorpressError);
+  await check([update, base, copies], async (file, which) => {
+    const restored = await orRefused(
+      which === 1 ? decompress(update, { base: file }) : decompress(file, { base }),
+    );
+    if (restored) assertBytes(restored, which === 2 ? copied : updated);
+    await readEverything(file);
+  });
+});
+
+test('statistics: mutated statistics, or a mutated graph as int8, give a model or a refusal', async () => {
+  const model = await decompress(network);
+  await check([statistics, model], async (file, which) => {
+    const packed = await orRefused(
+      compress(which ? file : model, { bits: 4, as: 'int8', statistics: which ? undefined : file }),
+    );
+    if (packed) await readEverything(await decompress(packed), which === 0);
   });
 });

@@ -53,7 +53,7 @@ export const node = (op, inputs, outputs, attributes = {}) => ({
 });
 
 /** Its input is the float tensor `x`. `outputs` maps names to ONNX's type numbers. */
-export function onnxModel({ nodes, initializers = [], shape, outputs = { y: 1 } }) {
+export function onnxModel({ nodes, initializers = [], shape, outputs = { y: 1 }, opset = 17 }) {
   const input = {
     1: 'x',
     2: { 1: { 1: 1, 2: { 1: shape.map((size) => (size ? { 1: size } : { 2: 'n' })) } } },
@@ -65,6 +65,6 @@ export function onnxModel({ nodes, initializers = [], shape, outputs = { y: 1 } 
   return message({
     1: 8,
     7: { 1: nodes, 2: 'graph', 5: initializers, 11: input, 12: results },
-    8: { 2: 17 },
+    8: { 2: opset },
   });
 }

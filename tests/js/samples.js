@@ -2,6 +2,7 @@
 import { Tensor, writeArk } from 'tensorpress';
 import { initializer, node, onnxModel } from './onnx-builder.js';
 import { bytesOf, joinBytes, normal, readAll, safetensors } from './support.js';
+import { tfliteModel } from './tflite-builder.js';
 
 export const WEIGHTS = normal(64 * 64);
 const u32 = (...values) => Uint32Array.from(values);
@@ -85,6 +86,7 @@ export const SAMPLES = {
     initializers: [initializer('w', [64, 64], WEIGHTS)],
   }),
   gguf: gguf(),
+  tflite: tfliteModel(WEIGHTS),
   npy: npy(),
   npz: npz(),
   kaldi: await readAll(writeArk([['w', new Tensor('float32', WEIGHTS, [64, 64])]])),

@@ -28,6 +28,12 @@ export function normal(count, spread = 0.02, seed = 1) {
   );
 }
 
+/** Moves weights of the usual spread by a fiftieth of it. */
+export function fineTuned(values, seed = 0) {
+  const moves = normal(values.length, 0.0004, 700 + seed);
+  return values.map((value, i) => value + moves[i]);
+}
+
 export function noise(count, seed = 1) {
   const next = random(seed);
   return new Uint8Array(count).map(() => 256 * next());
@@ -162,7 +168,7 @@ export function runScript(source, flags = []) {
 export function recordsOf(packed) {
   const records = [packed.subarray(0, 24)];
   for (let at = 24; at < packed.length; at += records.at(-1).length) {
-    const stored = packed[at] > 2 ? 0 : Buffer.from(packed.subarray(at, at + 5)).readUInt32LE(1);
+    const stored = packed[at] === 4 ? 0 : Buffer.from(packed.subarray(at, at + 5)).readUInt32LE(1);
     records.push(packed.subarray(at, at + 17 + stored));
   }
   return records;

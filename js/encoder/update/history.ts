@@ -36,6 +36,8 @@ const VALUES_AT_ONCE = 1 << 18;
 const SAME_SNR_DB = 0.02;
 // Codes are kept if the plan would give them about as many bits. A plan for an error allows no fewer.
 const [SPARE_BITS, MISSING_BITS, MISSING_BITS_IN_PLAN] = [0.4, 0.4, 0.05];
+// Once kept, they stay while a budget is being met at the cost of the tensors that did change.
+const SPARE_BITS_ONCE_KEPT = 1;
 
 async function distortionIfUnchanged(
   now: Matchable,
@@ -75,6 +77,8 @@ const earlierBlocks =
   };
 
 export class History {
+  readonly #kept = new Set<Weight>();
+
   private constructor(
     private readonly earlier: ReadonlyMap<Weight, Earlier>,
     private readonly missingBits: number,
@@ -157,6 +161,9 @@ export class History {
     if (!earlier?.distortion) return undefined;
     const had = (earlier.outcome.storedBytes ?? 0) / sizeOfShape(earlier.shape);
     const spareBits = 8 * (had - quantizedBytes(weight, step) / weight.count);
-    return spareBits <= SPARE_BITS && spareBits >= -this.missingBits ? earlier : undefined;
+    const mostSpare = this.#kept.has(weight) ? SPARE_BITS_ONCE_KEPT : SPARE_BITS;
+    if (spareBits > mostSpare || spareBits < -this.missingBits) return undefined;
+    this.#kept.add(weight);
+    return earlier;
   }
 }

@@ -1,6 +1,6 @@
 // Just enough of FlatBuffers to walk tables by position, without loading the data between them.
 import { KIB, readUint64, textOf, viewOf } from '../../base/bytes.js';
-import { corrupt, overLimit } from '../../base/errors.js';
+import { corrupt, overLimit, truncated } from '../../base/errors.js';
 import { checkTensorCount, MAX_HEADER_BYTES } from '../../base/limits.js';
 import type { SizedSource } from '../../io/reader.js';
 
@@ -17,8 +17,9 @@ export class FlatFile {
   }
 
   async bytes(at: number, length: number): Promise<Uint8Array> {
-    if (at < 0 || at + length > this.source.size)
-      throw corrupt(`an offset of ${at} lies outside the file`);
+    if (at < 0) throw corrupt(`an offset of ${at} lies outside the file`);
+    if (at + length > this.source.size)
+      throw truncated(`the file ends before byte ${at + length}, which its tables refer to`);
     this.#allowance -= length + 1;
     if (this.#allowance < 0) throw overLimit('its tables are over the limit of 100 MB');
     const start = at - (at % PAGE_BYTES);

@@ -89,14 +89,6 @@ export interface Packing {
 const asBlobs = (files: Files<Uint8Array<ArrayBuffer>>) =>
   mapFiles(files, (bytes) => new Blob([bytes]));
 
-/** As docs/format.md has it. `inspect` would want the model's other files too. */
-async function baseIdOf(file: Blob): Promise<string | undefined> {
-  const start = new DataView(await file.slice(0, 41).arrayBuffer());
-  return start.getUint8(5) & 2
-    ? start.getBigUint64(33, true).toString(16).padStart(16, '0')
-    : undefined;
-}
-
 /** `files` are the whole .tpz files, and `download` has the updates too. */
 export async function pack(
   { files, options, older }: Packing,
@@ -115,11 +107,10 @@ export async function pack(
   const info = await inspect(whole);
   if (!base) return { info, files: whole, download: whole };
   const changes = await asBlobs(await compress(files, { ...options, base, ...context }));
-  const updates: Model = {};
-  for (const [path, file] of Object.entries(changes)) {
-    const from = await baseIdOf(file);
-    if (from) updates[`${path}.tpz.from-${from}`] = file;
-  }
+  const { updates: listed = [] } = await inspect(withSuffix(changes));
+  const updates = Object.fromEntries(
+    listed.map(({ path, from }) => [`${path}.tpz.from-${from}`, changes[path]]),
+  );
   return {
     info,
     files: whole,
