@@ -88,7 +88,8 @@ async function findSteps(
     const error = await abortable(Promise.resolve(evaluate(model)), signal);
     if (typeof error !== 'number' || (steps.size === 0 && !Number.isFinite(error)))
       throw invalid(`evaluate must return a number, not ${shown(error)}`);
-    options.onProgress?.({ done: Math.floor((total * ++calls) / allCalls), total });
+    calls++;
+    options.onProgress?.({ done: Math.floor((total * calls) / allCalls), total });
     return Number.isNaN(error) ? Infinity : error; // A model that quantizing broke.
   };
   const measured = keepsShares ? start : await measureShares(groups, start, errorOf);

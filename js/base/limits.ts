@@ -1,4 +1,4 @@
-// What a file may ask of its reader. docs/guide.md lists these; a release may only raise them.
+// What a file may ask of its reader. docs/models.md lists these; a release may only raise them.
 import { overLimit } from './errors.js';
 
 export const MAX_HEADER_BYTES = 100e6;

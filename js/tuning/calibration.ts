@@ -68,7 +68,8 @@ async function gather(
       products += sum([...inputs.values()].flat(), ({ layer, count }) =>
         layer.kind === 'table' ? 0 : count * sizeOfShape(layer.weight.tensor.dims ?? []),
       );
-      options.onProgress?.({ done: ++samples });
+      samples++;
+      options.onProgress?.({ done: samples });
     },
   );
   const gathered = new Map([...gatherers].map(([name, gatherer]) => [name, gatherer.finish()]));

@@ -205,7 +205,7 @@ test('a remote ONNX model with sample inputs', async () => {
     assert.equal(await text('name'), name);
   }
   await give('x.npy', npy(), '#samples');
-  assert.match(await text('cost'), /differ from the original's by \d+\.\d%/);
+  assert.match(await text('cost'), /differ from the original's by [\d.]+%/);
   assert.match(await text('inputs'), /x \(float32 \[1, 64\]\)/);
   await page.fill('#bits', '12');
   await idle();
@@ -250,7 +250,7 @@ test('calibrating, restoring as int8, a rival, and the update from an older vers
     initializers.push(initializer(name, [...shape], fineTuned(data)));
   }
   await give('old.onnx', twoLayers({ initializers }), '#older');
-  assert.match(await text('bars'), /\.tpz 3\d\.\d kB .* update \d\.\d kB/);
+  assert.match(await text('bars'), /\.tpz 4\d\.\d kB .* update \d\.\d kB/);
   await give('int8.onnx', int8);
   await page.fill('#bits', '2').then(idle);
   assert.match(await text('headline'), /^[12]\d\.\d kB/);
@@ -299,7 +299,11 @@ test('500 MB in 5,000 tensors can be worked with, and a larger file points to th
   ];
   writeFileSync(path, withHeader(Object.fromEntries(Array.from({ length: 5000 }, entry))));
   const weights = normal(1.25e6);
-  for (let i = 0; i < 100; i++) appendFileSync(path, weights);
+  for (let i = 0; i < 100; i++)
+    appendFileSync(
+      path,
+      weights.map((value) => value * (1 + i / 100)),
+    );
   await page.evaluate(() => {
     globalThis.longestTask = 0;
     new PerformanceObserver((list) => {

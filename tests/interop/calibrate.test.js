@@ -150,12 +150,13 @@ test("an output whose length changes is judged by the layers' errors, and text b
     nodes: [
       node('MatMul', ['x', 'w'], ['m']),
       node('Relu', ['m'], ['r']),
-      node('NonZero', ['r'], ['y']),
+      node('NonZero', ['r'], ['places']),
+      node('Cast', ['places'], ['y'], { to: 1 }),
       node('ArgMax', ['m'], ['best'], { axis: 1 }),
       node('Cast', ['best'], ['label'], { to: 8 }),
     ],
     initializers: [weight('w', [128, 128], 1)],
-    outputs: { y: 7, label: 8 },
+    outputs: { y: 1, label: 8 },
   });
   const packed = await compress(varying, { bits: 3 });
   const [y, label] = await outputsOf(packed, varying);

@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import { compress, decompress, inspect, openModel } from '../../dist/index.js';
-import { commandsOf } from '../js/manual.js';
 import { npy, SAMPLES as SMALL } from '../js/samples.js';
 import { assertBytes, bytesOf, cli, failure, normal, scratchFolder } from '../js/support.js';
 import { ESRGAN, filesOf, load, MINILM_INT8, MINILM_ONNX, OCR, VAD, written } from './models.js';
@@ -109,19 +108,6 @@ test('a PyTorch file costs within 2% of its weights as safetensors', async () =>
   const packed = await compress(pickled);
   assertBytes(await decompress(packed), pickled);
   assert.ok(packed.length < 1.02 * (await compress(plain)).length);
-});
-
-test("the README's and the guide's commands", (t) => {
-  const path = scratchFolder(t);
-  writeFileSync(path('samples.npz'), npy(normal(640, 1, 3), '10, 64'));
-  mkdirSync(path('my-model'));
-  for (const name of ['model.onnx', 'my-model/model.onnx']) writeFileSync(path(name), SMALL.onnx);
-  const options = { cwd: path(), env: { ...process.env, NODE_PATH: packageFile('') } };
-  for (const args of ['README.md', 'docs/guide.md'].flatMap(commandsOf)) {
-    const { status, err } = cli(args, options);
-    assert.deepEqual([status, err], [0, ''], args.join(' '));
-    rmSync(`${resolve(path(), args[1])}.tpz`, { recursive: true });
-  }
 });
 
 test('--calibrate and --max-error tune an ONNX model through onnxruntime', async (t) => {

@@ -8,7 +8,7 @@ import { calibrate, check, compress, decompress, inspect, tune } from '../../dis
 import { twoLayers, weight } from '../js/networks.js';
 import { initializer } from '../js/onnx-builder.js';
 import { SAMPLES } from '../js/samples.js';
-import { failure, normal, random, scratchFolder, warningsOf } from '../js/support.js';
+import { failure, normal, random, scratchFolder } from '../js/support.js';
 import { dot, embed } from './minilm.js';
 import { load, MINILM_INT8, MINILM_ONNX, written } from './models.js';
 import { madeBy, python } from './resources.js';
@@ -87,10 +87,10 @@ test('what it cannot do is refused with the way out', async () => {
     compress(load(join(cases, 'opset10')), { bits: 4, as: 'int8' }),
     failure('UNSUPPORTED', /version_converter/),
   );
-  const blocks = await warningsOf((options) =>
-    compress(load(written('q4_0.gguf')), { ...options, bits: 3 }),
+  await assert.rejects(
+    compress(load(written('q4_0.gguf')), { bits: 3 }),
+    failure('UNSUPPORTED', /quantized in blocks already: start from the float model/),
   );
-  assert.match(blocks.text, /quantized/);
 });
 
 test('an int8 file is coarsened in place, and still embeds', async () => {

@@ -1,30 +1,35 @@
-// Runs the recipes of docs/guide.md, as they are written there, in Chromium and from the tarball.
+// Runs the recipes of docs/loading.md, as they are written there, in Chromium and from the tarball.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
 import { after, test } from 'node:test';
 import { compress } from '../../dist/index.js';
 import { launch, openPage } from '../browser/browser.js';
 import { BLANK_PAGE, serve } from '../js/server.js';
 import { freshProject } from '../package/support.js';
-import { ESRGAN, load, MINILM_ONNX, written } from './models.js';
-import { hubFile, packageFile } from './resources.js';
+import { ESRGAN, HANDS, load, MINILM_ONNX, written } from './models.js';
+import { madeBy, packageFile } from './resources.js';
 
-const GUIDE = readFileSync(new URL('../../docs/guide.md', import.meta.url), 'utf8');
+const MANUAL = readFileSync(new URL('../../docs/loading.md', import.meta.url), 'utf8');
 const imports = {
   'tensorpress/decode': '/dist/decode.js',
   'onnxruntime-web': '/peers/onnxruntime-web/dist/ort.wasm.min.mjs',
   'tf-itself': '/peers/@tensorflow/tfjs/dist/tf.fesm.js',
-  'transformers-itself': '/peers/@huggingface/transformers/dist/transformers.js',
+  '@litertjs/core': '/peers/@litertjs/core/dist/index.js',
+  '@litertjs/wasm-utils': '/peers/@litertjs/wasm-utils/dist/index.js',
+  '@wllama/wllama': '/peers/@wllama/wllama/esm/index.js',
 };
-const folders = { '/dist/': freshProject().dist, '/peers/': packageFile('') };
+const folders = {
+  '/dist/': freshProject().dist,
+  '/peers/': packageFile(''),
+  '/litert/': packageFile('@litertjs/core/wasm'),
+  '/wllama/': packageFile('@wllama/wllama/esm/wasm'),
+};
 const browser = await launch();
 after(() => browser.close());
 
 /** `use` turns what the recipe made into `output`. Only the files of `served` are there. */
 async function outputOf(heading, use, served) {
-  const [, recipe] = new RegExp(`### ${heading}\n[^]*?\`\`\`js\n([^]*?)\`\`\``).exec(GUIDE);
+  const [, recipe] = new RegExp(`### ${heading}\n[^]*?\`\`\`js\n([^]*?)\`\`\``).exec(MANUAL);
   const files = Object.fromEntries(
     Object.entries(served).map(([path, bytes]) => [`/${path}`, bytes]),
   );
@@ -45,15 +50,14 @@ async function outputOf(heading, use, served) {
   }
 }
 
-async function assertSameOutputs(heading, use, model, plainOutput) {
+async function assertSameOutputs(heading, use, model, { plainOutput, bits = 7 } = {}) {
   const packed = async (options) =>
     Object.fromEntries(
       Object.entries(await compress(model, options)).map(([path, bytes]) => [`${path}.tpz`, bytes]),
     );
-  // With no .tpz to be found, createFetch gives the runtime the plain files.
-  const expected = plainOutput ?? (await outputOf(heading, use, model));
-  assert.deepEqual(await outputOf(heading, use, await packed()), expected);
-  const lossy = await outputOf(heading, use, await packed({ bits: 7 }));
+  const expected = await outputOf(heading, use, await packed());
+  if (plainOutput) assert.deepEqual(expected, plainOutput);
+  const lossy = await outputOf(heading, use, await packed({ bits }));
   const error =
     Math.hypot(...lossy.map((value, i) => value - expected[i])) / Math.hypot(...expected);
   assert.ok(error > 0 && error < 0.05, `relative error ${error}`);
@@ -70,8 +74,15 @@ test('onnxruntime-web, with external data too', async () => {
     use.replace('export const output =', 'return'),
   );
   const expected = Array.from(await run(ort, await ort.InferenceSession.create(load(MINILM_ONNX))));
-  await assertSameOutputs('onnxruntime-web', use, { 'model.onnx': load(MINILM_ONNX) }, expected);
-  await assertSameOutputs('ONNX with external data', use, load(written('external')), expected);
+  await assertSameOutputs(
+    'onnxruntime-web',
+    use,
+    { 'model.onnx': load(MINILM_ONNX) },
+    { plainOutput: expected },
+  );
+  await assertSameOutputs('ONNX with external data', use, load(written('external')), {
+    plainOutput: expected,
+  });
 });
 
 test('TF.js', async () => {
@@ -83,33 +94,29 @@ test('TF.js', async () => {
     layer('MultiplyBeta', (x) => tf.mul(x, 0.2));
     layer('PixelShuffle2x', (x) => tf.depthToSpace(x, 2), ([n, h, w]) => [n, h, w, 3]);`;
   imports['@tensorflow/tfjs'] = `data:text/javascript,${encodeURIComponent(tf)}`;
-  await assertSameOutputs(
-    'TF.js',
-    'export const output = model.predict(tf.linspace(0, 1, 27).reshape([1, 3, 3, 3])).dataSync();',
-    load(ESRGAN),
-  );
+  const use =
+    'export const output = model.predict(tf.linspace(0, 1, 27).reshape([1, 3, 3, 3])).dataSync();';
+  // With no .tpz to be found, createFetch gives the runtime the plain files.
+  await assertSameOutputs('TF.js', use, load(ESRGAN), {
+    plainOutput: await outputOf('TF.js', use, load(ESRGAN)),
+  });
 });
 
-test('transformers.js', async () => {
-  const model = {};
-  for (const name of [
-    'config.json',
-    'tokenizer.json',
-    'tokenizer_config.json',
-    'onnx/model.onnx',
-  ]) {
-    model[`models/minilm/${name}`] = readFileSync(await hubFile('Xenova/all-MiniLM-L6-v2', name));
-  }
-  // By default it would get its runtime from a CDN.
-  imports['@huggingface/transformers'] =
-    `data:text/javascript,${encodeURIComponent(`export * from 'transformers-itself'; import { env } from 'transformers-itself';
-    env.backends.onnx.wasm.wasmPaths = location.origin + '/ort/';`)}`;
-  folders['/ort/'] = dirname(
-    createRequire(packageFile('@huggingface/transformers/package.json')).resolve('onnxruntime-web'),
-  );
-  await assertSameOutputs(
-    'transformers.js',
-    "export const output = (await embed('Hello', { pooling: 'mean' })).data;",
-    model,
-  );
+test('LiteRT.js', async () => {
+  const use = `import { Tensor } from '@litertjs/core';
+    const picture = new Float32Array(224 * 224 * 3).map((_, i) => (1 + Math.sin(i / 700) * Math.cos((i % 672) / 90)) / 2);
+    const [landmarks] = await model.run(new Tensor(picture, [1, 224, 224, 3]));
+    export const output = await landmarks.data();`;
+  await assertSameOutputs('LiteRT.js', use, { 'model.tflite': load(HANDS) }, { bits: 9 });
+});
+
+test('wllama', async () => {
+  const use = `const { choices } = await wllama.createCompletion({ prompt: 'abc', max_tokens: 12, temperature: 0 });
+    export const output = choices[0].text;`;
+  const model = load(`${madeBy('tiny_llama')}/model.gguf`);
+  const [exact, lossy] = [await compress(model), await compress(model, { bits: 10 })];
+  assert.ok(lossy.length < 0.5 * exact.length);
+  const expected = await outputOf('wllama', use, { 'model.gguf.tpz': exact });
+  assert.ok(new Set(expected).size > 3);
+  assert.deepEqual(await outputOf('wllama', use, { 'model.gguf.tpz': lossy }), expected);
 });

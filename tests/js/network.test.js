@@ -150,3 +150,24 @@ test('every reader takes parts as one file, and parts of different files do not 
   for (const read of [decompress, inspect])
     await assert.rejects(read(`${server.url}/s.onnx.tpz`), failure('CORRUPT', /another file/));
 });
+
+test('a probe costs a header, and a range the frames that it covers', async (t) => {
+  const model = layered(12);
+  const host = await serve({ '/m.bin.tpz': await compress(model) });
+  t.after(host.close);
+  const sentFor = async (init, use) => {
+    host.log = [];
+    await use(await createFetch()(`${host.url}/m.bin`, init));
+    return host.log.reduce((total, { sent }) => total + sent, 0);
+  };
+  const hasLength = ({ headers }) =>
+    assert.match(
+      headers.get('content-range') ?? headers.get('content-length'),
+      new RegExp(`${model.length}$`),
+    );
+  assert.ok((await sentFor({ method: 'HEAD' }, hasLength)) <= 512);
+  assert.ok((await sentFor({ headers: { range: 'bytes=0-0' } }, hasLength)) <= 512);
+  const isRight = async (response) =>
+    assertBytes(new Uint8Array(await response.arrayBuffer()), model.subarray(9.5e6, 9.6e6));
+  assert.ok((await sentFor({ headers: { range: 'bytes=9500000-9599999' } }, isRight)) < 1.2e6);
+});

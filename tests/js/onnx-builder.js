@@ -52,11 +52,19 @@ export const node = (op, inputs, outputs, attributes = {}) => ({
   ),
 });
 
-/** Its input is the float tensor `x`. `outputs` maps names to ONNX's type numbers. */
-export function onnxModel({ nodes, initializers = [], shape, outputs = { y: 1 }, opset = 17 }) {
+/** It has one input. `outputs` maps names to ONNX's type numbers. */
+export function onnxModel({
+  nodes,
+  initializers = [],
+  shape,
+  outputs = { y: 1 },
+  opset = 17,
+  inputName = 'x',
+  inputType = 1,
+}) {
   const input = {
-    1: 'x',
-    2: { 1: { 1: 1, 2: { 1: shape.map((size) => (size ? { 1: size } : { 2: 'n' })) } } },
+    1: inputName,
+    2: { 1: { 1: inputType, 2: { 1: shape.map((size) => (size ? { 1: size } : { 2: 'n' })) } } },
   };
   const results = Object.entries(outputs).map(([name, type]) => ({
     1: name,

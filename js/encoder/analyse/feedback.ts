@@ -21,7 +21,7 @@ const LEAST_FLOOR = X.floor ?? 0.05;
 // A table that is also looked up must stay right in the directions that its inputs never take.
 const FLOOR_OF_TABLES = 0.3;
 // Each method must beat the simpler one by this much, as the held-out rows are few.
-const MARGIN = 0.95;
+const MARGIN = X.margin ?? 0.95;
 const MOST_KEPT_BYTES = 512 * MIB;
 
 /** A few giants would make the mean too large, and channels that the samples left asleep the median too small. */
@@ -74,7 +74,7 @@ export class FeedbackChooser {
       return isBetter;
     };
     consider(believed, plainCosts);
-    if (!isMatrix) return best;
+    if (!isMatrix || X.nofb) return best;
     const { shares, costs } = factorCovariance(covariance, inputs, caution);
     if (!consider(costs, tested ? measureCosts(tested, inputs, shares) : costs)) return best;
     return { ...best, shares: this.#keep(shares) ?? remade(readCovariance, inputs, caution) };

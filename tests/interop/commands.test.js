@@ -1,0 +1,47 @@
+// The manual's commands, in their order, on a small text model.
+import assert from 'node:assert/strict';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { test } from 'node:test';
+import { compress, decompress } from '../../dist/index.js';
+import { commandsOf } from '../js/manual.js';
+import { weight } from '../js/networks.js';
+import { node, onnxModel } from '../js/onnx-builder.js';
+import { cli, scratchFolder } from '../js/support.js';
+import { sentences } from './minilm.js';
+import { hubFile, packageFile } from './resources.js';
+
+const textModel = (seed) =>
+  onnxModel({
+    inputName: 'input_ids',
+    inputType: 7,
+    shape: [1, 0],
+    nodes: [node('Gather', ['table', 'input_ids'], ['rows']), node('MatMul', ['rows', 'w'], ['y'])],
+    initializers: [weight('table', [30522, 64], 1), weight('w', [64, 64], seed)],
+  });
+
+test("the README's and the manual's commands", async (t) => {
+  const path = scratchFolder(t);
+  for (const folder of ['.', 'my-model', 'public/models/minilm/onnx']) {
+    mkdirSync(path(folder), { recursive: true });
+    writeFileSync(path(folder, 'model.onnx'), textModel(2));
+    cpSync(
+      await hubFile('Xenova/all-MiniLM-L6-v2', 'tokenizer.json'),
+      path(dirname(folder), 'tokenizer.json'),
+    );
+  }
+  writeFileSync(path('retrained.onnx'), textModel(3));
+  writeFileSync(
+    path('model_quantized.onnx'),
+    await decompress(await compress(textModel(2), { bits: 7, as: 'int8' })),
+  );
+  writeFileSync(path('sentences.txt'), sentences('noun', 40).join('\n'));
+  writeFileSync(path('others.txt'), `\uFEFF${sentences('verb', 10).join('\r\n')}`);
+  const options = { cwd: path(), env: { ...process.env, NODE_PATH: packageFile('') } };
+  for (const args of ['README.md', 'docs/guide.md', 'docs/statistics.md'].flatMap(commandsOf)) {
+    // The update must be made from the base of the first example.
+    if (args.includes('--base')) cli([...commandsOf('README.md')[0], '--force'], options);
+    const { status, err } = cli(/^c[oa]/.test(args[0]) ? [...args, '--force'] : args, options);
+    assert.deepEqual([status, /warning/i.test(err)], [0, false], `${args.join(' ')}: ${err}`);
+  }
+});
