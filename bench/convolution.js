@@ -21,13 +21,13 @@ const layersOf = (network, target, list) =>
     ...more,
   }));
 const LAYERS = [
-  ...layersOf('ResNet-18', 1.5, [
+  ...layersOf('ResNet-18', 3, [
     [64, 64, 56],
     [128, 128, 28],
     [256, 256, 14],
     [512, 512, 7],
   ]),
-  ...layersOf('VGG-16', 1.5, [
+  ...layersOf('VGG-16', 3, [
     [3, 64, 224],
     [64, 64, 224],
     [64, 128, 112],
@@ -38,14 +38,14 @@ const LAYERS = [
     [512, 512, 28],
     [512, 512, 14],
   ]),
-  ...layersOf('ESRGAN', 1.5, [[64, 64, 128]]),
-  ...layersOf('1×1', 1.2, [
+  ...layersOf('ESRGAN', 3, [[64, 64, 128]]),
+  ...layersOf('1×1', 1.5, [
     [256, 64, 56, { kernel: 1 }],
     [256, 1024, 14, { kernel: 1 }],
   ]),
-  ...layersOf('3×3, stride 2', 1.2, [[64, 128, 56, { stride: 2 }]]),
-  ...layersOf('7×7, stride 2', 1.2, [[3, 64, 224, { kernel: 7, stride: 2 }]]),
-  ...layersOf('depthwise', 1.2, [
+  ...layersOf('3×3, stride 2', 1.5, [[64, 128, 56, { stride: 2 }]]),
+  ...layersOf('7×7, stride 2', 1.5, [[3, 64, 224, { kernel: 7, stride: 2 }]]),
+  ...layersOf('depthwise', 1.5, [
     [144, 144, 56, { groups: 144 }],
     [576, 576, 14, { groups: 576 }],
   ]),
@@ -61,24 +61,24 @@ function tableOf(engine, { times, peak, gemm, resnet, simd }) {
       'ours, ms': 1e3 * auto,
       'onnxruntime-web': 1e3 * ort,
       'tfjs-wasm': 1e3 * tfjs,
-      ratio: against(ratios[i], target),
+      ratio: against(ratios[i], inputs > 3 ? target : 1.5),
       'auto over best':
         'direct' in choices ? verdict(`${(100 * loss).toFixed(0)}%`, loss <= 0.1) : '',
     };
   });
   return {
-    title: `${engine} (${simd}). The GEMM, copies included, runs at ${(gemm / 1e9).toFixed(1)} GFLOP/s, ${((100 * gemm) / peak).toFixed(0)}% of a peak of ${(peak / 1e9).toFixed(1)}`,
+    title: `${engine} (${simd}). The GEMM, copies included, runs at ${(gemm / 1e9).toFixed(1)} GFLOP/s, ${((100 * gemm) / peak).toFixed(0)}% of a peak of ${(peak / 1e9).toFixed(1)} (target: 85%)`,
     rows: [
       ...rows,
       {
         layer: 'geometric mean of the 3×3 layers',
-        ratio: against(geometricMean(ratios.filter((_, i) => LAYERS[i].target === 1.5)), 3),
+        ratio: against(geometricMean(ratios.filter((_, i) => LAYERS[i].target === 3)), 4.5),
       },
       {
         layer: 'ResNet-18, picture to top 5',
         'ours, ms': 1e3 * resnet.ours,
         'onnxruntime-web': 1e3 * resnet.ort,
-        ratio: against(resnet.ort / resnet.ours, 2),
+        ratio: against(resnet.ort / resnet.ours, 3.7),
       },
     ],
   };

@@ -13,6 +13,7 @@ import {
   written,
 } from '../tests/interop/models.js';
 import { hubFile, python } from '../tests/interop/resources.js';
+import { normal, safetensors } from '../tests/js/support.js';
 import { copyThroughWasm } from './copy-limit.js';
 import { PEERS } from './lossless.js';
 import { megabytesPerSecond, race, verdict } from './measure.js';
@@ -24,11 +25,13 @@ const brotli = (bytes) =>
 async function sizeRow([file, path]) {
   const model = load(path);
   const packed = await compress(model, ONE_THREAD);
-  const [originalSizes, sizes] = [model, packed].map((files) => filesOf(files).map(sizeOf));
+  const originalSizes = filesOf(model).map(sizeOf);
+  const rows = Math.round(sizeOf(model) / 4000);
+  const plain = safetensors({ w: ['F32', [rows, 1000], normal(1000 * rows)] });
   const time = await race(
     {
       compress: () => compress(model, ONE_THREAD),
-      copyIn: () => filesOf(model).map((bytes, i) => copyThroughWasm(bytes, sizes[i])),
+      plain: () => compress(plain, ONE_THREAD),
       copyOut: () => filesOf(packed).map((bytes, i) => copyThroughWasm(bytes, originalSizes[i])),
       decompress: async () => {
         for (const bytes of filesOf(packed)) await decompress(bytes, ONE_THREAD);
@@ -47,7 +50,10 @@ async function sizeRow([file, path]) {
     tensorpress: verdict(share(sizeOf(packed)), sizeOf(packed) < Math.min(...Object.values(peers))),
     ...Object.fromEntries(Object.entries(peers).map(([name, size]) => [name, share(size)])),
     'compress, MB/s': megabytesPerSecond(sizeOf(model), time.compress),
-    'copy in': megabytesPerSecond(sizeOf(model), time.copyIn),
+    'time over safetensors': verdict(
+      `${(time.compress / time.plain).toFixed(2)}×`,
+      time.compress <= 1.5 * time.plain,
+    ),
     'decompress, MB/s': megabytesPerSecond(sizeOf(model), time.decompress),
     'copy out': megabytesPerSecond(sizeOf(model), time.copyOut),
   };
@@ -93,7 +99,11 @@ export default async function () {
     await overheadRow('ResNet-18, PyTorch', pytorch, await hubFile('timm/resnet18.a1_in1k'), 2),
   ];
   return [
-    { title: 'Size over the original (target: below every peer)', rows: sizes },
+    {
+      title:
+        'Size over the original (targets: below every peer; .660 for int8 ONNX; within 1.5× the time of safetensors)',
+      rows: sizes,
+    },
     { title: 'What the container costs', rows: overheads },
   ];
 }

@@ -158,7 +158,7 @@ async function codingRows() {
         2,
       ),
     ),
-    row('Huffman decode, 4M int8', huffman, ['inflate'], 3),
+    row('Huffman decode, 4M int8', huffman, ['inflate'], 3.5),
   ];
 }
 

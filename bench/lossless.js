@@ -4,6 +4,7 @@ import { compress, compressStream, decompress, decompressStream } from 'tensorpr
 import { hubFile, python, SAFETENSORS_MODELS } from '../tests/interop/resources.js';
 import { copyThroughWasm } from './copy-limit.js';
 import { against, drain, megabytesPerSecond, race, verdict } from './measure.js';
+import { threadsTable } from './threads.js';
 
 export const PEERS = new URL('python/lossless_peers.py', import.meta.url);
 const ONE_THREAD = { threads: 1 };
@@ -19,6 +20,7 @@ async function measure(name, path) {
   if (!original.equals(await decompress(packed))) throw new Error(`${name} did not round-trip`);
   const gzip9 = gzipSync(original, { level: 9 });
   const { gzip6 } = await race({ gzip6: () => gzipSync(original, { level: 6 }) }, { rounds: 1 });
+  const into = new Uint8Array(original.length).fill(1);
   const time = await race(
     {
       compress: () => compress(original, ONE_THREAD),
@@ -26,6 +28,7 @@ async function measure(name, path) {
       copyIn: () => copyThroughWasm(original, packed.length),
       decompress: () => decompress(packed, ONE_THREAD),
       decompressStream: () => drain(decompressStream(packed, ONE_THREAD)),
+      into: () => decompress(packed, { ...ONE_THREAD, into }),
       copyOut: () => copyThroughWasm(packed, original.length),
       gunzip: () => gunzip(gzip9, original.length),
     },
@@ -48,12 +51,14 @@ async function measure(name, path) {
     {
       model: name,
       decompress: speed(time.decompress),
+      into: speed(time.into),
       'as a stream': speed(time.decompressStream),
       'copy alone': speed(time.copyOut),
       gunzip: speed(time.gunzip),
       ZipNN: speed(zipnn.decode),
-      'over gunzip': against(time.gunzip / time.decompress, isBFloat16 ? 4 : 5),
-      'over ZipNN': against(zipnn.decode / time.decompress, 1),
+      'decompress over ZipNN': against(zipnn.decode / time.decompress, 1),
+      'into over ZipNN': against(zipnn.decode / time.into, 2),
+      'into over gunzip': against(time.gunzip / time.into, 6),
     },
     {
       model: name,
@@ -71,9 +76,10 @@ export default async function () {
   const rows = [];
   for (const [name, repository] of Object.entries(SAFETENSORS_MODELS))
     rows.push(await measure(name, await hubFile(repository)));
-  return [
+  const tables = [
     'Size over the original (target: below every peer)',
-    'Decompression, MB/s (targets: 5× gunzip on float32, 4× on bfloat16, 1× native ZipNN)',
+    'Decompression, MB/s (targets: 1× native ZipNN; with into 2×, and 6× gunzip)',
     'Compression, MB/s (target: 20× gzip -6)',
   ].map((title, i) => ({ title, rows: rows.map((row) => row[i]) }));
+  return [...tables, await threadsTable(await hubFile(SAFETENSORS_MODELS.MiniLM))];
 }

@@ -1,40 +1,18 @@
 // The models that lossy compression is judged on. `judge()` scores a model's outputs against the
 // original's, and `statistics(count)` calibrates on samples from another source.
 
-import { spawn } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { argmax, calibrate, openModel, softmax, Tensor } from 'tensorpress';
 import { loadClassifier } from '../examples/fashion.js';
 import { dot, embed, feedsOf, searchOverlap } from '../tests/interop/minilm.js';
 import { MINILM_ONNX, OCR, VAD } from '../tests/interop/models.js';
-import { hubFile, importPeer, pythonPath } from '../tests/interop/resources.js';
+import { hubFile, importPeer, madeBy } from '../tests/interop/resources.js';
 import { SAMPLE } from '../tests/js/support.js';
+import { ask, scratch } from './python-peer.js';
 
 const ort = await importPeer('onnxruntime-web');
-const folder = mkdtempSync(join(tmpdir(), 'tensorpress-bench-'));
-export const scratch = (name) => join(folder, name);
-const peer = spawn(
-  pythonPath(),
-  [fileURLToPath(new URL('python/lossy_peer.py', import.meta.url))],
-  { stdio: ['pipe', 'pipe', 'inherit'], env: { ...process.env, HF_HUB_VERBOSITY: 'error' } },
-);
-peer.on('exit', (status) => status && process.exit(status));
-
-const lines = createInterface(peer.stdout)[Symbol.asyncIterator]();
-
-export async function ask(...request) {
-  peer.stdin.write(`${JSON.stringify(request)}\n`);
-  while ((await lines.next()).value !== 'done');
-}
-
-export function finish() {
-  peer.stdin.end();
-  rmSync(folder, { recursive: true });
-}
+const GPT2_WORDS = 50257;
 
 async function arraysAt(path) {
   const model = await openModel(readFileSync(path));
@@ -153,6 +131,69 @@ async function fashionOdds() {
 
 const languageModel = async (repository, kind) =>
   judged({ ...inTorch(await hubFile(repository), kind, 768), score: withPerplexity, samples: 48 });
+
+/** Of a model with a cache, on passages that start it empty. */
+async function nextWordOdds() {
+  const { x } = await arraysAt(await tokensAt('test', 768));
+  const dims = [1, x.shape[1]];
+  const past = new ort.Tensor('float32', new Float32Array(), [1, 12, 0, 64]);
+  return async (model) => {
+    const session = await ort.InferenceSession.create(model, { logSeverityLevel: 3 });
+    const empty = Object.fromEntries(session.inputNames.map((name) => [name, past]));
+    const logits = new Float32Array(x.size * GPT2_WORDS);
+    for (let at = 0; at < x.size; at += dims[1]) {
+      const ids = new ort.Tensor('int64', x.data.slice(at, at + dims[1]), dims);
+      logits.set((await session.run({ ...empty, input_ids: ids })).logits.data, at * GPT2_WORDS);
+    }
+    await session.release();
+    return softmax(new Tensor('float32', logits, [x.size, GPT2_WORDS]));
+  };
+}
+
+async function tokensAt(half, count) {
+  await ask('tokens', half, count, scratch('tokens'));
+  return scratch('tokens');
+}
+
+export async function distilGpt2() {
+  const path = join(madeBy('distilgpt2', await hubFile('distilbert/distilgpt2')), 'model.onnx');
+  const samplesFor = async (count) => readFileSync(await tokensAt('tuning', 128 * count));
+  return judged({
+    path,
+    outputs: nextWordOdds,
+    samples: 48,
+    statistics: calibrated(path, samplesFor),
+  });
+}
+
+/** Its waves can't be compared value by value, so their spectra are, aligned in time. */
+export async function piper() {
+  const voice = 'en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx';
+  const [path, config] = await Promise.all(
+    [voice, `${voice}.json`].map((file) => hubFile('rhasspy/piper-voices', file)),
+  );
+  async function phonemesAt(half, count) {
+    await ask('phonemes', config, half, count, scratch(half));
+    return scratch(half);
+  }
+  return {
+    path,
+    async distanceOf(model) {
+      writeFileSync(scratch('model'), model);
+      await ask(
+        'spectral_distance',
+        path,
+        scratch('model'),
+        await phonemesAt('test', 12),
+        scratch('distance'),
+      );
+      return Number(readFileSync(scratch('distance'), 'utf8'));
+    },
+    statistics: calibrated(path, async (count) =>
+      JSON.parse(readFileSync(await phonemesAt('tuning', count))),
+    ),
+  };
+}
 
 export const MODELS = {
   MiniLM: judged({

@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { compress, inspect, openModel } from 'tensorpress';
 import { condaPrefix } from '../scripts/toolchain.js';
 import { bytesOf } from '../tests/js/support.js';
-import { ask, scratch } from './lossy-models.js';
+import { ask, scratch } from './python-peer.js';
 
 const LARGEST_BLOCK = 256;
 

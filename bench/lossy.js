@@ -8,21 +8,22 @@ import {
   decompress,
   init,
   readArk,
-  tune,
   writeArk,
 } from 'tensorpress';
 import { MINILM_INT8, MINILM_ONNX } from '../tests/interop/models.js';
 import { python } from '../tests/interop/resources.js';
-import { collect, readAll } from '../tests/js/support.js';
+import { collect, normal, readAll, safetensors, snrOf, valuesOf } from '../tests/js/support.js';
 import { copyThroughWasm } from './copy-limit.js';
+import { firstRelease } from './first-release.js';
 import { gunzip } from './lossless.js';
-import { finish, MODELS, scratch } from './lossy-models.js';
+import { MODELS, piper } from './lossy-models.js';
 import { peerResults } from './lossy-peers.js';
 import { against, megabytesPerSecond, race, verdict } from './measure.js';
+import { scratch } from './python-peer.js';
 
-const BITS = [2.5, 3, 4, 5, 6, 7.5, 9];
-// Each call of GPT-2's `evaluate` takes ten seconds, so its tuning is for those who ask.
-const TUNES = (name) => name !== 'GPT-2' || process.env.TUNE_ALL;
+const BITS = [2.5, 3.25, 4, 5, 6.5, 8.5];
+const CALIBRATED_BITS = [2, 3, 4];
+const FEW_SAMPLES = 4;
 
 /** Our size at this error, between the points of a curve; past its ends, the end's or nothing. */
 function bytesAt(curve, error) {
@@ -32,30 +33,34 @@ function bytesAt(curve, error) {
   return a.bytes + ((b.bytes - a.bytes) * Math.log(a.error / error)) / Math.log(a.error / b.error);
 }
 
-async function measure(name, { path, metric, judge }) {
+async function measure(name, { path, metric, judge, statistics, samples }) {
   const original = readFileSync(path);
-  const score = await judge('test');
-  const point = async (options) => {
-    const packed = await compress(original, options);
+  const score = await judge();
+  const point = async (options, encode = compress) => {
+    const packed = await encode(original, options);
     return { bytes: packed.length, ...(await score(await decompress(packed))) };
   };
-  const result = { name, metric, size: original.length, plain: [], tuned: [], peers: [] };
+  const result = {
+    name,
+    metric,
+    size: original.length,
+    samples,
+    plain: [],
+    calibrated: [],
+    peers: [],
+  };
   for (const bits of BITS) result.plain.push(await point({ bits }));
-  if (TUNES(name)) {
-    const tuning = await judge('tuning');
-    const plan = await tune(original, {
-      bits: 5,
-      evaluate: async (model) => (await tuning(model)).error,
-    });
-    // One plan's proportions serve for the whole curve.
-    for (const bits of BITS) {
-      const steps = Object.fromEntries(
-        Object.entries(plan.steps).map(([tensor, step]) => [tensor, step * 2 ** (5 - bits)]),
-      );
-      result.tuned.push(await point({ plan: { ...plan, steps } }));
-    }
+  result.released = await point({ bits: 4 }, (await firstRelease()).compress);
+  if (statistics) {
+    const start = performance.now();
+    const many = await statistics(samples);
+    result.seconds = (performance.now() - start) / 1000;
+    for (const bits of CALIBRATED_BITS)
+      result.calibrated.push(await point({ bits, statistics: many }));
+    result.few = await point({ bits: 4, statistics: await statistics(FEW_SAMPLES) });
   }
-  for await (const { model, ...peer } of peerResults(original))
+  // The peers take only float32.
+  for await (const { model, ...peer } of name.startsWith('Smol') ? [] : peerResults(original))
     result.peers.push({ ...peer, ...(await score(model)) });
   if (name === 'MiniLM')
     result.peers.push({
@@ -66,35 +71,85 @@ async function measure(name, { path, metric, judge }) {
   return result;
 }
 
-function savingRows({ name, plain, tuned, peers }) {
+function saving(curve, { bytes, error }, target) {
+  const saved = 100 - (100 * bytesAt(curve, error)) / bytes;
+  const isPastEnd = curve[0].error <= error;
+  return verdict(
+    Number.isNaN(saved) ? 'not reached' : `${isPastEnd ? 'over ' : ''}${saved.toFixed(0)}%`,
+    saved >= target,
+  );
+}
+
+const savingRow = ({ name, plain, released, peers }) => ({
+  model: name,
+  'release 1.0, --bits 4': saving(plain, released, 5),
+  ...Object.fromEntries(peers.map((peer) => [peer.name, saving(plain, peer, 15)])),
+});
+
+function calibrationRow({ name, samples, seconds, plain, calibrated, few }) {
+  const blind = plain[BITS.indexOf(4)];
+  return {
+    model: name,
+    samples,
+    'calibrating, s': Math.round(seconds),
+    'error with none': blind.error.toPrecision(2),
+    [`with ${FEW_SAMPLES}`]: verdict(few.error.toPrecision(2), few.error <= blind.error),
+    'with all': calibrated.at(-1).error.toPrecision(2),
+    'bytes saved at the error with none': saving(calibrated, blind, 15),
+  };
+}
+
+function minilmRows({ plain, calibrated, peers }) {
   return [
-    ['no', plain, 15],
-    ['yes', tuned, 25],
-  ]
-    .filter(([, curve]) => curve.length > 0)
-    .map(([isTuned, curve, usual]) => {
-      const cell = (peer) => {
-        const saved = 100 - (100 * bytesAt(curve, peer.error)) / peer.bytes;
-        return verdict(
-          Number.isNaN(saved) ? 'not reached' : `${saved.toFixed(0)}%`,
-          saved >= ({ 'TF.js uint8': 35, 'int8 ONNX': 50 }[peer.name] ?? usual),
-        );
-      };
-      return {
-        model: name,
-        tuned: isTuned,
-        ...Object.fromEntries(peers.map((peer) => [peer.name, cell(peer)])),
-      };
+    ['none', plain, 10],
+    ['400', calibrated, 9],
+  ].map(([samples, curve, target]) => {
+    const megabytes = bytesAt(curve, peers.at(-1).error) / 1e6;
+    return { samples, MB: verdict(megabytes.toFixed(2), megabytes <= target), target };
+  });
+}
+
+async function shannonRows() {
+  const values = normal(2 ** 20);
+  const model = safetensors({ w: ['F32', [1024, 1024], values] });
+  const rows = [];
+  for (const bits of [1, 2, 4]) {
+    const packed = await compress(model, { bits });
+    const distance =
+      (20 * Math.log10(2) * 8 * packed.length) / values.length -
+      snrOf(values, await valuesOf(packed, 'w'));
+    rows.push({ bits, dB: verdict(distance.toFixed(2), distance <= 0.75) });
+  }
+  return rows;
+}
+
+async function speechRows() {
+  const { path, distanceOf, statistics: calibrateOn } = await piper();
+  const [original, statistics] = [readFileSync(path), await calibrateOn(32)];
+  const distanceAt = async (options) =>
+    distanceOf(await decompress(await compress(original, options)));
+  const rows = [];
+  for (const bits of [4, 6]) {
+    const [blind, calibrated] = [
+      await distanceAt({ bits }),
+      await distanceAt({ bits, statistics }),
+    ];
+    rows.push({
+      bits,
+      'no samples': blind.toFixed(2),
+      '32 samples': verdict(calibrated.toFixed(2), calibrated < blind),
     });
+  }
+  return rows;
 }
 
 function plot(results) {
-  const chart = echarts.init(null, null, { renderer: 'svg', ssr: true, width: 900, height: 540 });
+  const chart = echarts.init(null, null, { renderer: 'svg', ssr: true, width: 900, height: 780 });
   const place = (i) => ({ left: 65 + 295 * (i % 3), top: 70 + 240 * Math.floor(i / 3) });
-  const series = results.flatMap(({ plain, tuned, peers }, i) =>
+  const series = results.flatMap(({ plain, calibrated, peers }, i) =>
     [
       ['tensorpress', 'line', plain],
-      ['tensorpress, tuned', 'line', tuned],
+      ['tensorpress, calibrated', 'line', calibrated],
       ...peers.map((peer) => [peer.name, 'scatter', [peer]]),
     ].map(([name, type, points]) => ({
       name,
@@ -150,15 +205,15 @@ async function speedRows() {
   );
   const speed = (name) => megabytesPerSecond(original.length, time[name]);
   return [
-    ['compress', 'gzip -6', 'copyIn'],
-    ['decompress', 'gunzip', 'copyOut'],
-  ].map(([job, peer, copy]) => ({
+    ['compress', 'gzip -6', 'copyIn', 2],
+    ['decompress', 'gunzip', 'copyOut', 4],
+  ].map(([job, peer, copy, target]) => ({
     job,
     'MB/s': speed(job),
     'copy alone': speed(copy),
     peer,
     'its MB/s': speed(peer),
-    ratio: against(time[peer] / time[job], 4),
+    ratio: against(time[peer] / time[job], target),
   }));
 }
 
@@ -194,19 +249,31 @@ export default async function ({ write }) {
       also: note,
     };
   });
-  const tables = [
-    { title: 'At --bits 5, without tuning', rows: atFive },
+  return [
+    { title: 'At --bits 5, without samples', rows: atFive },
     {
       title:
-        "Bytes saved at each peer's output error (targets: 15%, or 25% tuned; 35% for TF.js; 50% for int8 ONNX)",
-      rows: results.flatMap(savingRows),
+        "Bytes saved at each peer's output error, without samples (targets: 5% over the release, 15% over the others)",
+      rows: results.map(savingRow),
     },
-    { title: 'Speed on MiniLM at 5 bits (target: 4×)', rows: await speedRows() },
+    {
+      title: 'Calibration, at --bits 4 (targets: 15% saved; no worse with few samples)',
+      rows: results.filter(({ few }) => few).map(calibrationRow),
+    },
+    { title: 'MiniLM as floats, at the error of its int8 file', rows: minilmRows(results[0]) },
+    {
+      title: "Piper's spectral distance from the original, in dB (target: less with samples)",
+      rows: await speechRows(),
+    },
+    {
+      title:
+        "Normal values: the distance from Shannon's bound, with all overhead (target: 0.75 dB)",
+      rows: await shannonRows(),
+    },
+    { title: 'Speed on MiniLM at 5 bits (targets: 2× and 4×)', rows: await speedRows() },
     {
       title: 'Ten seconds of 80 filter-bank features, of a synthetic buzz',
       rows: await kaldiRows(),
     },
   ];
-  finish();
-  return tables;
 }

@@ -1,11 +1,37 @@
-// npm run bench -- [suite…] [--json] [--write]. --write puts the tables into docs/benchmarks.md.
+// npm run bench -- [suite…] [--json] [--write]. --write puts the tables into the manual.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { fail, say } from '../scripts/shell.js';
+import { stopPeer } from './python-peer.js';
 
-const SUITES = ['lossless', 'kernels', 'convolution', 'formats', 'lossy', 'loading', 'scale'];
-const PAGE = new URL('../docs/benchmarks.md', import.meta.url);
+const SUITES = [
+  'int8',
+  'errors',
+  'lossy',
+  'updates',
+  'lossless',
+  'formats',
+  'loading',
+  'scale',
+  'kernels',
+  'convolution',
+];
+const pageFor = (suite) =>
+  new URL(`../docs/${suite === 'errors' ? 'guide' : 'benchmarks'}.md`, import.meta.url);
+
+/** The manual has figures, and no targets. */
+const withoutTargets = ({ title, rows }) => ({
+  title: title.replace(/ \(targets?: .*\)/, ''),
+  rows: rows.map(({ target: _, ...row }) =>
+    Object.fromEntries(
+      Object.entries(row).map(([column, value]) => [
+        column,
+        value?.replace?.(' (missed)', '') ?? value,
+      ]),
+    ),
+  ),
+});
 
 function markdown({ title, rows }) {
   const columns = [...new Set(rows.flatMap(Object.keys))];
@@ -35,13 +61,14 @@ for (const suite of positionals.length > 0 ? positionals : SUITES) {
   if (!SUITES.includes(suite)) fail(`there is no suite ${suite}; there are ${SUITES.join(', ')}`);
   say(`measuring: ${suite}`);
   results[suite] = await (await import(`./${suite}.js`)).default(values);
-  const text = results[suite].map(markdown).join('\n');
-  if (!values.json) console.log(text);
+  stopPeer();
+  if (!values.json) console.log(results[suite].map(markdown).join('\n'));
   if (values.write) {
     const between = new RegExp(`(?<=<!-- ${suite} -->\n)[^]*?(?=<!-- end -->)`);
+    const text = results[suite].map(withoutTargets).map(markdown).join('\n');
     writeFileSync(
-      PAGE,
-      readFileSync(PAGE, 'utf8').replace(between, () => text),
+      pageFor(suite),
+      readFileSync(pageFor(suite), 'utf8').replace(between, () => text),
     );
   }
 }

@@ -68,7 +68,7 @@ export default function () {
       rows.push(scaleRow(`ONNX, ${tensors.toLocaleString('en')} tensors`, path));
     }
     return [
-      { title: 'Time and peak resident size (targets: linear; under 200 MB for 5 GB)', rows },
+      { title: 'Time and peak resident size (targets: linear; under 300 MB for 5 GB)', rows },
       {
         title: 'Refusals (targets: within a second, and under 512 MB)',
         rows: Object.keys(OVERSIZED).map((name) => refusalRow(name, path)),

@@ -2,8 +2,8 @@
 #include <cstdlib>
 
 #include "base/checksum.h"
-#include "frame/frame.h"
 #include "convert.h"
+#include "frame/frame.h"
 
 namespace tensorpress {
 

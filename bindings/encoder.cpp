@@ -17,7 +17,8 @@ struct Surveyed {
 class QuantizedPiece {
  public:
   QuantizedPiece(const PieceAt& piece, const UsageAt& usage, float step)
-      : matrix_(usage.matrixOf(piece)), codes_(quantize(matrix_, piece.elements().type, usage.usage(), step)) {}
+      : matrix_(usage.matrixOf(piece)),
+        codes_(quantize(matrix_, piece.elements().type, usage.usage(), step)) {}
 
   [[nodiscard]] Distortion restoreTo(Address out, size_t size) const {
     restoreCodes(codes_, spanAt(out, size));
@@ -29,7 +30,10 @@ class QuantizedPiece {
   }
 
   [[nodiscard]] int codeChange(const PieceAt& restored, Address base) const {
-    return fillOutput([&](Writer& out) { encodeChange(restored.bytes(), spanAt(base, restored.size), restored.elements(), &codes_, out); });
+    return fillOutput([&](Writer& out) {
+      encodeChange(restored.bytes(), spanAt(base, restored.size), restored.elements(), &codes_,
+                   out);
+    });
   }
 
   // For codes that fit. Returns the step.
@@ -81,15 +85,15 @@ EMSCRIPTEN_BINDINGS(encoder) {
   function(
       "surveyPiece(piece, usage, measuresExact, bytesByRung)",
       +[](PieceAt piece, UsageAt usage, bool measuresExact, Address bytesByRung) {
-        const Survey survey = surveyPiece(piece.bytes(), piece.elements(), usage.usage(), measuresExact);
+        const Survey survey =
+            surveyPiece(piece.bytes(), piece.elements(), usage.usage(), measuresExact);
         std::ranges::copy(survey.bytes, pointerAt<double>(bytesByRung));
         return Surveyed{static_cast<int>(survey.finding), survey.exactBytes, survey.version};
       });
   function(
       "fingerprint(data, size, width, rows, columns, first)",
-      +[](Address data, size_t size, size_t width, uint64_t rows, uint64_t columns, uint64_t first) {
-        return fingerprint(spanAt(data, size), width, rows, columns, first);
-      });
+      +[](Address data, size_t size, size_t width, uint64_t rows, uint64_t columns,
+          uint64_t first) { return fingerprint(spanAt(data, size), width, rows, columns, first); });
 
   class_<QuantizedPiece>("QuantizedPiece")
       .constructor<PieceAt, UsageAt, float>()
@@ -97,19 +101,28 @@ EMSCRIPTEN_BINDINGS(encoder) {
       .function("code", &QuantizedPiece::code)
       .function("codeChange(restored, base)", &QuantizedPiece::codeChange)
       .function("copyAsBytes(out)", &QuantizedPiece::copyAsBytes);
-  function("codeChange(piece, base)", +[](PieceAt piece, Address base) {
-    return fillOutput([&](Writer& out) { encodeChange(piece.bytes(), spanAt(base, piece.size), piece.elements(), nullptr, out); });
-  });
-  function("blockAt(frame, frameSize, start, size)", +[](ArrayAt frame, size_t frameSize, size_t start, size_t size) {
-    return fillOutput([&](Writer& out) { out.append(blockAt(frame.as<uint8_t>(), frameSize, start, size)); });
-  });
+  function(
+      "codeChange(piece, base)", +[](PieceAt piece, Address base) {
+        return fillOutput([&](Writer& out) {
+          encodeChange(piece.bytes(), spanAt(base, piece.size), piece.elements(), nullptr, out);
+        });
+      });
+  function(
+      "blockAt(frame, frameSize, start, size)",
+      +[](ArrayAt frame, size_t frameSize, size_t start, size_t size) {
+        return fillOutput(
+            [&](Writer& out) { out.append(blockAt(frame.as<uint8_t>(), frameSize, start, size)); });
+      });
 
   class_<FrameEncoder>("FrameEncoder")
-      .constructor(+[](Address data, size_t size, uint8_t version) { return std::make_unique<FrameEncoder>(spanAt(data, size), version); })
+      .constructor(+[](Address data, size_t size, uint8_t version) {
+        return std::make_unique<FrameEncoder>(spanAt(data, size), version);
+      })
       .function(
           "addExact(size, element, columns, fields)",
           +[](FrameEncoder& frame, size_t size, int element, size_t columns, double fields) {
-            return report(frame.addExact(size, {static_cast<Element>(element), columns, static_cast<uint64_t>(fields)}));
+            return report(frame.addExact(
+                size, {static_cast<Element>(element), columns, static_cast<uint64_t>(fields)}));
           })
       .function(
           "addCoded(size, block, blockSize)",
@@ -117,7 +130,10 @@ EMSCRIPTEN_BINDINGS(encoder) {
             return report(frame.addCoded(size, spanAt(block, blockSize)));
           })
       .function(
-          "finish", +[](FrameEncoder& frame) { return reportOutput([&](Writer& out) { return frame.finish(out); }); })
+          "finish",
+          +[](FrameEncoder& frame) {
+            return reportOutput([&](Writer& out) { return frame.finish(out); });
+          })
       .function("storedBytes(piece)", &FrameEncoder::storedBytes);
 
   function("outputAddress", +[] { return addressOf(output().bytes().data()); });

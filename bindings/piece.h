@@ -12,7 +12,9 @@ struct ArrayAt {
   size_t count;
 
   template <class T = float>
-  [[nodiscard]] std::span<T> as() const { return spanAt<T>(data, count); }
+  [[nodiscard]] std::span<T> as() const {
+    return spanAt<T>(data, count);
+  }
 };
 
 // A run of bytes in wasm memory, and what they are.
@@ -41,8 +43,14 @@ struct UsageAt {
   bool avoidsTrellis;
 
   [[nodiscard]] Usage usage() const {
-    return {outputsAreColumns, taps, rowShifts.as<int8_t>(), columnShifts.as<int8_t>(), spread,
-            {inputs, pointerAt<float>(shares), errors.as(), firstInput}, fitsBytes, avoidsTrellis};
+    return {outputsAreColumns,
+            taps,
+            rowShifts.as<int8_t>(),
+            columnShifts.as<int8_t>(),
+            spread,
+            {inputs, pointerAt<float>(shares), errors.as(), firstInput},
+            fitsBytes,
+            avoidsTrellis};
   }
 
   [[nodiscard]] Matrix matrixOf(const PieceAt& piece) const {

@@ -11,8 +11,9 @@ DType typeOf(int type) { return static_cast<DType>(type); }
 
 // `k` is 0 for argmax.
 void selectBatch(int type, Address values, size_t outer, size_t count, size_t inner, size_t first,
-                size_t total, bool smallest, size_t k, Address state, Address indices) {
-  const AxisBatch batch{typeOf(type), pointerAt(values), outer, count, inner, first, total, smallest};
+                 size_t total, bool smallest, size_t k, Address state, Address indices) {
+  const AxisBatch batch{typeOf(type), pointerAt(values), outer, count, inner, first,
+                        total,        smallest};
   if (k == 0) return argmaxBatch(batch, pointerAt(state), pointerAt<int32_t>(indices));
   topkBatch(batch, k, pointerAt(state), pointerAt<int32_t>(indices));
 }

@@ -6,6 +6,7 @@ Reads one JSON request a line, and answers each with one line.
 import ctypes
 import functools
 import json
+import logging
 import pydoc_data.topics
 import re
 import subprocess
@@ -15,12 +16,16 @@ from pathlib import Path
 
 import gguf
 import numpy as np
+import onnx
+import onnxruntime
 import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
 from PIL import Image, ImageDraw, ImageFont
 from safetensors.numpy import save_file
 from safetensors.torch import load_file
 from scipy.io import wavfile
-from scipy.signal import resample_poly
+from scipy.signal import resample_poly, stft
+from scipy.spatial.distance import cdist
 from skimage import data
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -43,7 +48,18 @@ SENTENCES = {
     "test": shuffled(re.findall(r'; "([A-Za-z][A-Za-z ,\']{45,160})"', EXAMPLES)),
 }
 PHOTOS = {
-    "tuning": ["chelsea", "astronaut", "immunohistochemistry", "camera", "grass", "coins", "clock", "moon", "cell", "colorwheel"],
+    "tuning": [
+        "chelsea",
+        "astronaut",
+        "immunohistochemistry",
+        "camera",
+        "grass",
+        "coins",
+        "clock",
+        "moon",
+        "cell",
+        "colorwheel",
+    ],
     "test": ["rocket", "coffee", "hubble_deep_field", "brick", "gravel", "retina"],
 }
 
@@ -84,7 +100,9 @@ def crops(half, count):
         pixels = np.asarray(photo.crop((x, y, x + side, y + side)).resize((224, 224)))
         # So few photographs stand in for many only if each comes in other turns, tints and lights.
         if half == "tuning":
-            pixels = 255 * (np.rot90(pixels, rng.integers(4)) / 255) ** np.exp(rng.normal(0.2, 0.5) + rng.normal(0, 0.3, 3))
+            pixels = 255 * (np.rot90(pixels, rng.integers(4)) / 255) ** np.exp(
+                rng.normal(0.2, 0.5) + rng.normal(0, 0.3, 3)
+            )
         yield normalized(pixels)
 
 
@@ -105,13 +123,22 @@ LANGUAGE_MODELS = {
 @functools.lru_cache(1)
 def language_model(kind):
     name = LANGUAGE_MODELS[kind][0]
-    return AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32), AutoTokenizer.from_pretrained(name)
+    return AutoModelForCausalLM.from_pretrained(
+        name, dtype=torch.float32
+    ), AutoTokenizer.from_pretrained(name)
+
+
+def tokens(half, count, path):
+    rows = passages(AutoTokenizer.from_pretrained(LANGUAGE_MODELS["gpt2"][0]), half, count)
+    save_file({"x": rows[:, :-1].contiguous().numpy()}, path)
 
 
 def with_weights(kind, model_path):
     network, tokenizer = language_model(kind)
     prefix = LANGUAGE_MODELS[kind][1]
-    network.load_state_dict({prefix + name: values for name, values in load_file(model_path).items()}, strict=False)
+    network.load_state_dict(
+        {prefix + name: values for name, values in load_file(model_path).items()}, strict=False
+    )
     return network, tokenizer
 
 
@@ -126,7 +153,10 @@ def logits(kind, half, count, model_path, path):
         else:
             network, tokenizer = with_weights(kind, model_path)
             tokens = passages(tokenizer, half, count)
-            result = {"y": network(tokens[:, :-1]).logits.flatten(0, 1), "next": tokens[:, 1:].flatten()}
+            result = {
+                "y": network(tokens[:, :-1]).logits.flatten(0, 1),
+                "next": tokens[:, 1:].flatten(),
+            }
     save_file({name: values.contiguous().numpy() for name, values in result.items()}, path)
 
 
@@ -137,7 +167,66 @@ def statistics(kind, count, model_path, path):
         return save_statistics(network, pictures("tuning", count).split(1), network, path)
     network, tokenizer = with_weights(kind, model_path)
     samples = passages(tokenizer, "tuning", 128 * count).split(1)
-    save_statistics(network, samples, lambda tokens: network(tokens).logits, path, LANGUAGE_MODELS[kind][1])
+    save_statistics(
+        network, samples, lambda tokens: network(tokens).logits, path, LANGUAGE_MODELS[kind][1]
+    )
+
+
+def phonemes(config_path, half, count, path):
+    """Piper's inputs. It draws no noise when it is judged."""
+    ids = json.loads(Path(config_path).read_text())["phoneme_id_map"]
+    runs = []
+    for sentence in SENTENCES[half][:count]:
+        sounds = subprocess.check_output(
+            ["espeak-ng", "-q", "--ipa", "-v", "en-us", sentence], text=True
+        )
+        spoken = [
+            ids[mark][0] for sound in f"^{sounds}." if sound in ids for mark in (sound, "_")
+        ] + ids["$"]
+        scales = [0, 1, 0] if half == "test" else [0.667, 1, 0.8]
+        runs.append({"input": [spoken], "input_lengths": [len(spoken)], "scales": scales})
+    Path(path).write_text(json.dumps(runs))
+
+
+def spectra(model_path, runs):
+    session = onnxruntime.InferenceSession(model_path)
+    for run in runs:
+        wave = session.run(None, {**run, "scales": np.float32(run["scales"])})[0].ravel()
+        power = abs(stft(wave, nperseg=1024, noverlap=768)[2][:512]) ** 2
+        yield 10 * np.log10(power.reshape(64, 8, -1).mean(1).T + 1e-10)
+
+
+def warped_distance(a, b):
+    """The mean distance in dB between frames, along their best alignment."""
+    costs = cdist(a, b) / np.sqrt(a.shape[1])
+    best = np.full(len(b), np.inf)
+    best[0] = 0
+    for row in costs:
+        best = row + np.minimum.reduce(
+            [np.append(np.full(skip, np.inf), best)[: len(b)] for skip in range(3)]
+        )
+    return best[-1] / len(a)
+
+
+def spectral_distance(original_path, model_path, runs_path, path):
+    runs = json.loads(Path(runs_path).read_text())
+    distances = map(warped_distance, spectra(original_path, runs), spectra(model_path, runs))
+    Path(path).write_text(str(np.mean([*distances])))
+
+
+def dynamic_int8(model_path, path):
+    """onnxruntime's own quantizer, which sees only those weights that are initializers."""
+    model = onnx.load(model_path)
+    for node in [
+        node
+        for node in model.graph.node
+        if node.op_type == "Constant" and node.attribute[0].name == "value"
+    ]:
+        node.attribute[0].t.name = node.output[0]
+        model.graph.initializer.append(node.attribute[0].t)
+        model.graph.node.remove(node)
+    logging.disable(logging.WARNING)
+    quantize_dynamic(model, path, weight_type=QuantType.QUInt8)
 
 
 def ggml(library, kind, path):
@@ -155,5 +244,5 @@ def ggml(library, kind, path):
 
 for request in sys.stdin:
     name, *arguments = json.loads(request)
-    {job.__name__: job for job in (sentences, inputs, logits, statistics, ggml)}[name](*arguments)
+    globals()[name](*arguments)
     print("done", flush=True)

@@ -39,11 +39,11 @@ export function chain<T>(layers: () => T): T {
   }
 }
 
-/** The address of the tensor's values as float32. */
+/** @internal The address of the tensor's values as float32. */
 export const placeInput = (wasm: Wasm, tensor: Tensor): Address =>
   tensor.storage.resident?.address || wasm.put(floatsOf(tensor));
 
-/** Runs a layer that writes a float32 tensor of this shape to `output`. */
+/** @internal Runs a layer that writes a float32 tensor of this shape to `output`. */
 export function runLayer(
   shape: Shape,
   out: Tensor | undefined,

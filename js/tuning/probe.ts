@@ -20,15 +20,13 @@ import { type ForeignTensor, floatsOf, Tensor } from '../tensor/tensor.js';
 import { type RuntimeOptions, type Values, withSession } from './runtime.js';
 import { groupsOf } from './sensitivity.js';
 
-const X = (globalThis as unknown as { X: Record<string, number> }).X ?? {};
-
 // Probes stay where the error still grows with the square of the step.
 const PROBE_BITS = 5;
 const COARSEST_PROBE = 0.25;
 // Among fewer classes, one doubtful sample would outweigh all others.
 const FEWEST_CLASSES = 32;
 // The larger half of a layer's outputs is probed apart if it is this much larger than the rest.
-const UNEVEN_OUTPUTS = X.uneven ?? 1.5;
+const UNEVEN_OUTPUTS = 1.5;
 // A probe draws the errors only once, so of two halves, neither is believed to be this much more than the other.
 const WIDEST_RATIO = 16;
 

@@ -24,7 +24,8 @@ double dot(const Line& a, const Line& b) {
 // The share of a line's energy that the best linear recurrence leaves unexplained.
 double unexplainedShare(const Line& line) {
   std::array<Line, kOrder + 1> lagged;
-  for (size_t lag = 0; lag <= kOrder; ++lag) lagged[lag].assign(line.begin() + lag, line.end() - (kOrder - lag));
+  for (size_t lag = 0; lag <= kOrder; ++lag)
+    lagged[lag].assign(line.begin() + lag, line.end() - (kOrder - lag));
   const double energy = dot(lagged[kOrder], lagged[kOrder]);
   for (size_t lag = 0; lag < kOrder; ++lag) {  // Gram-Schmidt
     const double norm = dot(lagged[lag], lagged[lag]);
@@ -54,11 +55,13 @@ bool isBand(const Line& line) {
   const auto isZero = [](double value) { return value == 0; };
   const auto start = std::ranges::find_if_not(line, isZero);
   const auto end = std::find_if_not(start, line.end(), [](double value) { return value > 0; });
-  return end > start && 4 * static_cast<size_t>(end - start) < line.size() && std::all_of(end, line.end(), isZero);
+  return end > start && 4 * static_cast<size_t>(end - start) < line.size() &&
+         std::all_of(end, line.end(), isZero);
 }
 
 // Line `i` starts at `i * across`, and goes on in strides of `along`.
-bool mostLinesAreComputed(const float* values, size_t lines, size_t across, size_t length, size_t along, Element type) {
+bool mostLinesAreComputed(const float* values, size_t lines, size_t across, size_t length,
+                          size_t along, Element type) {
   if (length < kShortestLine) return false;
   const size_t sampled = std::min(lines, kSampledLines);
   size_t computed = 0;

@@ -12,7 +12,8 @@ constexpr uint64_t mix(uint64_t bits) {
 
 }  // namespace
 
-Fingerprints fingerprint(Bytes data, size_t width, uint64_t rows, uint64_t columns, uint64_t first) {
+Fingerprints fingerprint(Bytes data, size_t width, uint64_t rows, uint64_t columns,
+                         uint64_t first) {
   constexpr uint64_t kOdd = 0x9e3779b97f4a7c15U;
   Fingerprints sums;
   uint64_t row = first / columns;

@@ -16,7 +16,8 @@ void addCovariance(std::span<const float> rows, size_t inputs, std::span<float> 
   transposeWords(rows.data(), count, inputs, byInput.data());
   for (size_t start = 0; start < inputs; start += kBand) {
     const size_t end = std::min(inputs, start + kBand);
-    addProducts({&byInput[start * count], count}, {rows.data(), inputs}, {&sums[start * inputs], inputs}, {end - start, count, end});
+    addProducts({&byInput[start * count], count}, {rows.data(), inputs},
+                {&sums[start * inputs], inputs}, {end - start, count, end});
   }
 }
 
@@ -33,7 +34,8 @@ void shrinkCovariance(std::span<float> covariance, size_t inputs, float trust, f
   }
 }
 
-void gatherPatches(std::span<const float> images, size_t channels, std::array<Window, 2> windows, uint32_t seed, std::span<float> rows) {
+void gatherPatches(std::span<const float> images, size_t channels, std::array<Window, 2> windows,
+                   uint32_t seed, std::span<float> rows) {
   // Steps of the golden ratio spread any number of places evenly.
   constexpr uint32_t kGoldenStep = 0x9e3779b9;
   const auto& [down, across] = windows;
@@ -43,7 +45,8 @@ void gatherPatches(std::span<const float> images, size_t channels, std::array<Wi
   const size_t count = rows.size() / (channels * down.taps * across.taps);
   float* to = rows.data();
   for (uint32_t row = 0; row < count; ++row) {
-    const size_t place = count == places ? row : uint64_t{(seed + row) * kGoldenStep} * places >> 32;
+    const size_t place =
+        count == places ? row : uint64_t{(seed + row) * kGoldenStep} * places >> 32;
     const float* from = &images[place / placesInImage * channels * plane];
     const size_t top = place % placesInImage / across.places() * down.stride - down.padBefore;
     const size_t left = place % across.places() * across.stride - across.padBefore;
@@ -61,16 +64,21 @@ double energyOfOutputs(std::span<const float> rows, const Matrix& weights, bool 
   const size_t inputs = outputsAreColumns ? weights.rows() : weights.columns();
   const size_t outputs = weights.size() / inputs;
   const Buffer<float> transposed(outputsAreColumns ? 0 : weights.size());
-  if (!outputsAreColumns) transposeWords(weights.values().data(), outputs, inputs, transposed.data());
+  if (!outputsAreColumns)
+    transposeWords(weights.values().data(), outputs, inputs, transposed.data());
   std::vector<float> results(rows.size() / inputs * outputs);
-  addProducts({rows.data(), inputs}, {outputsAreColumns ? weights.values().data() : transposed.data(), outputs}, {results.data(), outputs}, {rows.size() / inputs, inputs, outputs});
+  addProducts({rows.data(), inputs},
+              {outputsAreColumns ? weights.values().data() : transposed.data(), outputs},
+              {results.data(), outputs}, {rows.size() / inputs, inputs, outputs});
   return sumOfSquares(results);
 }
 
-double errorInBytes(std::span<const float> rows, std::span<const float> factors, std::span<const float> sizes) {
+double errorInBytes(std::span<const float> rows, std::span<const float> factors,
+                    std::span<const float> sizes) {
   const size_t inputs = factors.size();
   double codeEnergy = 0;
-  for (size_t i = 0; i < inputs; ++i) codeEnergy += double{sizes[i] / factors[i]} * (sizes[i] / factors[i]);
+  for (size_t i = 0; i < inputs; ++i)
+    codeEnergy += double{sizes[i] / factors[i]} * (sizes[i] / factors[i]);
   double total = 0;
   for (size_t at = 0; at < rows.size(); at += inputs) {
     double largest = 0;

@@ -25,17 +25,22 @@ struct Window {
   size_t padBefore;
   size_t padAfter;
 
-  [[nodiscard]] size_t places() const { return (size + padBefore + padAfter - (taps - 1) * dilation - 1) / stride + 1; }
+  [[nodiscard]] size_t places() const {
+    return (size + padBefore + padAfter - (taps - 1) * dilation - 1) / stride + 1;
+  }
 };
 
 // Fills `rows` with what a kernel of `channels` channels sees of `images`, at places all over them.
-void gatherPatches(std::span<const float> images, size_t channels, std::array<Window, 2> windows, uint32_t seed, std::span<float> rows);
+void gatherPatches(std::span<const float> images, size_t channels, std::array<Window, 2> windows,
+                   uint32_t seed, std::span<float> rows);
 
-// The sum of the squares of a layer's outputs. Each row of `weights` is an output, unless `outputsAreColumns`.
+// The sum of the squares of a layer's outputs. Each row of `weights` is an output, unless
+// `outputsAreColumns`.
 double energyOfOutputs(std::span<const float> rows, const Matrix& weights, bool outputsAreColumns);
 
 // The squared error, over the signal, of rounding each row to 8 bits once it is times `factors`.
 // `sizes` are those of the weights that each input meets.
-double errorInBytes(std::span<const float> rows, std::span<const float> factors, std::span<const float> sizes);
+double errorInBytes(std::span<const float> rows, std::span<const float> factors,
+                    std::span<const float> sizes);
 
 }  // namespace tensorpress

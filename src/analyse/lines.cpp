@@ -12,7 +12,8 @@ void measureLines(const Matrix& matrix, const Usage& usage, const LineSizes& siz
     for (size_t i = 0; i < shifts.size(); ++i) codes[i] += shifts[i];
     return codes;
   };
-  const Matrix values = normalised(matrix, {factorsOf(usage.rowShifts, matrix.rows()), factorsOf(usage.columnShifts, matrix.columns()), 1});
+  const Matrix values = normalised(matrix, {factorsOf(usage.rowShifts, matrix.rows()),
+                                            factorsOf(usage.columnShifts, matrix.columns()), 1});
   for (size_t r = 0; r < values.rows(); ++r) {
     const std::span<const float> row = values.row(r);
     Vec total = wasm_f32x4_splat(0);

@@ -25,7 +25,9 @@ std::vector<float> sampleOf(const Matrix& matrix, bool lessRowAbove) {
   std::vector<float> sample(count);
   for (size_t i = 0; i < count; ++i) {
     const size_t at = i * span + hashToBits(i, 24) % span;
-    sample[i] = matrix.values()[at] - (lessRowAbove && at >= matrix.columns() ? matrix.values()[at - matrix.columns()] : 0);
+    sample[i] =
+        matrix.values()[at] -
+        (lessRowAbove && at >= matrix.columns() ? matrix.values()[at - matrix.columns()] : 0);
   }
   return sample;
 }
@@ -43,14 +45,19 @@ double savedByClasses(const Matrix& matrix) {
     rows.push_back(sumOfLanes(total));
   }
   double variance = 0;
-  for (const auto& octaves : {octavesOfLines(rows, matrix.columns()), octavesOfLines(std::vector<double>(columns.data(), &columns[matrix.columns() - 1] + 1), matrix.rows())}) {
-    for (const double octave : octaves) variance += octave * octave / static_cast<double>(octaves.size());
+  for (const auto& octaves :
+       {octavesOfLines(rows, matrix.columns()),
+        octavesOfLines(std::vector<double>(columns.data(), &columns[matrix.columns() - 1] + 1),
+                       matrix.rows())}) {
+    for (const double octave : octaves)
+      variance += octave * octave / static_cast<double>(octaves.size());
   }
   // The entropy of a mix of normal values, less that of each alone.
   return portableLog2(1 + 0.8 * variance) / 2;
 }
 
-// What the trellis saves against rounding, by the bits that rounding takes. Measured on normal values.
+// What the trellis saves against rounding, by the bits that rounding takes. Measured on normal
+// values.
 double savedByTrellis(double bits) { return std::min(0.155, 0.06 * bits); }
 
 double bitsPerValue(std::span<const float> sample, float step) {
@@ -80,15 +87,16 @@ Survey surveyPiece(Bytes data, Elements elements, const Usage& usage, bool measu
   Survey survey{examine(matrix, elements.type)};
 
   const ValueSample values = sampleValues(data, elements.width());
-  const bool repeats = 2 * values.distinct < values.size || 8 * values.commonestCount > values.size ||
-                       repeatedShare(data) > 0.25;
+  const bool repeats = 2 * values.distinct < values.size ||
+                       8 * values.commonestCount > values.size || repeatedShare(data) > 0.25;
   elements.version = 2;
   if (measuresExact || repeats || survey.finding != Finding::Ordinary) {
     Writer exact;
     encodeElements(data, elements, exact);
     survey.exactBytes = static_cast<double>(std::min(exact.size(), data.size()));
   }
-  if (survey.finding == Finding::Ordinary && values.distinct <= 3 && 4 * survey.exactBytes <= count) survey.finding = Finding::Mask;
+  if (survey.finding == Finding::Ordinary && values.distinct <= 3 && 4 * survey.exactBytes <= count)
+    survey.finding = Finding::Mask;
 
   survey.bytes.fill(kBytesPerBlock);
   if (survey.finding == Finding::NotFinite) return survey;
@@ -107,8 +115,11 @@ Survey surveyPiece(Bytes data, Elements elements, const Usage& usage, bool measu
   const std::vector<float> sample = sampleOf(rest, fit.rowsFollowEachOther);
   for (size_t rung = 0; rung < kRungs; ++rung) {
     const double rounded = bitsPerValue(sample, stepOfRung(rung));
-    const double saved = byClasses * std::min(1.0, rounded / 3) + (isOnTrellis ? savedByTrellis(rounded) : 0);
-    survey.bytes[rung] += sideBytes + (hasClasses ? std::max(rounded / 2, rounded - saved) : rounded + kBitsLostOnGrid) * count / 8;
+    const double saved =
+        byClasses * std::min(1.0, rounded / 3) + (isOnTrellis ? savedByTrellis(rounded) : 0);
+    survey.bytes[rung] += sideBytes + (hasClasses ? std::max(rounded / 2, rounded - saved)
+                                                  : rounded + kBitsLostOnGrid) *
+                                          count / 8;
   }
   return survey;
 }

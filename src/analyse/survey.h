@@ -14,7 +14,8 @@ Finding examine(const Matrix& matrix, Element type);
 // Whether the values come from a formula: sums of a few waves, or bands of a filter bank.
 bool looksComputed(const Matrix& matrix, Element type);
 
-// Sizes are predicted for relative steps from 4 down, two to an octave. As in js/encoder/plan/sizes.ts.
+// Sizes are predicted for relative steps from 4 down, two to an octave. As in
+// js/encoder/plan/sizes.ts.
 constexpr size_t kRungs = 14;
 constexpr float stepOfRung(size_t rung) { return factorOf(kUnitFactor + 8 - 2 * rung); }
 
@@ -22,7 +23,7 @@ struct Survey {
   Finding finding = Finding::Ordinary;
   double exactBytes = 0;               // 0 where it was not measured
   std::array<double, kRungs> bytes{};  // at each rung
-  uint8_t version = 1;  // of the format, for the codec that it will get
+  uint8_t version = 1;                 // of the format, for the codec that it will get
 };
 
 // Exact coding is tried if asked for, and where values repeat so that it may beat a grid.

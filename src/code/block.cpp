@@ -44,7 +44,8 @@ Status BlockReader::readWidth(size_t total, size_t& width) {
 
 Status BlockReader::dispatch(MutableBytes out, bool holdsBase) {
   const auto codec = read<Codec>();
-  if (codec >= Codec::Unchanged && codec <= Codec::TrellisFromBase && !holdsBase) return corrupt("a block needs a base, and has none");
+  if (codec >= Codec::Unchanged && codec <= Codec::TrellisFromBase && !holdsBase)
+    return corrupt("a block needs a base, and has none");
   switch (codec) {
     case Codec::Stored: copyBytes(take(out.size()), out.data()); return {};
     case Codec::Fill: std::ranges::fill(out, read()); return {};

@@ -1,5 +1,6 @@
 // A block is a codec's number and what that codec needs to restore a known number of bytes. Most
-// codecs only rearrange bytes and hand the results to further blocks. docs/format.md specifies each.
+// codecs only rearrange bytes and hand the results to further blocks. docs/format.md specifies
+// each.
 #pragma once
 
 #include "base/reader.h"

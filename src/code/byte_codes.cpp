@@ -1,4 +1,5 @@
-// 8-bit weights are codes already, with a step of 1. Those that we made ourselves follow the trellis.
+// 8-bit weights are codes already, with a step of 1. Those that we made ourselves follow the
+// trellis.
 #include "code/grid.h"
 #include "entropy/states.h"
 
@@ -25,7 +26,8 @@ bool followTrellis(Bytes data, uint8_t zero, Chains chains) {
 }
 
 size_t columnsOf(Bytes data, Elements elements) {
-  return elements.columns > 0 && data.size() % elements.columns == 0 ? elements.columns : data.size();
+  return elements.columns > 0 && data.size() % elements.columns == 0 ? elements.columns
+                                                                     : data.size();
 }
 
 uint8_t zeroOf(Elements elements) { return elements.type == Element::Uint8 ? 128 : 0; }
@@ -34,7 +36,12 @@ uint8_t zeroOf(Elements elements) { return elements.type == Element::Uint8 ? 128
 
 Codes codesOfBytes(Bytes data, Elements elements) {
   const size_t columns = columnsOf(data, elements);
-  Codes codes{elements.type, 1, std::vector(data.size() / columns, kUnitFactor), std::vector(columns, kUnitFactor), Pattern::Free, Buffer<int32_t>(data.size())};
+  Codes codes{elements.type,
+              1,
+              std::vector(data.size() / columns, kUnitFactor),
+              std::vector(columns, kUnitFactor),
+              Pattern::Free,
+              Buffer<int32_t>(data.size())};
   const uint8_t zero = zeroOf(elements);
   for (size_t i = 0; i < data.size(); ++i) codes.values[i] = (data[i] ^ zero ^ 128) - 128;
   return codes;
@@ -43,7 +50,8 @@ Codes codesOfBytes(Bytes data, Elements elements) {
 std::optional<Codes> codesOnTrellis(Bytes data, Elements elements) {
   const size_t columns = columnsOf(data, elements);
   const bool isDown = followTrellis(data, zeroOf(elements), {columns, 1, columns});
-  if (!isDown && !followTrellis(data, zeroOf(elements), {data.size() / columns, columns, 1})) return std::nullopt;
+  if (!isDown && !followTrellis(data, zeroOf(elements), {data.size() / columns, columns, 1}))
+    return std::nullopt;
   Codes codes = codesOfBytes(data, elements);
   codes.pattern = isDown ? Pattern::TrellisDownColumns : Pattern::TrellisAlongRows;
   return codes;

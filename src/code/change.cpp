@@ -13,7 +13,8 @@ bool encodeChange(Bytes data, Bytes base, Elements elements, const Codes* codes,
   if (elements.isFloat()) return encodeDifferences(data, base, elements, out);
   if (!elements.isByte()) return false;
   const std::optional<Codes> onTrellis = codesOnTrellis(data, elements);
-  return onTrellis ? encodeTrellisFromBase(*onTrellis, data, base, out) : encodeTrellisFromBase(codesOfBytes(data, elements), data, base, out);
+  return onTrellis ? encodeTrellisFromBase(*onTrellis, data, base, out)
+                   : encodeTrellisFromBase(codesOfBytes(data, elements), data, base, out);
 }
 
 }  // namespace tensorpress

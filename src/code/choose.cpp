@@ -88,7 +88,8 @@ void encodeSmallIntegers(Bytes data, Elements elements, Writer& out) {
   Writer rival;
   if (const std::optional<Codes> codes = codesOnTrellis(data, elements)) {
     encodeTrellis(*codes, rival);
-  } else if (!encodeClasses(data, columns, false, kWorthwhile * static_cast<double>(out.size() - start), rival)) {
+  } else if (!encodeClasses(data, columns, false,
+                            kWorthwhile * static_cast<double>(out.size() - start), rival)) {
     return;
   }
   out.keepShorter(start, rival);

@@ -41,7 +41,9 @@ class TableCoder {
  public:
   TableCoder(Bytes symbols, const Classified& classified);
 
-  [[nodiscard]] double estimatedBytes() const { return static_cast<double>(head_.size()) + streamBytes_; }
+  [[nodiscard]] double estimatedBytes() const {
+    return static_cast<double>(head_.size()) + streamBytes_;
+  }
   void write(Writer& out) const;
 
  private:
@@ -53,6 +55,7 @@ class TableCoder {
 };
 
 // Appends a block of classes, unless it would take more than `mostBytes`.
-bool encodeClasses(Bytes symbols, size_t columns, bool followsTrellis, double mostBytes, Writer& out);
+bool encodeClasses(Bytes symbols, size_t columns, bool followsTrellis, double mostBytes,
+                   Writer& out);
 
 }  // namespace tensorpress

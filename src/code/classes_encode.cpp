@@ -35,13 +35,15 @@ Lines sumDistances(Bytes symbols, size_t columns, uint8_t centre) {
 }
 
 double meanSquare(std::span<const double> values) {
-  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / static_cast<double>(values.size());
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) /
+         static_cast<double>(values.size());
 }
 
 std::vector<uint8_t> numbersFor(std::span<const double> octaves, double spacing, int middle) {
   std::vector<uint8_t> numbers;
   for (const double octave : octaves) {
-    numbers.push_back(middle + static_cast<int>(std::floor(std::clamp(octave / spacing, -8.0, 8.0) + 0.5)));
+    numbers.push_back(middle +
+                      static_cast<int>(std::floor(std::clamp(octave / spacing, -8.0, 8.0) + 0.5)));
   }
   return numbers;
 }
@@ -54,8 +56,10 @@ struct Classes {
 
 Classes chooseClasses(Bytes symbols, size_t columns, size_t most) {
   const Histogram counts = sampleBytes(symbols);
-  const Lines sums = sumDistances(symbols, columns, std::ranges::max_element(counts) - counts.begin());
-  const Lines octaves{octavesOfLines(sums.rows, columns), octavesOfLines(sums.columns, sums.rows.size())};
+  const Lines sums =
+      sumDistances(symbols, columns, std::ranges::max_element(counts) - counts.begin());
+  const Lines octaves{octavesOfLines(sums.rows, columns),
+                      octavesOfLines(sums.columns, sums.rows.size())};
   // The classes reach two and a half deviations to either side.
   const double width = 5 * std::sqrt(meanSquare(octaves.rows) + meanSquare(octaves.columns));
   const size_t count = std::min(most, static_cast<size_t>(width / kFinestSpacing + 1.9));
@@ -67,7 +71,8 @@ Classes chooseClasses(Bytes symbols, size_t columns, size_t most) {
 void writeTables(std::span<const Roots> tables, size_t first, size_t last, Writer& out) {
   std::vector<uint8_t> changes;
   for (const Roots& roots : tables) {
-    for (size_t symbol = first; symbol <= last; ++symbol) changes.push_back(roots[symbol] - (symbol > first ? roots[symbol - 1] : 0));
+    for (size_t symbol = first; symbol <= last; ++symbol)
+      changes.push_back(roots[symbol] - (symbol > first ? roots[symbol - 1] : 0));
   }
   encodeSymbols(changes, out);
 }
@@ -88,17 +93,20 @@ std::vector<double> octavesOfLines(std::span<const double> sums, size_t length) 
   const double variance = meanSquare(octaves);
   const double real = variance - kChanceVariance / static_cast<double>(length);
   const double lostToRounding = kFinestSpacing * kFinestSpacing / 24;
-  const bool pays = (real - lostToRounding) * kBitsPerVariance * static_cast<double>(length) > kBitsPerLine;
+  const bool pays =
+      (real - lostToRounding) * kBitsPerVariance * static_cast<double>(length) > kBitsPerLine;
   for (double& octave : octaves) octave *= pays ? real / variance : 0;
   return octaves;
 }
 
-TableCoder::TableCoder(Bytes symbols, const Classified& classified) : symbols_(symbols), choices_(classified.classes) {
+TableCoder::TableCoder(Bytes symbols, const Classified& classified)
+    : symbols_(symbols), choices_(classified.classes) {
   const bool followsTrellis = classified.trellisColumns > 0;
   uint8_t* __restrict const choices = classified.classes.data();
   if (followsTrellis) {
     const Buffer<> states = statesOf(symbols, classified.trellisColumns);
-    for (size_t i = 0; i < symbols.size(); ++i) choices[i] = (choices[i] | states[i]) >> (kStateBits - 1);
+    for (size_t i = 0; i < symbols.size(); ++i)
+      choices[i] = (choices[i] | states[i]) >> (kStateBits - 1);
   } else {
     for (size_t i = 0; i < symbols.size(); ++i) choices[i] >>= kStateBits;
   }
@@ -114,7 +122,8 @@ TableCoder::TableCoder(Bytes symbols, const Classified& classified) : symbols_(s
       if (table[symbol] == 0) continue;
       first = std::min(first, symbol);
       last = std::max(last, symbol);
-      streamBytes_ += table[symbol] * (kRansBits - portableLog2(starts[symbol + 1] - starts[symbol])) / 8;
+      streamBytes_ +=
+          table[symbol] * (kRansBits - portableLog2(starts[symbol + 1] - starts[symbol])) / 8;
     }
   }
   streamBytes_ += 4 * kRansLanes;
@@ -131,9 +140,11 @@ void TableCoder::write(Writer& out) const {
   ransEncode(symbols_.first(coded), choices_, tables_, out);
 }
 
-bool encodeClasses(Bytes symbols, size_t columns, bool followsTrellis, double mostBytes, Writer& out) {
+bool encodeClasses(Bytes symbols, size_t columns, bool followsTrellis, double mostBytes,
+                   Writer& out) {
   const size_t affordable = symbols.size() / kValuesPerTable / (followsTrellis ? 2 : 1);
-  const Classes chosen = chooseClasses(symbols, columns, std::clamp<size_t>(affordable, 1, kMostClasses));
+  const Classes chosen =
+      chooseClasses(symbols, columns, std::clamp<size_t>(affordable, 1, kMostClasses));
   const Buffer<> classes(symbols.size() + columns + kVecBytes);
   spreadClasses(chosen.rows, chosen.columns, chosen.count, classes.data());
   const TableCoder coder(symbols, {classes, chosen.count, followsTrellis ? columns : 0});

@@ -1,5 +1,6 @@
 // Floats, exactly, from the base's. The line of numbers is cut into cells whose width is a power of
-// two. A symbol says how many cells a value has moved, and plain bits say where in its cell it lies.
+// two. A symbol says how many cells a value has moved, and plain bits say where in its cell it
+// lies.
 #pragma once
 
 #include "code/classes.h"
@@ -16,23 +17,31 @@ struct FloatLayout {
   uint32_t signShift;
 
   explicit constexpr FloatLayout(Element type)
-      : mantissaBits(type == Element::Float32 ? 23 : (type == Element::Float16 ? 10 : 7)), signShift(type == Element::Float32 ? 31 : 15) {}
+      : mantissaBits(type == Element::Float32 ? 23 : (type == Element::Float16 ? 10 : 7)),
+        signShift(type == Element::Float32 ? 31 : 15) {}
 
   [[nodiscard]] uint32_t sizeOf(uint32_t word) const { return word & ((1U << signShift) - 1); }
-  [[nodiscard]] uint32_t exponentOf(uint32_t word) const { return std::max(1U, sizeOf(word) >> mantissaBits); }
+  [[nodiscard]] uint32_t exponentOf(uint32_t word) const {
+    return std::max(1U, sizeOf(word) >> mantissaBits);
+  }
   // With its leading 1.
-  [[nodiscard]] uint32_t mantissaOf(uint32_t word) const { return sizeOf(word) - ((exponentOf(word) - 1) << mantissaBits); }
+  [[nodiscard]] uint32_t mantissaOf(uint32_t word) const {
+    return sizeOf(word) - ((exponentOf(word) - 1) << mantissaBits);
+  }
 };
 
 struct DifferenceScales {
   FloatLayout layout;
   size_t columns;
   size_t classes;
-  // A row's cells are 2 to half of this, plus its byte, wide; but none is narrower than the base's precision.
+  // A row's cells are 2 to half of this, plus its byte, wide; but none is narrower than the base's
+  // precision.
   uint32_t least;
   Bytes rows;
 
-  [[nodiscard]] uint32_t scaleOf(size_t row) const { return rows[row] == 0 ? 0 : least + rows[row]; }
+  [[nodiscard]] uint32_t scaleOf(size_t row) const {
+    return rows[row] == 0 ? 0 : least + rows[row];
+  }
 };
 
 // Each of the base's words, widened.

@@ -27,17 +27,24 @@ class BitReader {
   size_t at_ = 0;
 };
 
-TP_INLINE inline uint32_t movedWord(FloatLayout layout, uint32_t word, uint32_t scale, uint8_t symbol, BitReader& bits) {
-  if (symbol <= kSameWord) [[unlikely]] return symbol == kSameWord ? word : bits.take(layout.signShift + 1);
+TP_INLINE inline uint32_t movedWord(FloatLayout layout, uint32_t word, uint32_t scale,
+                                    uint8_t symbol, BitReader& bits) {
+  if (symbol <= kSameWord) [[unlikely]]
+    return symbol == kSameWord ? word : bits.take(layout.signShift + 1);
   const uint32_t width = std::max(scale / 2, layout.exponentOf(word));
-  const int32_t cell = static_cast<int32_t>(layout.mantissaOf(word) >> std::min(31U, width - layout.exponentOf(word))) + symbol - 128;
+  const int32_t cell = static_cast<int32_t>(layout.mantissaOf(word) >>
+                                            std::min(31U, width - layout.exponentOf(word))) +
+                       symbol - 128;
   const uint32_t sign = (word >> layout.signShift ^ (cell < 0 ? 1 : 0)) << layout.signShift;
   const uint32_t distance = cell ^ cell >> 31;
   // The cells next to 0 span many exponents.
-  if (distance == 0) [[unlikely]] return sign | bits.take(layout.signShift);
-  const int32_t exponent = std::max<int32_t>(1, width + std::bit_width(distance) - 1 - layout.mantissaBits);
+  if (distance == 0) [[unlikely]]
+    return sign | bits.take(layout.signShift);
+  const int32_t exponent =
+      std::max<int32_t>(1, width + std::bit_width(distance) - 1 - layout.mantissaBits);
   const int32_t plainBits = static_cast<int32_t>(width) - exponent;
-  const uint32_t mantissa = plainBits < 0 ? distance >> -plainBits : distance << plainBits | bits.take(plainBits);
+  const uint32_t mantissa =
+      plainBits < 0 ? distance >> -plainBits : distance << plainBits | bits.take(plainBits);
   return sign | (((exponent - 1U) << layout.mantissaBits) + mantissa);
 }
 
@@ -60,7 +67,8 @@ Buffer<> classesOfDifferences(std::span<const uint32_t> base, const DifferenceSc
     const uint32_t scale = scales.scaleOf(row);
 #pragma clang loop vectorize(enable)
     for (const size_t end = std::min(base.size(), at + scales.columns); at < end; ++at) {
-      to[at] = std::min(last, 2 * std::max(scale / 2, layout.exponentOf(base[at])) + 1 - scale) << kStateBits;
+      to[at] = std::min(last, 2 * std::max(scale / 2, layout.exponentOf(base[at])) + 1 - scale)
+               << kStateBits;
     }
   }
   return classes;
@@ -70,7 +78,8 @@ Status decodeDifferences(BlockReader& in, MutableBytes out) {
   const auto type = in.read<Element>();
   const size_t width = widthOfWeight(type);
   DifferenceScales scales{FloatLayout(type), in.varint(), in.read(), in.read<uint16_t>()};
-  if (width < 2 || out.size() % width != 0 || scales.columns == 0) return corrupt("a block has an impossible header");
+  if (width < 2 || out.size() % width != 0 || scales.columns == 0)
+    return corrupt("a block has an impossible header");
   const Buffer<uint32_t> words = wordsOf(out, scales.layout);
   Decoded rows;
   TP_TRY(in.decode(divideUp(words.size(), scales.columns), rows));

@@ -43,7 +43,8 @@ std::vector<int> scalesOfRows(Bytes data, Bytes base, Element type, size_t colum
   const Buffer<> before(4 * count);
   widenWeights(type, data, now);
   widenWeights(type, base, before);
-  const double exponentOfOne = (type == Element::Float16 ? 15 : 127) + FloatLayout(type).mantissaBits;
+  const double exponentOfOne =
+      (type == Element::Float16 ? 15 : 127) + FloatLayout(type).mantissaBits;
   std::vector<int> scales;
   for (size_t start = 0; start < count; start += columns) {
     double total = 0;
@@ -54,20 +55,26 @@ std::vector<int> scalesOfRows(Bytes data, Bytes base, Element type, size_t colum
       total += move;
       ++moved;
     }
-    const double exponent = moved == 0 ? 0 : portableLog2(total / static_cast<double>(moved)) + exponentOfOne - kOctavesBelowMove;
+    const double exponent = moved == 0 ? 0
+                                       : portableLog2(total / static_cast<double>(moved)) +
+                                             exponentOfOne - kOctavesBelowMove;
     scales.push_back(std::max(0, static_cast<int>(2 * exponent)));
   }
   return scales;
 }
 
-uint8_t symbolFor(FloatLayout layout, uint32_t word, uint32_t base, uint32_t scale, BitWriter& bits) {
+uint8_t symbolFor(FloatLayout layout, uint32_t word, uint32_t base, uint32_t scale,
+                  BitWriter& bits) {
   const auto width = static_cast<int32_t>(std::max(scale / 2, layout.exponentOf(base)));
   const auto distanceOf = [&](uint32_t of) {
     const int32_t shift = std::clamp(width - static_cast<int32_t>(layout.exponentOf(of)), -31, 31);
-    return shift < 0 ? int64_t{layout.mantissaOf(of)} << -shift : int64_t{layout.mantissaOf(of) >> shift};
+    return shift < 0 ? int64_t{layout.mantissaOf(of)} << -shift
+                     : int64_t{layout.mantissaOf(of) >> shift};
   };
   const int64_t distance = distanceOf(word);
-  const int32_t plainBits = distance == 0 ? layout.signShift : std::max(0, width - static_cast<int32_t>(layout.exponentOf(word)));
+  const int32_t plainBits =
+      distance == 0 ? layout.signShift
+                    : std::max(0, width - static_cast<int32_t>(layout.exponentOf(word)));
   if (word == base && plainBits > kBitsOfChance) return kSameWord;
   const bool isAcrossZero = (word ^ base) >> layout.signShift != 0;
   const int64_t symbol = 128 + (isAcrossZero ? ~distance : distance) - distanceOf(base);
@@ -90,12 +97,16 @@ bool encodeDifferences(Bytes data, Bytes base, Elements elements, Writer& out) {
   const std::vector<int> wanted = scalesOfRows(data, base, elements.type, columns);
   const int least = std::max(0, std::ranges::max(wanted) - 255);
   std::vector<uint8_t> rows(wanted.size());
-  std::ranges::transform(wanted, rows.begin(), [&](int scale) { return std::max(0, scale - least); });
-  const DifferenceScales scales{layout, columns, std::clamp<size_t>(words.size() / kValuesPerTable, 1, kMostClasses), static_cast<uint32_t>(least), rows};
+  std::ranges::transform(wanted, rows.begin(),
+                         [&](int scale) { return std::max(0, scale - least); });
+  const DifferenceScales scales{layout, columns,
+                                std::clamp<size_t>(words.size() / kValuesPerTable, 1, kMostClasses),
+                                static_cast<uint32_t>(least), rows};
 
   const Buffer<> symbols(words.size());
   BitWriter bits;
-  for (size_t i = 0; i < words.size(); ++i) symbols[i] = symbolFor(layout, words[i], baseWords[i], scales.scaleOf(i / columns), bits);
+  for (size_t i = 0; i < words.size(); ++i)
+    symbols[i] = symbolFor(layout, words[i], baseWords[i], scales.scaleOf(i / columns), bits);
   out.write(Codec::Differences);
   out.write(elements.type);
   out.varint(columns);

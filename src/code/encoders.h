@@ -29,7 +29,9 @@ struct Elements {
   uint8_t version = 1;  // of the format, which bounds the choice of codecs
 
   [[nodiscard]] size_t width() const;
-  [[nodiscard]] bool isFloat() const { return type >= Element::Float16 && type <= Element::Float32; }
+  [[nodiscard]] bool isFloat() const {
+    return type >= Element::Float16 && type <= Element::Float32;
+  }
   [[nodiscard]] bool isByte() const { return type == Element::Int8 || type == Element::Uint8; }
 };
 

@@ -11,8 +11,8 @@ namespace tensorpress {
 
 constexpr size_t kMostComponents = 16;
 
-// What is added to the codes before their factors: a sum of components, each of which is a unit times
-// a signed byte for the row times one for the column.
+// What is added to the codes before their factors: a sum of components, each of which is a unit
+// times a signed byte for the row times one for the column.
 struct Prediction {
   std::vector<float> units;
   std::vector<uint8_t> rows;  // one component after the other

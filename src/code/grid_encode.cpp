@@ -18,7 +18,8 @@ uint8_t chooseEscape(Bytes symbols) {
 Buffer<int32_t> lessRowAbove(const Codes& codes) {
   const size_t columns = codes.columns.size();
   Buffer<int32_t> differences(codes.values.size());
-  for (size_t i = 0; i < differences.size(); ++i) differences[i] = codes.values[i] - (i < columns ? 0 : codes.values[i - columns]);
+  for (size_t i = 0; i < differences.size(); ++i)
+    differences[i] = codes.values[i] - (i < columns ? 0 : codes.values[i - columns]);
   return differences;
 }
 
@@ -30,15 +31,18 @@ uint32_t chooseShift(std::span<const int32_t> codes, uint32_t dropped) {
   const size_t stride = codes.size() / 512 | 1;
   for (const auto& [shift, median] : kShifts) {
     size_t below = 0;
-    for (size_t i = 0; i < codes.size(); i += stride) below += fold(codes[i] >> dropped) <= median ? 1 : 0;
+    for (size_t i = 0; i < codes.size(); i += stride)
+      below += fold(codes[i] >> dropped) <= median ? 1 : 0;
     if (2 * below * stride >= codes.size()) return shift;
   }
   return 8;
 }
 
 void encodeCodes(const Codes& codes, Writer& out) {
-  const bool isSmall = codes.pattern == Pattern::Free && codes.prediction.units.empty() && codes.values.size() < kFewestForTrellis;
-  if ((isSmall && Elements{codes.type}.isFloat()) || codes.pattern == Pattern::LikeRowAbove) return encodeGrid(codes, out);
+  const bool isSmall = codes.pattern == Pattern::Free && codes.prediction.units.empty() &&
+                       codes.values.size() < kFewestForTrellis;
+  if ((isSmall && Elements{codes.type}.isFloat()) || codes.pattern == Pattern::LikeRowAbove)
+    return encodeGrid(codes, out);
   encodeTrellis(codes, out);
 }
 

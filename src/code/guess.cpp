@@ -12,11 +12,14 @@ void widenWeights(Element type, Bytes weights, MutableBytes floats) {
   if (type == Element::Float32) return copyBytes(weights, floats.data());
   if (widthOfWeight(type) == 1) {
     const uint8_t centre = type == Element::Uint8 ? 128 : 0;
-    for (size_t i = 0; i < weights.size(); ++i) store<float>(&floats[4 * i], static_cast<int8_t>(weights[i] ^ centre));
+    for (size_t i = 0; i < weights.size(); ++i)
+      store<float>(&floats[4 * i], static_cast<int8_t>(weights[i] ^ centre));
     return;
   }
   const auto widen = type == Element::Float16 ? widenFloat16 : widenBFloat16;
-  mapGroups<kVecBytes, 2 * kVecBytes>(weights, floats, [=](const uint8_t* from, uint8_t* to) { storePair(to, widen(loadVec(from))); });
+  mapGroups<kVecBytes, 2 * kVecBytes>(weights, floats, [=](const uint8_t* from, uint8_t* to) {
+    storePair(to, widen(loadVec(from)));
+  });
 }
 
 Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes base) {
@@ -34,16 +37,21 @@ Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes 
   if (!grid.units.empty()) restoreWeights(ofFloats, predicted.first(size), predicted.first(size));
 
   const Buffer<float> factors(columns + 3);
-  for (size_t c = 0; c < factors.size(); ++c) factors[c] = factorOf(grid.columns[std::min(c, columns - 1)]);
+  for (size_t c = 0; c < factors.size(); ++c)
+    factors[c] = factorOf(grid.columns[std::min(c, columns - 1)]);
   const Vec resolution = wasm_f32x4_splat(pattern == Pattern::Free ? 8 : 2);
   Buffer<int32_t> guesses(rows * columns + 3);
   for (size_t r = 0; r < rows; ++r) {
     const Vec rowStep = wasm_f32x4_splat(grid.step * factorOf(grid.rows[r]));
     for (size_t c = 0, at = r * columns; c < columns; c += 4, at += 4) {
-      const Vec rest = wasm_f32x4_sub(wasm_f32x4_mul(wasm_f32x4_splat(gain), loadVec(&values[4 * at])), loadVec(&predicted[4 * at]));
-      const Vec guess = wasm_f32x4_mul(resolution, wasm_f32x4_div(rest, wasm_f32x4_mul(rowStep, loadVec(&factors[c]))));
+      const Vec rest =
+          wasm_f32x4_sub(wasm_f32x4_mul(wasm_f32x4_splat(gain), loadVec(&values[4 * at])),
+                         loadVec(&predicted[4 * at]));
+      const Vec guess = wasm_f32x4_mul(
+          resolution, wasm_f32x4_div(rest, wasm_f32x4_mul(rowStep, loadVec(&factors[c]))));
       const Vec isUsable = wasm_f32x4_lt(wasm_f32x4_abs(guess), wasm_f32x4_splat(0x1p24F));
-      storeVec(&guesses[at], wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_floor(wasm_v128_and(guess, isUsable))));
+      storeVec(&guesses[at],
+               wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_floor(wasm_v128_and(guess, isUsable))));
     }
   }
   if (pattern != Pattern::TrellisAlongRows) return guesses;

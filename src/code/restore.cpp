@@ -22,7 +22,8 @@ void predictRow(const Grid& grid, size_t r, const float* basis, size_t stride, f
     for (size_t c = 0; c < stride; c += 8) {
       unroll<2>([&](auto i) TP_INLINE {
         float* const sum = sums + c + 4 * i;
-        storeVec(sum, wasm_f32x4_add(wasm_v128_and(loadVec(sum), kept), wasm_f32x4_mul(scale, loadVec(basis + c + 4 * i))));
+        storeVec(sum, wasm_f32x4_add(wasm_v128_and(loadVec(sum), kept),
+                                     wasm_f32x4_mul(scale, loadVec(basis + c + 4 * i))));
       });
     }
   }
@@ -38,7 +39,8 @@ void scaleCodes(const Grid& grid, uint8_t* codes) {
   float* const basis = predicted + stride;
   for (size_t c = 0; c < columns; ++c) {
     factors[c] = factorOf(grid.columns[c]);
-    for (size_t k = 0; k < grid.units.size(); ++k) basis[k * stride + c] = static_cast<int8_t>(grid.predictionColumns[k * columns + c]);
+    for (size_t k = 0; k < grid.units.size(); ++k)
+      basis[k * stride + c] = static_cast<int8_t>(grid.predictionColumns[k * columns + c]);
   }
   const Vec most = wasm_f32x4_splat(largestOf(grid.type));
   const Vec least = wasm_f32x4_neg(most);
@@ -51,7 +53,8 @@ void scaleCodes(const Grid& grid, uint8_t* codes) {
       return wasm_f32x4_pmax(least, wasm_f32x4_pmin(most, value));
     };
     size_t c = 0;
-    for (; c + 4 <= columns; c += 4, codes += kVecBytes) storeVec(codes, weights(loadVec(codes), c));
+    for (; c + 4 <= columns; c += 4, codes += kVecBytes)
+      storeVec(codes, weights(loadVec(codes), c));
 #pragma clang loop unroll(disable)
     for (; c < columns; ++c, codes += 4)
       store(codes, wasm_i32x4_extract_lane(weights(wasm_u32x4_splat(load<uint32_t>(codes)), c), 0));
@@ -61,7 +64,9 @@ void scaleCodes(const Grid& grid, uint8_t* codes) {
 // Adding this leaves a small float's nearest integer in the low bits.
 Vec roundToShorts(VecPair floats) {
   const Vec magic = wasm_f32x4_splat(0x1.8p23F);
-  const auto round = [=](Vec values) { return wasm_i32x4_sub(wasm_f32x4_add(values, magic), magic); };
+  const auto round = [=](Vec values) {
+    return wasm_i32x4_sub(wasm_f32x4_add(values, magic), magic);
+  };
   return wasm_i16x8_narrow_i32x4(round(floats.first), round(floats.second));
 }
 
@@ -76,7 +81,9 @@ void restoreWeights(const Grid& grid, MutableBytes codes, MutableBytes weights) 
   if (widthOfWeight(grid.type) == 1) {
     const Vec centre = wasm_u8x16_splat(grid.type == Element::Uint8 ? 128 : 0);
     mapGroups<4 * kVecBytes, kVecBytes>(codes, weights, [=](const uint8_t* from, uint8_t* to) {
-      storeVec(to, wasm_v128_xor(centre, wasm_i8x16_narrow_i16x8(roundToShorts(loadPair(from)), roundToShorts(loadPair(from + 2 * kVecBytes)))));
+      storeVec(to, wasm_v128_xor(centre, wasm_i8x16_narrow_i16x8(
+                                             roundToShorts(loadPair(from)),
+                                             roundToShorts(loadPair(from + 2 * kVecBytes)))));
     });
     return;
   }

@@ -20,13 +20,17 @@ uint32_t joinSixteen(const Planes& planes, size_t at, uint8_t* codes) {
   const Vec high = wasm_v128_xor(symbols, wasm_u8x16_splat(kCentreSymbol));
   const Vec zero = wasm_i32x4_splat(0);
   const VecPair low = interleave<1>(planes.low.empty() ? zero : loadVec(&planes.low[at]), zero);
-  const Vec isOdd = planes.states.empty() ? zero : wasm_i8x16_gt(loadVec(&planes.states[at]), wasm_i8x16_splat(3));
+  const Vec isOdd = planes.states.empty()
+                        ? zero
+                        : wasm_i8x16_gt(loadVec(&planes.states[at]), wasm_i8x16_splat(3));
   const VecPair odd = interleave<1>(wasm_i8x16_neg(isOdd), zero);
   // A code is 1 or 2 times its number, plus its oddness.
   const Vec factors = wasm_i32x4_splat(planes.states.empty() ? 0x10001 : 0x10002);
   const auto eight = [&](Vec upper, Vec lower, Vec oddness, uint8_t* to) TP_INLINE {
-    const VecPair terms = interleave<2>(wasm_v128_or(wasm_i16x8_shl(upper, planes.shift), lower), oddness);
-    storePair(to, {wasm_i32x4_dot_i16x8(terms.first, factors), wasm_i32x4_dot_i16x8(terms.second, factors)});
+    const VecPair terms =
+        interleave<2>(wasm_v128_or(wasm_i16x8_shl(upper, planes.shift), lower), oddness);
+    storePair(to, {wasm_i32x4_dot_i16x8(terms.first, factors),
+                   wasm_i32x4_dot_i16x8(terms.second, factors)});
   };
   eight(wasm_i16x8_extend_low_i8x16(high), low.first, odd.first, codes + 4 * at);
   eight(wasm_i16x8_extend_high_i8x16(high), low.second, odd.second, codes + 4 * at + 2 * kVecBytes);
@@ -36,15 +40,18 @@ uint32_t joinSixteen(const Planes& planes, size_t at, uint8_t* codes) {
 uint32_t joinOne(const Planes& planes, size_t at, Reader& escapes) {
   const uint8_t symbol = planes.symbols[at];
   if (symbol == kZeroSymbol) return 0;
-  const auto folded = static_cast<uint32_t>(symbol < kZeroSymbol ? escapes.varint() : fold(symbol - kCentreSymbol));
-  const uint32_t number = (folded >> 1 ^ (0 - (folded & 1))) << planes.shift | (planes.low.empty() ? 0 : planes.low[at]);
+  const auto folded =
+      static_cast<uint32_t>(symbol < kZeroSymbol ? escapes.varint() : fold(symbol - kCentreSymbol));
+  const uint32_t number = (folded >> 1 ^ (0 - (folded & 1))) << planes.shift |
+                          (planes.low.empty() ? 0 : planes.low[at]);
   return planes.states.empty() ? number : 2 * number + oddnessOf(planes.states[at]);
 }
 
 Status joinCodes(const Planes planes, Reader escapes, uint8_t* codes) {
   const size_t count = planes.symbols.size();
   for (size_t at = 0; at < count; at += kVecBytes) {
-    uint32_t left = at + kVecBytes <= count ? joinSixteen(planes, at, codes) : (1U << (count - at)) - 1;
+    uint32_t left =
+        at + kVecBytes <= count ? joinSixteen(planes, at, codes) : (1U << (count - at)) - 1;
     for (; left != 0; left &= left - 1) {
       const size_t i = at + std::countr_zero(left);
       store(codes + 4 * i, joinOne(planes, i, escapes));
@@ -72,20 +79,34 @@ Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
   const size_t escapeBytes = in.varint();
   const size_t width = widthOfWeight(element);
   const size_t count = width == 0 ? 0 : out.size() / width;
-  const bool valid = pattern != Pattern::LikeRowAbove && pattern <= Pattern::TrellisAlongRows && shift <= (isFromBase ? 0 : 8) &&
-                     step > 0 && columns > 0 && columns <= count && out.size() % (columns * width) == 0 &&
-                     escapeBytes <= 4 * count && components <= std::min({kMostComponents, columns, count / columns});
+  const bool valid = pattern != Pattern::LikeRowAbove && pattern <= Pattern::TrellisAlongRows &&
+                     shift <= (isFromBase ? 0 : 8) && step > 0 && columns > 0 && columns <= count &&
+                     out.size() % (columns * width) == 0 && escapeBytes <= 4 * count &&
+                     components <= std::min({kMostComponents, columns, count / columns});
   if (!valid) return corrupt("a block has an impossible header");
   const size_t rows = count / columns;
   std::array<float, kMostComponents> units{};
   for (size_t k = 0; k < components; ++k) units[k] = in.read<float>();
   std::array<Decoded, 7> blocks;
-  const std::array sizes{rows, columns, components * rows, components * columns, shift == 0 ? 0 : count, escapeBytes, isFromBase ? 0 : count};
+  const std::array sizes{rows,
+                         columns,
+                         components * rows,
+                         components * columns,
+                         shift == 0 ? 0 : count,
+                         escapeBytes,
+                         isFromBase ? 0 : count};
   for (size_t i = 0; i < blocks.size(); ++i) {
     if (sizes[i] > 0) TP_TRY(in.decode(sizes[i], blocks[i]));
   }
-  auto& [rowFactors, columnFactors, predictionRows, predictionColumns, low, escapes, symbols] = blocks;
-  const Grid grid{element, step, rowFactors.bytes, columnFactors.bytes, std::span(units).first(components), predictionRows.bytes, predictionColumns.bytes};
+  auto& [rowFactors, columnFactors, predictionRows, predictionColumns, low, escapes, symbols] =
+      blocks;
+  const Grid grid{element,
+                  step,
+                  rowFactors.bytes,
+                  columnFactors.bytes,
+                  std::span(units).first(components),
+                  predictionRows.bytes,
+                  predictionColumns.bytes};
   const bool isTransposed = pattern == Pattern::TrellisAlongRows;
   const size_t chains = pattern == Pattern::Free ? 0 : (isTransposed ? rows : columns);
 
@@ -95,9 +116,11 @@ Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
     symbols.storage = Buffer<>(count);
     symbols.bytes = symbols.storage;
     const Buffer<> classes = classesOfGuesses(guesses.first(count), chains);
-    TP_TRY(decodeClassified(in, {classes, kMostClasses, chains < kRansLanes ? 0 : chains}, symbols.storage));
+    TP_TRY(decodeClassified(in, {classes, kMostClasses, chains < kRansLanes ? 0 : chains},
+                            symbols.storage));
   }
-  const Buffer<> states = chains == 0 ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, chains);
+  const Buffer<> states =
+      chains == 0 ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, chains);
   const Buffer<> wide(width == 4 ? 0 : 4 * count);
   const MutableBytes codes = width == 4 ? out : wide;
   const Buffer<> transposed(isTransposed ? 4 * count : 0);

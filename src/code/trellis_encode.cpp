@@ -1,4 +1,5 @@
-// The lossy codec of format version 2. Where codes follow the trellis, their lowest bit is not stored.
+// The lossy codec of format version 2. Where codes follow the trellis, their lowest bit is not
+// stored.
 #include <cmath>
 
 #include "code/classes.h"
@@ -19,7 +20,8 @@ struct Planes {
 void markZeros(std::span<const int32_t> codes, size_t chains, const Planes& planes) {
   const Buffer<> states = statesOf(planes.low.size() > 0 ? planes.low : planes.symbols, chains);
   uint8_t* __restrict const symbols = planes.symbols.data();
-  for (size_t i = 0; i < codes.size(); ++i) symbols[i] = (codes[i] & 1) != oddnessOf(states[i]) ? kZeroSymbol : symbols[i];
+  for (size_t i = 0; i < codes.size(); ++i)
+    symbols[i] = (codes[i] & 1) != oddnessOf(states[i]) ? kZeroSymbol : symbols[i];
 }
 
 // `chains` is 0 off the trellis.
@@ -58,7 +60,8 @@ Buffer<int32_t> inStoredOrder(const Codes& codes) {
   return values;
 }
 
-void writeAllButSymbols(Codec codec, const Codes& codes, uint32_t shift, const Planes& planes, Writer& out) {
+void writeAllButSymbols(Codec codec, const Codes& codes, uint32_t shift, const Planes& planes,
+                        Writer& out) {
   const Prediction& prediction = codes.prediction;
   out.write(codec);
   out.write(codes.type);
@@ -102,11 +105,14 @@ void encodeTrellis(const Codes& codes, Writer& out) {
   const Planes planes = splitCodes(values, chains, shift);
   writeAllButSymbols(Codec::Trellis, codes, shift, planes, out);
   if (values.size() < kFewestForTrellis) return encodeSymbols(planes.symbols, out);
-  encodeClasses(planes.symbols, chains > 0 ? chains : codes.columns.size(), shift == 0 && chains >= kRansLanes, INFINITY, out);
+  encodeClasses(planes.symbols, chains > 0 ? chains : codes.columns.size(),
+                shift == 0 && chains >= kRansLanes, INFINITY, out);
 }
 
 bool encodeTrellisFromBase(const Codes& codes, Bytes restored, Bytes base, Writer& out) {
-  if (codes.pattern == Pattern::LikeRowAbove || codes.values.size() < 2 * kMostClasses * kFewestPerTable) return false;
+  if (codes.pattern == Pattern::LikeRowAbove ||
+      codes.values.size() < 2 * kMostClasses * kFewestPerTable)
+    return false;
   const size_t chains = chainsOf(codes);
   const float gain = gainOf(codes.type, restored, base);
   const Buffer<int32_t> guesses = guessCodes(gridOf(codes), codes.pattern, gain, base);

@@ -39,7 +39,8 @@ class RansDecoder {
   Status decode(Bytes stream, MutableBytes classes, size_t columns, MutableBytes symbols) const;
 
  private:
-  // From the highest bits down: the symbol, the slot's place among the symbol's, and their number less 1.
+  // From the highest bits down: the symbol, the slot's place among the symbol's, and their number
+  // less 1.
   Buffer<uint32_t> slots_;
 };
 

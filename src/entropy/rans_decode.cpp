@@ -16,7 +16,8 @@ constexpr auto kDeals = [] {
 }();
 
 // Decodes a symbol from each of four states. `tables` holds the first slot of each one's table.
-TP_INLINE inline Vec advance(Vec& states, Vec tables, const uint32_t* slots, const uint8_t*& words) {
+TP_INLINE inline Vec advance(Vec& states, Vec tables, const uint32_t* slots,
+                             const uint8_t*& words) {
   const Vec mask = wasm_u32x4_splat(kRansSlots - 1);
   const Vec at = wasm_v128_or(tables, wasm_v128_and(states, mask));
   Vec slot = wasm_v128_load32_zero(slots + wasm_u32x4_extract_lane(at, 0));
@@ -25,7 +26,8 @@ TP_INLINE inline Vec advance(Vec& states, Vec tables, const uint32_t* slots, con
   slot = wasm_v128_load32_lane(slots + wasm_u32x4_extract_lane(at, 3), slot, 3);
   const Vec rounds = wasm_u32x4_shr(states, kRansBits);
   const Vec place = wasm_v128_and(wasm_u32x4_shr(slot, kRansBits), mask);
-  const Vec next = wasm_i32x4_add(wasm_i32x4_mul(rounds, wasm_v128_and(slot, mask)), wasm_i32x4_add(rounds, place));
+  const Vec next = wasm_i32x4_add(wasm_i32x4_mul(rounds, wasm_v128_and(slot, mask)),
+                                  wasm_i32x4_add(rounds, place));
   const Vec isLow = wasm_i32x4_eq(wasm_u32x4_shr(next, 16), wasm_i32x4_splat(0));
   const uint32_t lanes = wasm_i32x4_bitmask(isLow);
   const Vec dealt = wasm_i8x16_swizzle(loadVec(words), loadVec(kDeals[lanes].data()));
@@ -60,12 +62,14 @@ Status RansDecoder::setTable(size_t table, const Roots& roots) {
   uint32_t* const slots = &slots_[table * kRansSlots];
   for (uint32_t symbol = 0; symbol < roots.size(); ++symbol) {
     uint32_t slot = symbol << 2 * kRansBits | (starts[symbol + 1] - starts[symbol] - 1);
-    for (size_t at = starts[symbol]; at < starts[symbol + 1]; ++at, slot += kRansSlots) slots[at] = slot;
+    for (size_t at = starts[symbol]; at < starts[symbol + 1]; ++at, slot += kRansSlots)
+      slots[at] = slot;
   }
   return {};
 }
 
-Status RansDecoder::decode(Bytes stream, MutableBytes classes, size_t columns, MutableBytes symbols) const {
+Status RansDecoder::decode(Bytes stream, MutableBytes classes, size_t columns,
+                           MutableBytes symbols) const {
   constexpr Status kBroken = corrupt("an entropy-coded stream does not end with its symbols");
   if (stream.size() < 4 * kRansLanes) return kBroken;
   // So that the end is checked only once for all lanes.
@@ -81,20 +85,25 @@ Status RansDecoder::decode(Bytes stream, MutableBytes classes, size_t columns, M
   const Vec moves = columns > 0 ? loadVec(kNextState.data()) : zero;
   const uint32_t shift = columns > 0 ? kStateBits - 1 : kStateBits;
   uint8_t* context = classes.data();
-  for (uint8_t* to = symbols.data(); to != symbols.data() + symbols.size() && words <= end; to += kRansLanes, context += kRansLanes) {
+  for (uint8_t* to = symbols.data(); to != symbols.data() + symbols.size() && words <= end;
+       to += kRansLanes, context += kRansLanes) {
     const VecPair wide = interleave<1>(loadVec(context), zero);
     const auto eight = [&](Vec contexts, Vec& first, Vec& second) TP_INLINE {
       const VecPair tables = interleave<2>(wasm_u16x8_shr(contexts, shift), zero);
       const Vec low = advance(first, wasm_i32x4_shl(tables.first, kRansBits), slots, words);
-      return wasm_i16x8_narrow_i32x4(low, advance(second, wasm_i32x4_shl(tables.second, kRansBits), slots, words));
+      return wasm_i16x8_narrow_i32x4(
+          low, advance(second, wasm_i32x4_shl(tables.second, kRansBits), slots, words));
     };
     const Vec low = eight(wide.first, states[0], states[1]);
     const Vec decoded = wasm_u8x16_narrow_i16x8(low, eight(wide.second, states[2], states[3]));
     storeVec(to, decoded);
-    storeVec(context + columns, wasm_v128_or(loadVec(context + columns), nextStates(moves, loadVec(context), decoded)));
+    storeVec(context + columns, wasm_v128_or(loadVec(context + columns),
+                                             nextStates(moves, loadVec(context), decoded)));
   }
   Vec left = zero;
-  unroll<4>([&](auto i) TP_INLINE { left = wasm_v128_or(left, wasm_v128_xor(states[i], wasm_u32x4_splat(kRansFloor))); });
+  unroll<4>([&](auto i) TP_INLINE {
+    left = wasm_v128_or(left, wasm_v128_xor(states[i], wasm_u32x4_splat(kRansFloor)));
+  });
   const bool isWhole = context == classes.data() + symbols.size();
   return isWhole && words == end && !wasm_v128_any_true(left) ? Status{} : kBroken;
 }

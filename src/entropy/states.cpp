@@ -9,7 +9,8 @@ Buffer<> statesOf(Bytes symbols, size_t columns) {
   uint8_t* const below = states.data() + columns;
   size_t at = 0;
   for (; columns >= kVecBytes && at + kVecBytes <= count; at += kVecBytes) {
-    storeVec(below + at, nextStates(loadVec(kNextState.data()), loadVec(&states[at]), loadVec(&symbols[at])));
+    storeVec(below + at,
+             nextStates(loadVec(kNextState.data()), loadVec(&states[at]), loadVec(&symbols[at])));
   }
 #pragma clang loop vectorize(disable) unroll(disable)
   for (; at < count; ++at) below[at] = kNextState[2 * states[at] + (symbols[at] & 1)];

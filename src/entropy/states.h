@@ -1,5 +1,5 @@
-// The trellis: a machine of eight states, which the lowest bit of each symbol moves on. One runs down
-// each column of a matrix, from state 0.
+// The trellis: a machine of eight states, which the lowest bit of each symbol moves on. One runs
+// down each column of a matrix, from state 0.
 #pragma once
 
 #include "base/simd.h"
@@ -18,7 +18,8 @@ constexpr uint8_t oddnessOf(uint8_t state) { return state >> 2; }
 // Bits above a state's own are ignored.
 TP_INLINE inline Vec nextStates(Vec table, Vec states, Vec symbols) {
   const Vec doubled = wasm_v128_and(wasm_i8x16_add(states, states), wasm_u8x16_splat(14));
-  return wasm_i8x16_swizzle(table, wasm_v128_or(doubled, wasm_v128_and(symbols, wasm_u8x16_splat(1))));
+  return wasm_i8x16_swizzle(table,
+                            wasm_v128_or(doubled, wasm_v128_and(symbols, wasm_u8x16_splat(1))));
 }
 
 // The state in which each symbol is met.

@@ -15,14 +15,16 @@ constexpr size_t kOneBlock = 0;
 }  // namespace
 
 Status FrameEncoder::addExact(size_t size, Elements elements) {
-  if (elements.width() == 0 || size % elements.width() != 0) return invalid("a piece does not hold whole elements");
+  if (elements.width() == 0 || size % elements.width() != 0)
+    return invalid("a piece does not hold whole elements");
   Bytes bytes;
   TP_TRY(takePiece(size, bytes));
   if (elements.type != Element::Unknown) {
     addRun(bytes, elements);
     return {};
   }
-  for (const FoundRun& run : findRuns(bytes)) addRun(bytes.subspan(run.start, run.size), run.elements);
+  for (const FoundRun& run : findRuns(bytes))
+    addRun(bytes.subspan(run.start, run.size), run.elements);
   return {};
 }
 
@@ -35,7 +37,8 @@ Status FrameEncoder::addCoded(size_t size, Bytes block) {
 }
 
 Status FrameEncoder::finish(Writer& out) {
-  if (data_.empty() || data_.size() > kLargestFrame) return invalid("a frame must hold 1 byte to 2 MiB");
+  if (data_.empty() || data_.size() > kLargestFrame)
+    return invalid("a frame must hold 1 byte to 2 MiB");
   if (covered_ != data_.size()) return invalid("the pieces do not cover their frame");
   const size_t start = out.size();
   closeSegment();

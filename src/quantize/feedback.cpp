@@ -27,12 +27,16 @@ void factorCovariance(std::span<float> covariance, std::span<float> costs) {
     const size_t done = n - end;
     scaled.resize((end - start) * done);
     for (size_t k = 0; k < done; ++k) {
-      for (size_t i = start; i < end; ++i) scaled[(i - start) * done + k] = -costs[end + k] * rows[end + k][i];
+      for (size_t i = start; i < end; ++i)
+        scaled[(i - start) * done + k] = -costs[end + k] * rows[end + k][i];
     }
-    if (done > 0) addProducts({scaled.data(), done}, {rows[end], n}, {rows[start], n}, {end - start, done, end});
+    if (done > 0)
+      addProducts({scaled.data(), done}, {rows[end], n}, {rows[start], n},
+                  {end - start, done, end});
     for (size_t i = end; i-- > start;) {
       const std::span<float> row(rows[i], i + 1);
-      for (size_t k = i + 1; k < end; ++k) addScaled(-costs[k] * rows[k][i], {rows[k], i + 1}, row.data());
+      for (size_t k = i + 1; k < end; ++k)
+        addScaled(-costs[k] * rows[k][i], {rows[k], i + 1}, row.data());
       costs[i] = std::max(floors[i], row[i]);
       const float inverse = row[i] > floors[i] ? 1 / row[i] : 0;
       for (float& share : row) share *= inverse;
@@ -48,7 +52,8 @@ std::vector<float> sharesOfKernel(size_t taps) {
   std::vector<float> covariance(taps * taps, 1);
   for (size_t a = 0; a < taps; ++a) {
     for (size_t b = 0; b < taps; ++b) {
-      for (size_t d = distance(a / side, b / side) + distance(a % side, b % side); d > 0; --d) covariance[a * taps + b] *= kNeighbourCorrelation;
+      for (size_t d = distance(a / side, b / side) + distance(a % side, b % side); d > 0; --d)
+        covariance[a * taps + b] *= kNeighbourCorrelation;
     }
   }
   std::vector<float> costs(taps);
@@ -66,7 +71,8 @@ void measureCosts(std::span<const float> shares, std::span<float> rows, std::spa
       total += double{rest} * rest;
       if (!shares.empty()) addScaled(-rest, shares.subspan(i * n, i), &rows[at]);
     }
-    costs[i] = static_cast<float>(total * static_cast<double>(n) / static_cast<double>(rows.size()));
+    costs[i] =
+        static_cast<float>(total * static_cast<double>(n) / static_cast<double>(rows.size()));
   }
 }
 

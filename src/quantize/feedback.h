@@ -15,13 +15,15 @@ void factorCovariance(std::span<float> covariance, std::span<float> costs);
 // The shares for the taps of a square kernel, which see neighbouring pixels.
 std::vector<float> sharesOfKernel(size_t taps);
 
-// What the errors really cost on other `rows` of inputs, which it uses up. Without shares, those of plain rounding.
+// What the errors really cost on other `rows` of inputs, which it uses up. Without shares, those of
+// plain rounding.
 void measureCosts(std::span<const float> shares, std::span<float> rows, std::span<float> costs);
 
 struct Feedback {
   size_t inputs = 0;  // 0 for none. It starts anew after the last
   const float* shares = nullptr;
-  // For each input, the errors of all outputs. A piece of some of the inputs needs those of the earlier ones.
+  // For each input, the errors of all outputs. A piece of some of the inputs needs those of the
+  // earlier ones.
   std::span<float> errors;
   size_t firstInput = 0;
 

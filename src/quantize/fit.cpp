@@ -19,8 +19,8 @@ constexpr size_t kRowsForVariance = 16;
 // At the finest step, this many spreads are the largest code.
 constexpr double kLargestRatio = 0x1p25 * kFinestStep;
 
-// Features and position tables change slowly from row to row. Rows that only share a mean are as near
-// to far rows, and where that mean can be predicted, they are better off on the trellis.
+// Features and position tables change slowly from row to row. Rows that only share a mean are as
+// near to far rows, and where that mean can be predicted, they are better off on the trellis.
 bool rowsFollowEachOther(const Matrix& matrix) {
   const auto values = matrix.values();
   const size_t pairs = matrix.size() - matrix.columns();
@@ -56,17 +56,21 @@ RowSize measureRow(std::span<const float> row) {
   forEachFour(row, [&](Vec values, size_t) {
     const Vec sizes = wasm_f32x4_abs(values);
     roots = wasm_f32x4_add(roots, wasm_f32x4_sqrt(sizes));
-    nonzeros = wasm_f32x4_add(nonzeros, wasm_v128_and(wasm_f32x4_gt(sizes, zero), wasm_f32x4_splat(1)));
+    nonzeros =
+        wasm_f32x4_add(nonzeros, wasm_v128_and(wasm_f32x4_gt(sizes, zero), wasm_f32x4_splat(1)));
     largest = wasm_f32x4_pmax(largest, sizes);
   });
   const double rootMean = sumOfLanes(roots) / std::max(1.0, sumOfLanes(nonzeros));
-  const auto limit = static_cast<float>(std::clamp(kOutlierRatio * kDeviationsPerRootMean * rootMean * rootMean, 0x1p-120, 0x1p120));
+  const auto limit = static_cast<float>(
+      std::clamp(kOutlierRatio * kDeviationsPerRootMean * rootMean * rootMean, 0x1p-120, 0x1p120));
   Vec squares = zero;
   forEachFour(row, [&](Vec values, size_t) {
-    const Vec shares = wasm_f32x4_pmin(wasm_f32x4_splat(1), wasm_f32x4_mul(wasm_f32x4_abs(values), wasm_f32x4_splat(1 / limit)));
+    const Vec shares = wasm_f32x4_pmin(
+        wasm_f32x4_splat(1), wasm_f32x4_mul(wasm_f32x4_abs(values), wasm_f32x4_splat(1 / limit)));
     squares = wasm_f32x4_add(squares, wasm_f32x4_mul(shares, shares));
   });
-  return {std::ranges::max(lanesOf<float>(largest)), limit, sumOfLanes(squares) * limit * limit, row.size() - static_cast<size_t>(sumOfLanes(nonzeros))};
+  return {std::ranges::max(lanesOf<float>(largest)), limit, sumOfLanes(squares) * limit * limit,
+          row.size() - static_cast<size_t>(sumOfLanes(nonzeros))};
 }
 
 struct ColumnSizes {
@@ -82,9 +86,11 @@ ColumnSizes measureColumns(const Matrix& matrix, std::span<const RowSize> rows, 
   std::vector<float> squares(sums.size());
   for (size_t r = 0; r < rows.size(); ++r) {
     const Vec limit = wasm_f32x4_splat(rows[r].limit);
-    const Vec scale = wasm_f32x4_splat(static_cast<float>(std::min(0x1p120, 1 / (unit * factorOf(factors[r])))));
+    const Vec scale =
+        wasm_f32x4_splat(static_cast<float>(std::min(0x1p120, 1 / (unit * factorOf(factors[r])))));
     forEachFour(matrix.row(r), [&](Vec values, size_t c) {
-      const Vec scaled = wasm_f32x4_mul(wasm_f32x4_pmax(wasm_f32x4_neg(limit), wasm_f32x4_pmin(limit, values)), scale);
+      const Vec scaled = wasm_f32x4_mul(
+          wasm_f32x4_pmax(wasm_f32x4_neg(limit), wasm_f32x4_pmin(limit, values)), scale);
       storeVec(&sums[c], wasm_f32x4_add(loadVec(&sums[c]), scaled));
       storeVec(&squares[c], wasm_f32x4_add(loadVec(&squares[c]), wasm_f32x4_mul(scaled, scaled)));
     });
@@ -99,7 +105,8 @@ ColumnSizes measureColumns(const Matrix& matrix, std::span<const RowSize> rows, 
 }
 
 void shift(std::vector<uint8_t>& codes, std::span<const int8_t> shifts) {
-  for (size_t i = 0; shifts.size() == codes.size() && i < codes.size(); ++i) codes[i] = std::clamp(codes[i] + shifts[i], 0, 255);
+  for (size_t i = 0; shifts.size() == codes.size() && i < codes.size(); ++i)
+    codes[i] = std::clamp(codes[i] + shifts[i], 0, 255);
 }
 
 // Coarsens the rows whose outliers would otherwise have no code.
@@ -109,12 +116,14 @@ void makeRoomForOutliers(const Matrix& matrix, std::span<const RowSize> rows, Fi
     const auto room = [&] { return kLargestRatio * fit.spread * factorOf(fit.rows[r]); };
     if (rows[r].largest <= room() * smallestFactor) continue;
     for (size_t c = 0; c < matrix.columns(); ++c) {
-      while (std::abs(matrix.row(r)[c]) > room() * factorOf(fit.columns[c]) && fit.rows[r] < 255) ++fit.rows[r];
+      while (std::abs(matrix.row(r)[c]) > room() * factorOf(fit.columns[c]) && fit.rows[r] < 255)
+        ++fit.rows[r];
     }
   }
 }
 
-void fitToValues(const Matrix& matrix, std::span<const RowSize> rows, const Usage& usage, Fit& fit) {
+void fitToValues(const Matrix& matrix, std::span<const RowSize> rows, const Usage& usage,
+                 Fit& fit) {
   fit.rowsFollowEachOther = rowsFollowEachOther(matrix);
   std::vector<double> rowEnergies(rows.size());
   std::ranges::transform(rows, rowEnergies.begin(), &RowSize::energy);
@@ -128,15 +137,18 @@ void fitToValues(const Matrix& matrix, std::span<const RowSize> rows, const Usag
     // About each column's mean. A column that hardly varies is often one that meets huge inputs.
     fit.columns = fitFactors(columns.variances, matrix.rows(), usage.outputsAreColumns);
   }
-  // A column's mean counts only up to twice the usual size, or a constant column would set the step.
+  // A column's mean counts only up to twice the usual size, or a constant column would set the
+  // step.
   std::vector<double> sorted = columns.energies;
   std::ranges::sort(sorted);
   const double usual = sorted[sorted.size() / 2] > 0 ? sorted[sorted.size() / 2] : sorted.back();
   double energy = 0;
   for (size_t c = 0; c < matrix.columns(); ++c) {
     const double factor = factorOf(fit.columns[c]);
-    const double varying = matrix.rows() < kRowsForVariance ? columns.energies[c] : columns.variances[c];
-    energy += varying / (factor * factor) + std::min(columns.energies[c] - varying, 4 * usual) / std::max(1.0, factor * factor);
+    const double varying =
+        matrix.rows() < kRowsForVariance ? columns.energies[c] : columns.variances[c];
+    energy += varying / (factor * factor) +
+              std::min(columns.energies[c] - varying, 4 * usual) / std::max(1.0, factor * factor);
   }
   fit.spread = std::sqrt(energy / static_cast<double>(matrix.size()));
 }
@@ -174,9 +186,11 @@ std::vector<uint8_t> fitFactors(std::span<const double> energies, size_t length,
 }
 
 Fit fitMatrix(const Matrix& matrix, const Usage& usage) {
-  Fit fit{std::vector(matrix.rows(), kUnitFactor), std::vector(matrix.columns(), kUnitFactor), usage.spread};
+  Fit fit{std::vector(matrix.rows(), kUnitFactor), std::vector(matrix.columns(), kUnitFactor),
+          usage.spread};
   std::vector<RowSize> rows;
-  for (size_t r = 0; r < matrix.rows(); ++r) fit.zeros += rows.emplace_back(measureRow(matrix.row(r))).zeros;
+  for (size_t r = 0; r < matrix.rows(); ++r)
+    fit.zeros += rows.emplace_back(measureRow(matrix.row(r))).zeros;
   if (usage.spread == 0) fitToValues(matrix, rows, usage, fit);
   shift(fit.rows, usage.rowShifts);
   shift(fit.columns, usage.columnShifts);

@@ -38,9 +38,13 @@ inline float dot(std::span<const float> a, const float* b) {
   std::array<Vec, 4> sums{};
   size_t at = 0;
   for (; at + 16 <= a.size(); at += 16) {
-    unroll<4>([&](auto i) TP_INLINE { sums[i] = wasm_f32x4_add(sums[i], wasm_f32x4_mul(loadVec(&a[at + 4 * i]), loadVec(b + at + 4 * i))); });
+    unroll<4>([&](auto i) TP_INLINE {
+      sums[i] =
+          wasm_f32x4_add(sums[i], wasm_f32x4_mul(loadVec(&a[at + 4 * i]), loadVec(b + at + 4 * i)));
+    });
   }
-  double sum = sumOfLanes(wasm_f32x4_add(wasm_f32x4_add(sums[0], sums[1]), wasm_f32x4_add(sums[2], sums[3])));
+  double sum = sumOfLanes(
+      wasm_f32x4_add(wasm_f32x4_add(sums[0], sums[1]), wasm_f32x4_add(sums[2], sums[3])));
   for (; at < a.size(); ++at) sum += a[at] * b[at];
   return static_cast<float>(sum);
 }

@@ -37,7 +37,12 @@ std::vector<float> variancesOfPlaces(const Matrix& lines) {
 class LineRounder {
  public:
   LineRounder(const Matrix& lines, const Rounding& rounding, bool isOnTrellis)
-      : lines_(lines), rounding_(rounding), isOnTrellis_(isOnTrellis), viterbi_(variancesOfPlaces(lines), rounding.largestCode), codes_(lines.size()), sums_(lines.columns()) {}
+      : lines_(lines),
+        rounding_(rounding),
+        isOnTrellis_(isOnTrellis),
+        viterbi_(variancesOfPlaces(lines), rounding.largestCode),
+        codes_(lines.size()),
+        sums_(lines.columns()) {}
 
   // Uses `targets` up.
   std::span<const int32_t> round(size_t line, std::span<float> targets) {
@@ -50,11 +55,13 @@ class LineRounder {
     if (isOnTrellis_) {
       viterbi_.search(targets, variance, codes.data());
     } else {
-      std::ranges::transform(targets, codes.begin(), [&](float target) { return nearestCode(target); });
+      std::ranges::transform(targets, codes.begin(),
+                             [&](float target) { return nearestCode(target); });
     }
     float* __restrict const sums = sums_.data();
     const float* const exact = lines_.row(line).data();
-    for (size_t at = 0; rounding_.balances && at < codes.size(); ++at) sums[at] += std::clamp(exact[at] - static_cast<float>(codes[at]), -4.F, 4.F);
+    for (size_t at = 0; rounding_.balances && at < codes.size(); ++at)
+      sums[at] += std::clamp(exact[at] - static_cast<float>(codes[at]), -4.F, 4.F);
     return codes;
   }
 
@@ -70,7 +77,8 @@ class LineRounder {
 
   [[nodiscard]] int32_t nearestCode(float target) const {
     if (std::isnan(target)) return 0;
-    const auto size = static_cast<int32_t>(std::min(std::abs(target), rounding_.largestCode) + 0.5F - rounding_.toZero);
+    const auto size = static_cast<int32_t>(std::min(std::abs(target), rounding_.largestCode) +
+                                           0.5F - rounding_.toZero);
     return target < 0 ? -size : size;
   }
 
@@ -83,7 +91,8 @@ class LineRounder {
 };
 
 // Errors are kept as weights, since each piece has factors of its own.
-void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const float> placeSteps, const Feedback& feedback, LineRounder& rounder) {
+void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const float> placeSteps,
+                       const Feedback& feedback, LineRounder& rounder) {
   const size_t places = lines.columns();
   const Strided<const float> earlier{feedback.errors.data(), places};
   const Matrix pushed(kLinesAtOnce, places);
@@ -91,16 +100,20 @@ void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const f
     const size_t first = (feedback.firstInput + start) % feedback.inputs;
     const size_t count = std::min({kLinesAtOnce, lines.rows() - start, feedback.inputs - first});
     std::ranges::fill(pushed.values().first(count * places), 0.F);
-    addProducts({feedback.sharesOf(first), feedback.inputs}, earlier, {pushed.values().data(), places}, {count, first, places});
+    addProducts({feedback.sharesOf(first), feedback.inputs}, earlier,
+                {pushed.values().data(), places}, {count, first, places});
     for (size_t i = 0; i < count; ++i) {
       const std::span<float> targets = pushed.row(i);
-      addProducts({feedback.sharesOf(first + i) + first, 0}, {earlier[first], places}, {targets.data(), 0}, {1, i, places});
+      addProducts({feedback.sharesOf(first + i) + first, 0}, {earlier[first], places},
+                  {targets.data(), 0}, {1, i, places});
       const std::span<const float> line = lines.row(start + i);
       const float factor = factorOf(lineFactors[start + i]);
-      for (size_t at = 0; at < places; ++at) targets[at] = line[at] + targets[at] / (factor * placeSteps[at]);
+      for (size_t at = 0; at < places; ++at)
+        targets[at] = line[at] + targets[at] / (factor * placeSteps[at]);
       const std::span<const int32_t> codes = rounder.round(start + i, targets);
       float* __restrict const error = &feedback.errors[(first + i) * places];
-      for (size_t at = 0; at < places; ++at) error[at] = (line[at] - static_cast<float>(codes[at])) * (factor * placeSteps[at]);
+      for (size_t at = 0; at < places; ++at)
+        error[at] = (line[at] - static_cast<float>(codes[at])) * (factor * placeSteps[at]);
     }
     start += count;
   }
@@ -121,8 +134,10 @@ void roundLines(const Matrix& exact, const Rounding& rounding, Codes& codes) {
     }
   } else {
     std::vector<float> placeSteps;
-    for (const uint8_t code : linesAreRows ? codes.columns : codes.rows) placeSteps.push_back(codes.step * factorOf(code));
-    roundWithFeedback(lines, linesAreRows ? codes.rows : codes.columns, placeSteps, rounding.feedback, rounder);
+    for (const uint8_t code : linesAreRows ? codes.columns : codes.rows)
+      placeSteps.push_back(codes.step * factorOf(code));
+    roundWithFeedback(lines, linesAreRows ? codes.rows : codes.columns, placeSteps,
+                      rounding.feedback, rounder);
   }
   if (linesAreRows) {
     codes.values = rounder.takeCodes();

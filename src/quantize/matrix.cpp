@@ -12,7 +12,8 @@ Matrix::Matrix(Bytes data, Elements elements)
 }
 
 void Matrix::subtractFromRows(std::span<const float> offsets) const {
-  for (size_t r = 0; offsets.size() == columns_ && r < rows(); ++r) addScaled(-1, offsets, row(r).data());
+  for (size_t r = 0; offsets.size() == columns_ && r < rows(); ++r)
+    addScaled(-1, offsets, row(r).data());
 }
 
 }  // namespace tensorpress

@@ -33,11 +33,14 @@ void balanceErrors(std::span<const float> exact, int32_t* codes) {
 void roundToNearest(const Matrix& exact, size_t taps, float toZero, Codes& codes) {
   forEachFour(exact.values(), [&](Vec steps, size_t at) {
     const Vec size = wasm_f32x4_pmin(wasm_f32x4_splat(kLargestCode), wasm_f32x4_abs(steps));
-    const Vec whole = wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_add(size, wasm_f32x4_splat(0.5F - toZero)));
+    const Vec whole =
+        wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_add(size, wasm_f32x4_splat(0.5F - toZero)));
     const Vec negative = wasm_i32x4_shr(steps, 31);
-    storeLanes(&codes.values[at], std::min<size_t>(4, exact.size() - at), wasm_i32x4_sub(wasm_v128_xor(whole, negative), negative));
+    storeLanes(&codes.values[at], std::min<size_t>(4, exact.size() - at),
+               wasm_i32x4_sub(wasm_v128_xor(whole, negative), negative));
   });
-  for (size_t at = 0; taps > 1 && at < exact.size(); at += taps) balanceErrors(exact.values().subspan(at, taps), &codes.values[at]);
+  for (size_t at = 0; taps > 1 && at < exact.size(); at += taps)
+    balanceErrors(exact.values().subspan(at, taps), &codes.values[at]);
 }
 
 }  // namespace tensorpress

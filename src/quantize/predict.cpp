@@ -36,7 +36,8 @@ std::vector<float> improved(const Matrix& rest, std::span<const float> direction
   return next;
 }
 
-// Rounds to signed bytes, in steps of `step` or as much more as the largest needs. Returns that step.
+// Rounds to signed bytes, in steps of `step` or as much more as the largest needs. Returns that
+// step.
 float roundToBytes(std::vector<float>& values, double step) {
   const float largest = std::max(std::ranges::max(values), -std::ranges::min(values));
   const auto used = static_cast<float>(std::max({step, largest / 127.0, 0x1p-100}));
@@ -51,7 +52,9 @@ std::vector<uint8_t> bytesOf(std::span<const float> whole) {
 }
 
 // With half a bit for sharing a Huffman table.
-double bitsOf(Bytes bytes) { return (entropyOf(countBytes(bytes)) + 0.5) * static_cast<double>(bytes.size()); }
+double bitsOf(Bytes bytes) {
+  return (entropyOf(countBytes(bytes)) + 0.5) * static_cast<double>(bytes.size());
+}
 
 }  // namespace
 
@@ -78,14 +81,18 @@ Prediction takePrediction(const Matrix& rest, double noise) {
     const double square = squareOf(direction);
     if (square == 0) break;
     std::vector<float> amounts(rest.rows());
-    for (size_t r = 0; r < rest.rows(); ++r) amounts[r] = static_cast<float>(dot(rest.row(r), direction.data()) / square);
+    for (size_t r = 0; r < rest.rows(); ++r)
+      amounts[r] = static_cast<float>(dot(rest.row(r), direction.data()) / square);
     const std::vector<float> exact = amounts;
     const float unit = roundToBytes(amounts, step / std::sqrt(square));
-    const double taken = unit * square * (2 * dot(exact, amounts.data()) - unit * squareOf(amounts));
+    const double taken =
+        unit * square * (2 * dot(exact, amounts.data()) - unit * squareOf(amounts));
     const double left = std::max(energy - taken, 0x1p-20 * energy);
     const std::vector<uint8_t> rows = bytesOf(amounts);
     const std::vector<uint8_t> columns = bytesOf(direction);
-    if (count * (portableLog2(energy / left) / 2 - kLeastSaving) < bitsOf(rows) + bitsOf(columns) + 64) break;
+    if (count * (portableLog2(energy / left) / 2 - kLeastSaving) <
+        bitsOf(rows) + bitsOf(columns) + 64)
+      break;
 
     energy = left;
     prediction.units.push_back(unit);
@@ -94,7 +101,9 @@ Prediction takePrediction(const Matrix& rest, double noise) {
     std::ranges::fill(start, 0.F);
     for (size_t r = 0; r < rest.rows(); ++r) {
       addScaled(-unit * amounts[r], direction, rest.row(r).data());
-      if (r % 4 == prediction.units.size() % 4) addScaled(hashToBits(r + rest.rows() * prediction.units.size(), 1) == 0 ? -1 : 1, rest.row(r), start.data());
+      if (r % 4 == prediction.units.size() % 4)
+        addScaled(hashToBits(r + rest.rows() * prediction.units.size(), 1) == 0 ? -1 : 1,
+                  rest.row(r), start.data());
     }
   }
   return prediction;

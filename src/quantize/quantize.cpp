@@ -23,8 +23,8 @@ float medianFactor(Bytes codes) {
   return factorOf(code);
 }
 
-// A line far below its step often meets huge inputs. Rounding makes it 0, which costs it little, but
-// the trellis would make it ±1. Returns whether there is such a line.
+// A line far below its step often meets huge inputs. Rounding makes it 0, which costs it little,
+// but the trellis would make it ±1. Returns whether there is such a line.
 bool clearFaintLines(const Matrix& values, float relativeStep) {
   const float limit = relativeStep / 2;
   std::vector<float> columnPeaks(values.columns());
@@ -33,7 +33,9 @@ bool clearFaintLines(const Matrix& values, float relativeStep) {
   for (size_t r = 0; r < values.rows(); ++r) {
     const std::span<float> row = values.row(r);
     for (size_t c = 0; c < row.size(); ++c) peaks[c] = std::max(peaks[c], std::abs(row[c]));
-    if (row.size() < kShortestChain || !std::ranges::all_of(row, [=](float value) { return std::abs(value) < limit; })) continue;
+    if (row.size() < kShortestChain ||
+        !std::ranges::all_of(row, [=](float value) { return std::abs(value) < limit; }))
+      continue;
     std::ranges::fill(row, 0.F);
     found = true;
   }
@@ -61,7 +63,8 @@ Matrix normalised(const Matrix& matrix, const Fit& fit) {
   std::vector<float> inverses;
   for (const uint8_t code : fit.columns) inverses.push_back(1 / factorOf(code));
   for (size_t r = 0; r < matrix.rows(); ++r) {
-    const auto inverse = static_cast<float>(std::min(0x1p120, 1 / (fit.spread * factorOf(fit.rows[r]))));
+    const auto inverse =
+        static_cast<float>(std::min(0x1p120, 1 / (fit.spread * factorOf(fit.rows[r]))));
     const float* const from = matrix.row(r).data();
     float* __restrict const to = result.row(r).data();
     for (size_t c = 0; c < inverses.size(); ++c) to[c] = from[c] * inverse * inverses[c];
@@ -73,42 +76,61 @@ double deviationOf(const Matrix& matrix) {
   constexpr double kDeviationsPerMeanSize = 1.2533;
   double sum = 0x1p-100;
   size_t count = 0;
-  for (size_t at = 0; at < matrix.size(); at += matrix.size() / 4096 | 1, ++count) sum += std::min(8.F, std::abs(matrix.values()[at]));
+  for (size_t at = 0; at < matrix.size(); at += matrix.size() / 4096 | 1, ++count)
+    sum += std::min(8.F, std::abs(matrix.values()[at]));
   return kDeviationsPerMeanSize * sum / static_cast<double>(count);
 }
 
 Codes quantize(const Matrix& matrix, Element type, const Usage& usage, float relativeStep) {
   Fit fit = fitMatrix(matrix, usage);
   const bool isBytes = Elements{type}.isByte();
-  // The codec that predicts from the row above has no 8-bit types, and 8-bit weights are often 0 by chance.
+  // The codec that predicts from the row above has no 8-bit types, and 8-bit weights are often 0 by
+  // chance.
   if (isBytes) fit.rowsFollowEachOther = false;
   if (isBytes && fit.zeros <= matrix.size() / 8) fit.zeros = 0;
   const Matrix rest = normalised(matrix, fit);
-  Codes codes{type, 0, fit.rows, fit.columns, fit.rowsFollowEachOther ? Pattern::LikeRowAbove : Pattern::Free, Buffer<int32_t>(matrix.size())};
+  Codes codes{type,
+              0,
+              fit.rows,
+              fit.columns,
+              fit.rowsFollowEachOther ? Pattern::LikeRowAbove : Pattern::Free,
+              Buffer<int32_t>(matrix.size())};
   const size_t taps = usage.taps > 1 && matrix.columns() % usage.taps == 0 ? usage.taps : 0;
   const bool hasFeedback = usage.feedback.inputs > 0;
-  const bool isSuited = suitsTrellis(matrix, fit) && relativeStep >= kFinestOnTrellis && !usage.avoidsTrellis;
-  const bool keepsZeros = (isSuited && !hasFeedback && clearFaintLines(rest, relativeStep)) || fit.zeros > 0;
-  if (isSuited && suitsPrediction(matrix, fit) && !usage.fitsBytes) codes.prediction = takePrediction(rest, relativeStep * relativeStep / 12);
+  const bool isSuited =
+      suitsTrellis(matrix, fit) && relativeStep >= kFinestOnTrellis && !usage.avoidsTrellis;
+  const bool keepsZeros =
+      (isSuited && !hasFeedback && clearFaintLines(rest, relativeStep)) || fit.zeros > 0;
+  if (isSuited && suitsPrediction(matrix, fit) && !usage.fitsBytes)
+    codes.prediction = takePrediction(rest, relativeStep * relativeStep / 12);
   // In 8 bits, all pieces of a tensor get the same step.
   const double deviation = isSuited && !usage.fitsBytes ? deviationOf(rest) : 1;
   const double coarseness = relativeStep / deviation;
 
   // Feedback goes from input to input.
-  const bool linesAreRows = usage.outputsAreColumns || (!hasFeedback && taps == 0 && matrix.rows() < kShortestChain);
-  const bool isOnTrellis = isSuited && coarseness <= kCoarsestOnTrellis && (linesAreRows ? matrix.columns() : matrix.rows()) >= kShortestChain;
-  if (isOnTrellis) codes.pattern = linesAreRows ? Pattern::TrellisAlongRows : Pattern::TrellisDownColumns;
-  setUnit(fit.spread, isOnTrellis ? deviation * trellisUnit(coarseness) : relativeStep, rest, codes);
+  const bool linesAreRows =
+      usage.outputsAreColumns || (!hasFeedback && taps == 0 && matrix.rows() < kShortestChain);
+  const bool isOnTrellis = isSuited && coarseness <= kCoarsestOnTrellis &&
+                           (linesAreRows ? matrix.columns() : matrix.rows()) >= kShortestChain;
+  if (isOnTrellis)
+    codes.pattern = linesAreRows ? Pattern::TrellisAlongRows : Pattern::TrellisDownColumns;
+  setUnit(fit.spread, isOnTrellis ? deviation * trellisUnit(coarseness) : relativeStep, rest,
+          codes);
   const float toZero = fit.rowsFollowEachOther ? 0 : pullToZero(static_cast<float>(coarseness));
   if (!isOnTrellis && !hasFeedback && !usage.fitsBytes) {
     roundToNearest(rest, taps, toZero, codes);
     return codes;
   }
   const size_t kernelTaps = hasFeedback ? 0 : taps;
-  const std::vector<float> kernelShares = kernelTaps > 0 ? sharesOfKernel(taps) : std::vector<float>();
+  const std::vector<float> kernelShares =
+      kernelTaps > 0 ? sharesOfKernel(taps) : std::vector<float>();
   const Buffer<float> kernelErrors(kernelTaps * matrix.rows());
-  const Feedback feedback = hasFeedback ? usage.feedback : Feedback{kernelTaps, kernelShares.data(), kernelErrors};
-  roundLines(rest, {linesAreRows, keepsZeros, !hasFeedback && linesAreRows == usage.outputsAreColumns, usage.fitsBytes ? 127 : kLargestCode, toZero, feedback}, codes);
+  const Feedback feedback =
+      hasFeedback ? usage.feedback : Feedback{kernelTaps, kernelShares.data(), kernelErrors};
+  roundLines(rest,
+             {linesAreRows, keepsZeros, !hasFeedback && linesAreRows == usage.outputsAreColumns,
+              usage.fitsBytes ? 127 : kLargestCode, toZero, feedback},
+             codes);
   return codes;
 }
 

@@ -1,4 +1,5 @@
-// From a piece's weights to integer codes: fit the factors, take off what can be predicted, and round.
+// From a piece's weights to integer codes: fit the factors, take off what can be predicted, and
+// round.
 #pragma once
 
 #include "code/grid.h"
@@ -11,7 +12,8 @@ namespace tensorpress {
 struct Usage {
   bool outputsAreColumns = false;
   size_t taps = 0;  // of a convolution kernel, if its values lie together
-  // Added to the factors' codes, so that a line that matters more gets a finer step. Empty for none.
+  // Added to the factors' codes, so that a line that matters more gets a finer step. Empty for
+  // none.
   std::span<const int8_t> rowShifts;
   std::span<const int8_t> columnShifts;
   // Above 0, it is that of the whole tensor, and the shifts alone are the factors.
@@ -34,16 +36,20 @@ struct Fit {
 // Finer steps, relative to the spread, could give codes that are too large to store.
 constexpr float kFinestStep = 0x1p-14F;
 
-// Factors for lines of this length with these mean squares. All are 1 unless they pay for their own bytes.
+// Factors for lines of this length with these mean squares. All are 1 unless they pay for their own
+// bytes.
 std::vector<uint8_t> fitFactors(std::span<const double> energies, size_t length, bool areOutputs);
 
 // The values must be finite.
 Fit fitMatrix(const Matrix& matrix, const Usage& usage);
 
 // A prediction would fill a pruned tensor's zeros in, and on the trellis each of them costs extra.
-inline bool suitsPrediction(const Matrix& matrix, const Fit& fit) { return fit.zeros <= matrix.size() / 256; }
+inline bool suitsPrediction(const Matrix& matrix, const Fit& fit) {
+  return fit.zeros <= matrix.size() / 256;
+}
 inline bool suitsTrellis(const Matrix& matrix, const Fit& fit) {
-  return matrix.size() >= kFewestForTrellis && !fit.rowsFollowEachOther && fit.zeros <= matrix.size() / 16;
+  return matrix.size() >= kFewestForTrellis && !fit.rowsFollowEachOther &&
+         fit.zeros <= matrix.size() / 16;
 }
 
 // The values over their factors and the spread.
@@ -53,7 +59,9 @@ Matrix normalised(const Matrix& matrix, const Fit& fit);
 double deviationOf(const Matrix& matrix);
 
 // On a coarse grid, 0 is so much cheaper than ±1 that it is worth a little more error.
-constexpr float pullToZero(float relativeStep) { return std::min(0.1F, relativeStep * relativeStep / 24); }
+constexpr float pullToZero(float relativeStep) {
+  return std::min(0.1F, relativeStep * relativeStep / 24);
+}
 
 // A way to round: each value to the nearest code, but for a kernel's balance. `exact` is in codes.
 void roundToNearest(const Matrix& exact, size_t taps, float toZero, Codes& codes);

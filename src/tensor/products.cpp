@@ -11,7 +11,8 @@ constexpr size_t kTileRows = 4;
 constexpr size_t kTileColumns = 8;
 
 template <size_t Rows>
-void addTile(Strided<const float> left, const float* panel, Strided<float> sums, size_t depth, size_t columns) {
+void addTile(Strided<const float> left, const float* panel, Strided<float> sums, size_t depth,
+             size_t columns) {
   std::array<VecPair, Rows> totals{};
   for (size_t k = 0; k < depth; ++k, panel += kTileColumns) {
     const VecPair right{loadVec(panel), loadVec(panel + 4)};
@@ -33,7 +34,8 @@ void addTile(Strided<const float> left, const float* panel, Strided<float> sums,
 }
 
 // One row would use a packed panel only once.
-void addRow(const float* left, Strided<const float> right, float* __restrict sums, ProductShape shape) {
+void addRow(const float* left, Strided<const float> right, float* __restrict sums,
+            ProductShape shape) {
   for (size_t k = 0; k < shape.depth; ++k) {
     const float factor = left[k];
     const float* const row = right[k];
@@ -43,7 +45,8 @@ void addRow(const float* left, Strided<const float> right, float* __restrict sum
 
 }  // namespace
 
-void addProducts(Strided<const float> left, Strided<const float> right, Strided<float> sums, ProductShape shape) {
+void addProducts(Strided<const float> left, Strided<const float> right, Strided<float> sums,
+                 ProductShape shape) {
   if (shape.rows == 1) return addRow(left.data, right, sums.data, shape);
   std::array<float, kDepthAtOnce * kTileColumns> panel{};
   for (size_t k = 0; k < shape.depth; k += kDepthAtOnce) {
@@ -59,7 +62,8 @@ void addProducts(Strided<const float> left, Strided<const float> right, Strided<
       }
       for (size_t r = 0; r < shape.rows;) {
         const bool isWhole = r + kTileRows <= shape.rows;
-        (isWhole ? addTile<kTileRows> : addTile<1>)({left[r] + k, left.stride}, panel.data(), {sums[r] + c, sums.stride}, depth, columns);
+        (isWhole ? addTile<kTileRows> : addTile<1>)({left[r] + k, left.stride}, panel.data(),
+                                                    {sums[r] + c, sums.stride}, depth, columns);
         r += isWhole ? kTileRows : 1;
       }
     }

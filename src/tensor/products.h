@@ -20,6 +20,7 @@ struct ProductShape {
 };
 
 // sums += left × right. Unlike the layers' product, it gives the same bits on every platform.
-void addProducts(Strided<const float> left, Strided<const float> right, Strided<float> sums, ProductShape shape);
+void addProducts(Strided<const float> left, Strided<const float> right, Strided<float> sums,
+                 ProductShape shape);
 
 }  // namespace tensorpress

@@ -5,10 +5,15 @@
 namespace tensorpress {
 
 void transposeWords(const void* from, size_t rows, size_t columns, void* to) {
-  const auto source = [=](size_t r, size_t c) { return static_cast<const uint8_t*>(from) + 4 * (r * columns + c); };
-  const auto target = [=](size_t r, size_t c) { return static_cast<uint8_t*>(to) + 4 * (c * rows + r); };
+  const auto source = [=](size_t r, size_t c) {
+    return static_cast<const uint8_t*>(from) + 4 * (r * columns + c);
+  };
+  const auto target = [=](size_t r, size_t c) {
+    return static_cast<uint8_t*>(to) + 4 * (c * rows + r);
+  };
   if (rows < 4 || columns < 4) {
-    for (size_t i = 0; i < rows * columns; ++i) store(target(i / columns, i % columns), load<uint32_t>(source(0, i)));
+    for (size_t i = 0; i < rows * columns; ++i)
+      store(target(i / columns, i % columns), load<uint32_t>(source(0, i)));
     return;
   }
   // A band fills a cache line of the target. The last tiles overlap those before them.

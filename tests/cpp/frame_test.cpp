@@ -22,7 +22,8 @@ ByteVector frameOf(const ByteVector& data, const std::vector<Piece>& pieces, uin
 }
 
 // Returns the frame, having checked that it restores the data.
-ByteVector roundTrip(const ByteVector& data, const std::vector<Piece>& pieces, uint8_t version = 1) {
+ByteVector roundTrip(const ByteVector& data, const std::vector<Piece>& pieces,
+                     uint8_t version = 1) {
   ByteVector frame = frameOf(data, pieces, version);
   ByteVector back(data.size());
   REQUIRE(decodeFrame(frame, back).ok());
@@ -130,21 +131,25 @@ TEST_CASE("wide int8 weights shed their low bits, and stay near their entropy") 
     REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
 }
 
-TEST_CASE("from version 2 on, bytes are coded at their entropy, however low, and by their row's spread") {
+TEST_CASE(
+    "from version 2 on, bytes are coded at their entropy, however low, and by their row's spread") {
   const float spread = GENERATE(0.2F, 0.5F, 3.F, 10.F);
   const auto values = normalFloats(1 << 18, spread);
-  const auto data = generate<uint8_t>(values.size(), [&](size_t i) { return std::lround(std::ldexp(values[i], i / 512 % 2)); });
+  const auto data = generate<uint8_t>(
+      values.size(), [&](size_t i) { return std::lround(std::ldexp(values[i], i / 512 % 2)); });
   std::array<std::array<double, 256>, 2> counts{};
   for (size_t i = 0; i < data.size(); ++i) ++counts[i / 512 % 2][data[i]];
   double bits = 0;
   for (const auto& ofRows : counts) {
-    for (const double count : ofRows) bits -= count == 0 ? 0 : count * std::log2(2 * count / data.size());
+    for (const double count : ofRows)
+      bits -= count == 0 ? 0 : count * std::log2(2 * count / data.size());
   }
   const ByteVector frame = roundTrip(data, {{data.size(), {Element::Int8, 512}}}, 2);
   REQUIRE(Codec{frame[1]} == Codec::Classes);
   REQUIRE((8. * frame.size() - bits) / data.size() < 0.03);
   ByteVector back(data.size());
-  for (size_t size = 0; size < frame.size(); size += 1 + size / 2) REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
+  for (size_t size = 0; size < frame.size(); size += 1 + size / 2)
+    REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
 }
 
 TEST_CASE("tiny unaligned tensors between graph bytes share their tables") {

@@ -40,7 +40,7 @@ TEST_CASE("argmax and top-k, fed in two batches, agree with a stable sort") {
   std::vector<int32_t> top(inner * kBest);
   for (const auto& [first, count] : {std::pair<size_t, size_t>{0, 3}, {3, length - 3}}) {
     const AxisBatch batch{DType::Float32, &values[first * inner], 1, count, inner, first, length,
-                        false};
+                          false};
     argmaxBatch(batch, bestState.data(), best.data());
     topkBatch(batch, kBest, topState.data(), top.data());
   }

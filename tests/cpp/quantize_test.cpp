@@ -52,7 +52,10 @@ TEST_CASE("a quantized piece decodes to what its codes stand for, and survives d
   const auto shaped = generate<float>(values.size(), [&](size_t i) {
     return smooth ? values[i] / 9 + 5 : std::ldexp(values[i], i / 63 % 4 + i % 3);
   });
-  const ByteVector block = quantized(shaped, {type, 63}, GENERATE(Usage{.taps = 9}, Usage{.outputsAreColumns = true}), step).block;
+  const ByteVector block =
+      quantized(shaped, {type, 63}, GENERATE(Usage{.taps = 9}, Usage{.outputsAreColumns = true}),
+                step)
+          .block;
   ByteVector back(values.size() * Elements{type}.width());
   for (size_t at = 0; at < block.size(); at += 1 + at / 4) {
     ByteVector altered = block;
@@ -75,12 +78,15 @@ TEST_CASE("the noise is that of the step, and the size is the one that was predi
 }
 
 TEST_CASE("a change restores its data over the base, in far fewer bytes, and only there") {
-  const Elements elements{GENERATE(Element::Float32, Element::BFloat16, Element::Float16), 96, 0, 2};
+  const Elements elements{GENERATE(Element::Float32, Element::BFloat16, Element::Float16), 96, 0,
+                          2};
   const bool isLossy = GENERATE(false, true);
   const auto values = normalFloats(96 * 200);
   const auto moves = normalFloats(values.size(), 0.01F, 2);
   ByteVector base = bytesAs(elements.type, values);
-  ByteVector data = bytesAs(elements.type, generate<float>(values.size(), [&](size_t i) { return values[i] + moves[i]; }));
+  ByteVector data =
+      bytesAs(elements.type,
+              generate<float>(values.size(), [&](size_t i) { return values[i] + moves[i]; }));
   Writer whole;
   std::optional<Codes> codes;
   if (isLossy) {
@@ -98,7 +104,8 @@ TEST_CASE("a change restores its data over the base, in far fewer bytes, and onl
   REQUIRE(BlockReader(block, base.size()).decode(base).fault == Fault::Corrupt);
   for (size_t size = 0; size < block.size(); size += 1 + size / 4) {
     ByteVector back = base;
-    REQUIRE_FALSE(BlockReader(copyOf(Bytes(block).first(size)), back.size()).decode(back, true).ok());
+    REQUIRE_FALSE(
+        BlockReader(copyOf(Bytes(block).first(size)), back.size()).decode(back, true).ok());
   }
   REQUIRE(BlockReader(block, base.size()).decode(base, true).ok());
   REQUIRE(base == data);

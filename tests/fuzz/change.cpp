@@ -1,5 +1,5 @@
-// The codecs of an update. The input is decoded over a base; then it is the base of a slightly changed
-// copy, which must come back; then that block is decoded damaged, and over a wrong base.
+// The codecs of an update. The input is decoded over a base; then it is the base of a slightly
+// changed copy, which must come back; then that block is decoded damaged, and over a wrong base.
 #include "code/change.h"
 
 #include "analyse/survey.h"
@@ -19,8 +19,10 @@ void tensorpress::fuzz(Reader in) {
   ByteVector data = base;
   for (size_t at = 0; at < data.size(); at += 1 + seed % 13) data[at] ^= at % (1 + seed / 256);
   std::optional<Codes> codes;
-  if (elements.isFloat() && fineness > 128 && surveyPiece(data, elements, {}, false).finding == Finding::Ordinary) {
-    codes = quantize({data, elements}, elements.type, {fineness % 8U > 3}, factorOf(fineness / 2 + 8));
+  if (elements.isFloat() && fineness > 128 &&
+      surveyPiece(data, elements, {}, false).finding == Finding::Ordinary) {
+    codes =
+        quantize({data, elements}, elements.type, {fineness % 8U > 3}, factorOf(fineness / 2 + 8));
     restoreCodes(*codes, data);
   }
   Writer out;

@@ -19,10 +19,13 @@ void tensorpress::fuzz(Reader in) {
   FrameEncoder encoder(data, 1 + seed % 2);
   require(encoder.addExact(plain, {}).ok());
   const MutableBytes piece = MutableBytes(data).subspan(plain);
-  const auto isOrdinary = [&] { return surveyPiece(piece, elements, {}, false).finding == Finding::Ordinary; };
+  const auto isOrdinary = [&] {
+    return surveyPiece(piece, elements, {}, false).finding == Finding::Ordinary;
+  };
   if (elements.isFloat() && fineness > 128 && typed > 0 && isOrdinary()) {
     const Usage usage{fineness % 8U > 3, fineness % 4U};
-    const Codes codes = quantize({piece, elements}, elements.type, usage, factorOf(fineness / 2 + 8));
+    const Codes codes =
+        quantize({piece, elements}, elements.type, usage, factorOf(fineness / 2 + 8));
     restoreCodes(codes, piece);
     Writer block;
     encodeCodes(codes, block);

@@ -3,22 +3,40 @@ import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
-import { compress, decompress } from '../../dist/index.js';
 import { commandsOf } from '../js/manual.js';
 import { weight } from '../js/networks.js';
-import { node, onnxModel } from '../js/onnx-builder.js';
-import { cli, scratchFolder } from '../js/support.js';
+import { initializer, node, onnxModel } from '../js/onnx-builder.js';
+import { cli, normal, scratchFolder } from '../js/support.js';
 import { sentences } from './minilm.js';
 import { hubFile, packageFile } from './resources.js';
 
-const textModel = (seed) =>
-  onnxModel({
+const table = normal(30522 * 64, 0.1);
+
+function textModel(seed, isInt8) {
+  const codes = initializer(
+    'table',
+    [30522, 64],
+    Int8Array.from(table, (value) => Math.round(200 * value)),
+  );
+  const scaling = isInt8
+    ? node('DequantizeLinear', ['rows', 'scale'], ['floats'])
+    : node('Identity', ['rows'], ['floats']);
+  return onnxModel({
     inputName: 'input_ids',
     inputType: 7,
     shape: [1, 0],
-    nodes: [node('Gather', ['table', 'input_ids'], ['rows']), node('MatMul', ['rows', 'w'], ['y'])],
-    initializers: [weight('table', [30522, 64], 1), weight('w', [64, 64], seed)],
+    nodes: [
+      node('Gather', ['table', 'input_ids'], ['rows']),
+      scaling,
+      node('MatMul', ['floats', 'w'], ['y']),
+    ],
+    initializers: [
+      isInt8 ? codes : initializer('table', [30522, 64], table),
+      initializer('scale', [], Float32Array.of(1 / 200)),
+      weight('w', [64, 64], seed),
+    ],
   });
+}
 
 test("the README's and the manual's commands", async (t) => {
   const path = scratchFolder(t);
@@ -31,10 +49,7 @@ test("the README's and the manual's commands", async (t) => {
     );
   }
   writeFileSync(path('retrained.onnx'), textModel(3));
-  writeFileSync(
-    path('model_quantized.onnx'),
-    await decompress(await compress(textModel(2), { bits: 7, as: 'int8' })),
-  );
+  writeFileSync(path('model_quantized.onnx'), textModel(2, true));
   writeFileSync(path('sentences.txt'), sentences('noun', 40).join('\n'));
   writeFileSync(path('others.txt'), `\uFEFF${sentences('verb', 10).join('\r\n')}`);
   const options = { cwd: path(), env: { ...process.env, NODE_PATH: packageFile('') } };

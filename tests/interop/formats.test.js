@@ -8,7 +8,7 @@ import { compress, decompress, inspect, openModel } from '../../dist/index.js';
 import { npy, SAMPLES as SMALL } from '../js/samples.js';
 import { assertBytes, bytesOf, cli, failure, normal, scratchFolder } from '../js/support.js';
 import { ESRGAN, filesOf, load, MINILM_INT8, MINILM_ONNX, OCR, VAD, written } from './models.js';
-import { here, hubFile, packageFile, python } from './resources.js';
+import { here, hubFile, python } from './resources.js';
 
 const digest = (data) => createHash('sha1').update(bytesOf(data)).digest('hex');
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();

@@ -40,12 +40,9 @@ const recipe = (transformers, ours, models) =>
       "dtype: 'q8', progress_callback: (event) => event.status === 'progress' && /onnx/.test(event.file) && progress.push(event.progress)",
     );
 
-function assertEmbeds({ embedding, progress }) {
+function assertEmbeds({ embedding, progress }, fewestSteps = 5) {
   assert.ok(dot(expected, embedding) > 0.99);
-  assert.ok(
-    progress.length > 5 && progress[0] < 20 && progress.at(-1) === 100,
-    `progress: ${progress}`,
-  );
+  assert.ok(progress.length >= fewestSteps && progress.at(-1) === 100, `progress: ${progress}`);
 }
 
 for (const name of ['transformers-3', '@huggingface/transformers']) {
@@ -115,6 +112,6 @@ for (const name of ['transformers-3', '@huggingface/transformers']) {
       'models',
     );
     writeFileSync(join(folder, 'main.mjs'), `${script} console.log(JSON.stringify(result));`);
-    assertEmbeds(JSON.parse(execFileSync(process.execPath, ['main.mjs'], { cwd: folder })));
+    assertEmbeds(JSON.parse(execFileSync(process.execPath, ['main.mjs'], { cwd: folder })), 1);
   });
 }

@@ -38,7 +38,7 @@ export function message(fields) {
 
 export const initializer = (name, dims, data) => ({
   1: dims,
-  2: data instanceof Float32Array ? 1 : 7,
+  2: { Float32Array: 1, Int8Array: 3 }[data.constructor.name] ?? 7,
   8: name,
   9: data,
 });

@@ -12,7 +12,7 @@ import { serve } from '../js/server.js';
 import { scratchFolder } from '../js/support.js';
 import { pack } from './support.js';
 
-const [section] = /## A project with Vite[^]*?(?=With another bundler)/.exec(
+const [section] = /## A project with Vite.*?(?=With another bundler)/s.exec(
   readFileSync(new URL('../../docs/guide.md', import.meta.url), 'utf8'),
 );
 
@@ -30,7 +30,7 @@ test("the guide's project", async (t) => {
   writeFileSync(path('others.txt'), sentences('verb', 30).join('\n'));
   for (const [, command] of section.matchAll(/```sh\n(.*)\n```/g))
     run(command.replace('install tensorpress', `install '${pack(path())}'`));
-  for (const [, name, text] of section.matchAll(/Write `(.*)`:\n\n```\w+\n([^]*?)```/g))
+  for (const [, name, text] of section.matchAll(/Write `(\S*)`:\n\n```\w+\n(.*?)```/gs))
     writeFileSync(path(name), text);
   assert.match(run('npx vite build'), /model\.onnx: 90\.4 MB .* relative error 0\.[12]/);
   assert.deepEqual(readdirSync(path('dist/models/minilm/onnx')), ['model.onnx.tpz']);

@@ -4,8 +4,6 @@ import { type Caution, factorCovariance, measureCosts } from '../../engine/stati
 import { factorsOf, fromOctaves, harmOf, log2, meanOf, shiftsForCosts } from '../octaves.js';
 import type { WeightStatistics } from './statistics.js';
 
-const X = (globalThis as unknown as { X: Record<string, number> }).X ?? {};
-
 export interface InputCare {
   shifts: Int8Array;
   /** The mean cost of an error of one step. */
@@ -16,27 +14,26 @@ export interface InputCare {
 }
 
 // Real inputs differ from any samples, however many there are.
-const LEAST_DOUBT = X.doubt ?? 0.05;
-const LEAST_FLOOR = X.floor ?? 0.05;
-// A table that is also looked up must stay right in the directions that its inputs never take.
-const FLOOR_OF_TABLES = 0.3;
+const LEAST_DOUBT = 0.1;
+const LEAST_FLOOR = 0.25;
+const DOUBT_OF_FEW_ROWS = 0.7;
+const USUAL_QUANTILE = 0.95;
 // Each method must beat the simpler one by this much, as the held-out rows are few.
-const MARGIN = X.margin ?? 0.95;
+const MARGIN = 0.95;
+// Without feedback, errors are still balanced, and passed on within a kernel. A covariance of fewer rows does worse.
+const [ROWS_PER_INPUT, ROWS_PER_KERNEL_INPUT] = [0.25, 16];
 const MOST_KEPT_BYTES = 512 * MIB;
 
 /** A few giants would make the mean too large, and channels that the samples left asleep the median too small. */
 function usualOf(variances: Float32Array): number {
-  const limit = variances.toSorted()[Math.floor((X.trim ?? 0.95) * variances.length)];
+  const limit = variances.toSorted()[Math.floor(USUAL_QUANTILE * variances.length)];
   return meanOf(variances.map((variance) => Math.min(limit, variance))) || meanOf(variances);
 }
 
 /** The fewer the rows, the less of their covariance is believed. */
-function cautionFor(
-  { count = Infinity, lookups }: WeightStatistics,
-  variances: Float32Array,
-): Caution {
-  const doubt = LEAST_DOUBT + ((X.slope ?? 0.7) * variances.length) / (variances.length + count);
-  const floor = (lookups ? FLOOR_OF_TABLES : LEAST_FLOOR) + 8 / (1 + count);
+function cautionFor(count: number, variances: Float32Array): Caution {
+  const doubt = LEAST_DOUBT + (DOUBT_OF_FEW_ROWS * variances.length) / (variances.length + count);
+  const floor = LEAST_FLOOR + 8 / (1 + count);
   return { trust: 1 - doubt, floor: floor * usualOf(variances) };
 }
 
@@ -50,15 +47,19 @@ export class FeedbackChooser {
   #room = MOST_KEPT_BYTES;
 
   /** `blindShifts` are those that the weights alone suggest. */
-  async choose(statistics: WeightStatistics, blindShifts: Int8Array): Promise<InputCare> {
-    const { covariance: readCovariance, heldOut } = statistics;
+  async choose(
+    statistics: WeightStatistics,
+    blindShifts: Int8Array,
+    isKernel: boolean,
+  ): Promise<InputCare> {
+    const { covariance: readCovariance, heldOut, count = Infinity } = statistics;
     const inputs = blindShifts.length;
     const covariance = await readCovariance?.();
     const isMatrix = covariance?.length === inputs * inputs;
     const variances = Float32Array.from(blindShifts, (_, i) =>
       Math.abs(covariance?.[isMatrix ? i * inputs + i : i] ?? 1),
     );
-    const caution = cautionFor(statistics, variances);
+    const caution = cautionFor(count, variances);
     const believed = variances.map((variance) => variance + caution.floor);
     const tested = heldOut?.some((value) => value !== 0) ? heldOut : undefined;
     const plainCosts = tested ? measureCosts(tested, inputs) : believed;
@@ -74,7 +75,8 @@ export class FeedbackChooser {
       return isBetter;
     };
     consider(believed, plainCosts);
-    if (!isMatrix || X.nofb) return best;
+    if (!isMatrix || count < (isKernel ? ROWS_PER_KERNEL_INPUT : ROWS_PER_INPUT) * inputs)
+      return best;
     const { shares, costs } = factorCovariance(covariance, inputs, caution);
     if (!consider(costs, tested ? measureCosts(tested, inputs, shares) : costs)) return best;
     return { ...best, shares: this.#keep(shares) ?? remade(readCovariance, inputs, caution) };

@@ -15,8 +15,6 @@ import { emphasisOf } from './emphasis.js';
 import type { FeedbackChooser } from './feedback.js';
 import type { WeightStatistics } from './statistics.js';
 
-const X = (globalThis as unknown as { X: Record<string, number> }).X ?? {};
-
 export interface Shaping {
   /** Of the first of its twins. */
   columns: number;
@@ -42,8 +40,7 @@ export interface Shaping {
 
 const DEVIATIONS_PER_MEAN_SIZE = 1.2533;
 // What is left to the guess from no data: other text has other words, and other pictures wake other channels.
-const GUESSED_SHARE_OF_ROWS = X.rows ?? 0.5;
-const GUESSED_SHARE_OF_OUTPUTS = X.outs ?? 0.15;
+const GUESSED_SHARE = 0.5;
 // A piece of longer rows has too few of them to pay for a step for each column.
 const LONGEST_SHAPED_ROW = 8192;
 
@@ -75,15 +72,12 @@ function withMeanOne(values: Float32Array): Float32Array {
 function costsOfOutputs(
   { sensitivity, lookups, count = Infinity }: WeightStatistics,
   blindShifts: Int8Array,
-  isTable: boolean,
 ) {
   const measures = [sensitivity, lookups].flatMap((values) =>
     values?.length === blindShifts.length ? withMeanOne(values) : [],
   );
   if (measures.length === 0) return undefined;
-  const guessed = isTable
-    ? GUESSED_SHARE_OF_ROWS
-    : Math.min(1, GUESSED_SHARE_OF_OUTPUTS + 8 / (1 + count));
+  const guessed = Math.min(1, GUESSED_SHARE + 8 / (1 + count));
   const guesses = withMeanOne(factorsOf(blindShifts).map((factor) => 1 / (factor * factor)));
   return guesses.map(
     (guess, i) =>
@@ -128,9 +122,8 @@ export async function shapingOf(
   const blindOutputs = shiftsForSizes(outputSizes, isWide ? 0 : inputSizes.length, true).map(
     (shift, i) => shift + (emphasis?.[i] ?? 0),
   );
-  const inputs = await chooser.choose(statistics, blindInputs);
-  const isTable = emphasis !== undefined || statistics.lookups !== undefined;
-  const measured = isWide ? undefined : costsOfOutputs(statistics, blindOutputs, isTable);
+  const inputs = await chooser.choose(statistics, blindInputs, usual.usage.taps > 1);
+  const measured = isWide ? undefined : costsOfOutputs(statistics, blindOutputs);
   const outputShifts = measured ? shiftsForCosts(measured) : blindOutputs;
   const outputCosts = measured ?? outputSizes.map(() => 1);
 

@@ -8,7 +8,8 @@ import { isWordTable } from '../analyse/emphasis.js';
 import { fromOctaves, log2 } from '../octaves.js';
 import type { Steps } from './steps.js';
 
-const X = (globalThis as unknown as { X: Record<string, number> }).X ?? {};
+// Measured on MiniLM: a table of words does a little more harm than its size suggests.
+const SHARE_OF_TABLES = 0.9;
 // How far a measurement may move a step. It is noisy, and too coarse costs more than too fine.
 const [FINEST_FACTOR, COARSEST_FACTOR] = [1 / 64, 4];
 
@@ -39,7 +40,7 @@ function guessedShares(weights: readonly Weight[]): Steps {
     if (weight.tensors[0].regions[0].file.format === 'kaldi') return 1;
     return (
       (weight.shaping?.gain ?? 1) *
-      (isWordTable(weight.tensors[0].entry) ? (X.table ?? 0.9) : 1) *
+      (isWordTable(weight.tensors[0].entry) ? SHARE_OF_TABLES : 1) *
       Math.sqrt(largestInner > 0 && isOutputLayer(weight) ? largestInner / 16 : sizeOf(weight))
     );
   };
@@ -62,9 +63,7 @@ export function sharesOf(weights: readonly Weight[]): Steps {
       const octaves = octavesAboveGuess.get(weight);
       return [
         weight,
-        octaves === undefined
-          ? guess
-          : guess * believable(fromOctaves((X.believe ?? 1) * (octaves - usual))),
+        octaves === undefined ? guess : guess * believable(fromOctaves(octaves - usual)),
       ];
     }),
   );

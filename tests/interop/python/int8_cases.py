@@ -36,7 +36,9 @@ def save(name, body, opset=17, dtype=np.float32, **options):
         <ir_version: 8, opset_import: ["": {opset}]>
         main (int64[1, n] x) => ({output}[1, rows, columns] y) {{ e = Gather (table, x) {body} }}""")
     used = [key for key in WEIGHTS if key == "table" or f" {key}" in body]
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(WEIGHTS[key].astype(dtype), key) for key in used)
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(WEIGHTS[key].astype(dtype), key) for key in used
+    )
     folder = Path(sys.argv[1], name)
     folder.mkdir()
     onnx.save(model, folder / "model.onnx", **options)

@@ -188,7 +188,9 @@ def trellis(reader, n, before=None):
     m, c, e = n // np.dtype(dtype).itemsize, reader.varint(), reader.varint()
     r, units = m // c, reader.array(4 * k).view("<f4")
     steps = np.float32(step) * reader.factors(r)[:, None] * reader.factors(c)
-    amounts, basis = (reader.block_if_any(k * size).view(np.int8).reshape(k, size) for size in (r, c))
+    amounts, basis = (
+        reader.block_if_any(k * size).view(np.int8).reshape(k, size) for size in (r, c)
+    )
     prediction = np.zeros((r, c), "<f4")
     for unit, amount, line in zip(units, amounts, basis, strict=True):
         prediction += (unit * amount.astype("<f4"))[:, None] * line.astype("<f4")
@@ -198,7 +200,9 @@ def trellis(reader, n, before=None):
         symbols, offsets = reader.block(m), 0
     else:
         weights = before.view(dtype).astype("<f4").reshape(r, c) - (128 if kind == 10 else 0)
-        g = (2 if chains else 8) * ((reader.array(4).view("<f4") * weights - prediction * steps) / steps)
+        g = (2 if chains else 8) * (
+            (reader.array(4).view("<f4") * weights - prediction * steps) / steps
+        )
         g = np.floor(np.where(abs(g) < 2**24, g, 0)).astype(int).ravel(order)
         symbols = classified(reader, g % 8, 8, chains if chains >= 16 else 0)
         offsets = (g >> 3) * (4 if chains else 1)
@@ -262,5 +266,3 @@ CODECS = [
     differences,
     lambda reader, before: trellis(reader, len(before), before),
 ]
-
-

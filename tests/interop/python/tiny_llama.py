@@ -27,7 +27,9 @@ for name in ("token_embd", "output"):
     weights[:3] /= 100
     writer.add_tensor(f"{name}.weight", weights)
 for name in ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"):
-    writer.add_tensor(f"blk.0.{name}.weight", rng.normal(0, 0.05, (WIDTH, WIDTH)).astype(np.float32))
+    writer.add_tensor(
+        f"blk.0.{name}.weight", rng.normal(0, 0.05, (WIDTH, WIDTH)).astype(np.float32)
+    )
 for name in ("blk.0.attn_norm", "blk.0.ffn_norm", "output_norm"):
     writer.add_tensor(f"{name}.weight", np.ones(WIDTH, np.float32))
 writer.write_header_to_file()

@@ -1,0 +1,137 @@
+// Beside the int8 file that a team would ship, at no more output error, in Chromium.
+import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { compress, decompress, init } from 'tensorpress';
+import { MINILM_INT8 } from '../tests/interop/models.js';
+import { raceLoads, SENTENCES } from './first-result.js';
+import { distilGpt2, MODELS } from './lossy-models.js';
+import { verdict } from './measure.js';
+import { ask, scratch } from './python-peer.js';
+
+const MOST_TRIALS = 5;
+// An error falls by about this factor with each bit.
+const ERROR_PER_BIT = 3.5;
+
+/** The smallest of a few tries that stays within the error, or else the last. */
+async function smallestWithin(limit, score, model, options, firstBits) {
+  let [bits, best, last] = [firstBits];
+  for (let trial = 0; trial < MOST_TRIALS && !(best?.error > 0.96 * limit); trial++) {
+    const packed = await compress(model, { ...options, bits });
+    last = { packed, bits, ...(await score(await decompress(packed))) };
+    if (last.error <= limit && !(best?.packed.length < packed.length)) best = last;
+    bits = Math.max(
+      1.5,
+      Number((bits + Math.log(last.error / (0.98 * limit)) / Math.log(ERROR_PER_BIT)).toFixed(2)),
+    );
+  }
+  return best ?? last;
+}
+
+async function quantizeDynamic(path) {
+  await ask('dynamic_int8', path, scratch('int8.onnx'));
+  return readFileSync(scratch('int8.onnx'));
+}
+
+async function tableFor(
+  name,
+  { path, metric, judge, statistics, samples },
+  { rival, inputs, runs, isHeadline },
+) {
+  const [original, score] = [readFileSync(path), await judge()];
+  const int8 = {
+    file: isHeadline ? 'the published int8 file, gzipped' : 'quantize_dynamic, gzipped',
+    packed: gzipSync(rival),
+    ...(await score(rival)),
+  };
+  const contenders = { '/int8': int8 };
+  const add = async (file, limit, model, options, mostBytes) => {
+    const found = await smallestWithin(limit, score, model, options, options.statistics ? 3.5 : 4);
+    contenders[`/${Object.keys(contenders).length}.tpz`] = {
+      ...found,
+      file: `${file}, --bits ${found.bits}`,
+      limit,
+      mostBytes,
+    };
+  };
+  await add(
+    'calibrated, as int8',
+    int8.error,
+    original,
+    { as: 'int8', statistics: await statistics(samples) },
+    isHeadline && 10e6,
+  );
+  if (isHeadline) {
+    await add('no samples, as int8', int8.error, original, { as: 'int8' });
+    await add('from the int8 file alone', 1.5 * int8.error, rival, {}, 12.5e6);
+  }
+  const loads = await raceLoads(
+    Object.fromEntries(Object.entries(contenders).map(([url, { packed }]) => [url, packed])),
+    inputs,
+  );
+  const theirs = loads['/int8'];
+  const rows = Object.entries(contenders).map(
+    ([url, { file, packed, error, note, limit = error, mostBytes }]) => {
+      const { seconds, memory, inference } = loads[url];
+      return {
+        file,
+        'download, MB': verdict(
+          (packed.length / 1e6).toFixed(2),
+          packed.length <= (mostBytes || int8.packed.length),
+        ),
+        [metric]: verdict(error.toPrecision(2), error <= limit),
+        also: note,
+        'first result, s': verdict(
+          seconds.toFixed(2),
+          url !== '/1.tpz' || 1.25 * seconds <= theirs.seconds,
+        ),
+        'peak memory, MB': verdict(memory.toFixed(0), memory <= 1.15 * theirs.memory),
+        ...Object.fromEntries(
+          runs.map((run, i) => [
+            `${run}, ms`,
+            verdict(inference[i].toFixed(1), inference[i] <= 1.2 * theirs.inference[i]),
+          ]),
+        ),
+      };
+    },
+  );
+  const sizes = isHeadline ? '10 MB calibrated, 12.5 MB from int8; ' : '';
+  return {
+    title: `${name} (targets: ${sizes}1.25× sooner; memory within 1.15×; runs within 1.2×)`,
+    rows,
+  };
+}
+
+export default async function () {
+  await init();
+  const decoder = await distilGpt2();
+  return [
+    await tableFor('MiniLM', MODELS.MiniLM, {
+      rival: readFileSync(MINILM_INT8),
+      inputs: SENTENCES,
+      runs: ['16 tokens', '128 tokens'],
+      isHeadline: true,
+    }),
+    await tableFor('DistilGPT-2', decoder, {
+      rival: await quantizeDynamic(decoder.path),
+      inputs: {
+        type: 'int64',
+        runs: [
+          [
+            [1, 16],
+            [1, 12, 0, 64],
+          ],
+          [
+            [1, 1],
+            [1, 12, 128, 64],
+          ],
+        ],
+      },
+      runs: ['16 tokens', 'one more after 128'],
+    }),
+    await tableFor('OCR', MODELS.OCR, {
+      rival: await quantizeDynamic(MODELS.OCR.path),
+      inputs: { type: 'float32', runs: [[[1, 3, 48, 256]]] },
+      runs: ['a line'],
+    }),
+  ];
+}
