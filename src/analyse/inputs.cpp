@@ -1,6 +1,7 @@
 #include "analyse/inputs.h"
 
 #include <cmath>
+#include <vector>
 
 #include "quantize/lanes.h"
 #include "tensor/compare.h"

@@ -34,7 +34,8 @@ def save(name, body, opset=17, dtype=np.float32, **options):
     output = "float" if dtype == np.float32 else "float16"
     model = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["": {opset}]>
-        main (int64[1, n] x) => ({output}[1, rows, columns] y) {{ e = Gather (table, x) {body} }}""")
+        main (int64[1, n] x) => ({output}[1, rows, columns] y)
+        {{ e = Gather (table, x) {body} }}""")
     used = [key for key in WEIGHTS if key == "table" or f" {key}" in body]
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(WEIGHTS[key].astype(dtype), key) for key in used
