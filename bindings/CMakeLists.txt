@@ -1,12 +1,11 @@
 function(add_wasm_module name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE embind)
   target_compile_definitions(${name} PRIVATE EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
   # js/engine/init.ts compiles the module, so the glue needs no loader and knows no platform.
   target_link_options(${name} PRIVATE
     -flto -msimd128 -fno-exceptions -fno-rtti --no-entry -Wno-version-check
     -sMODULARIZE -sINCOMING_MODULE_JS_API=instantiateWasm -sENVIRONMENT=web -sFILESYSTEM=0
-    -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT -sSUPPORT_LONGJMP=0
+    -sDYNAMIC_EXECUTION=0 -sSUPPORT_LONGJMP=0
     -sALLOW_MEMORY_GROWTH -sINITIAL_HEAP=8MB -sSTACK_SIZE=1MB -sMALLOC=emmalloc
     -sEXPORTED_RUNTIME_METHODS=wasmMemory $<$<BOOL:${PROFILE}>:--profiling-funcs>)
 endfunction()
@@ -18,7 +17,8 @@ target_link_libraries(decode PRIVATE core-small)
 file(GLOB ALL_BINDINGS CONFIGURE_DEPENDS *.cpp)
 foreach(variant "" "-relaxed")
   add_wasm_module(tensorpress${variant} ${ALL_BINDINGS})
-  target_link_libraries(tensorpress${variant} PRIVATE layers${variant})
+  target_link_libraries(tensorpress${variant} PRIVATE layers${variant} embind)
+  target_link_options(tensorpress${variant} PRIVATE -sEMBIND_AOT)
 endforeach()
 # js/engine takes its types from this file.
 target_link_options(tensorpress PRIVATE --emit-tsd=tensorpress.d.ts)

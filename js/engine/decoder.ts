@@ -1,7 +1,7 @@
 import { type Address, type Wasm, withWasm } from './wasm.js';
 
 export const checksumAt = (wasm: Wasm, bytes: Address, size: number, seed: bigint) =>
-  wasm.kernels.checksum(bytes, size, seed);
+  BigInt.asUintN(64, wasm.kernels._checksum(bytes, size, seed) as bigint);
 
 export const checksumOf = (bytes: Uint8Array, seed: bigint) =>
   withWasm((wasm) => checksumAt(wasm, wasm.put(bytes), bytes.length, seed));
@@ -20,9 +20,7 @@ export function restoreFrame(
   base?: Uint8Array,
 ): Restored {
   const out = base ? wasm.put(base) : wasm.allocate(size);
-  wasm.check(
-    wasm.kernels.decodeFrame(wasm.put(frame), frame.length, out, size, base !== undefined),
-  );
+  wasm.check(wasm.kernels._decodeFrame(wasm.put(frame), frame.length, out, size, base ? 1 : 0));
   return {
     bytes: wasm.view(out, size),
     checksum: (seed) => checksumAt(wasm, out, size, seed),

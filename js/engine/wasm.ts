@@ -7,7 +7,7 @@ import { type ErrorCode, overLimit, TensorpressError } from '../base/errors.js';
 /** A position in wasm memory. */
 export type Address = number;
 
-/** The functions of bindings/, as Embind declares them. The decoder's module has only its own. */
+/** The functions of bindings/, as Emscripten declares them. The decoder's module has only its own. */
 type Kernels = Omit<MainModule, 'wasmMemory'> & { wasmMemory: WebAssembly.Memory };
 
 // In the order of Fault in src/base/status.h.
@@ -45,7 +45,7 @@ export class Wasm {
       return work(this);
     } finally {
       for (const held of this.#scratch.splice(mark)) {
-        if (typeof held === 'number') this.kernels.release(held);
+        if (typeof held === 'number') this.kernels._release(held);
         else held.delete();
       }
       if (this.heap.length > RETIRE_ABOVE + 2 * this.#keptBytes) retire(this);
@@ -71,13 +71,13 @@ export class Wasm {
     this.#keptBytes += size;
     const release = () => {
       this.#keptBytes -= size;
-      this.kernels.release(address);
+      this.kernels._release(address);
     };
     return { wasm: this, address, release };
   }
 
   #allocate(size: number): Address {
-    const address = size <= LARGEST_ALLOCATION ? this.kernels.allocate(size || 1) : 0;
+    const address = size <= LARGEST_ALLOCATION ? this.kernels._allocate(size || 1) : 0;
     if (address === 0) throw overLimit(`${size} bytes do not fit in the 2 GiB of wasm memory`);
     return address;
   }
@@ -99,7 +99,7 @@ export class Wasm {
 
   check(outcome: number): number {
     if (outcome >= 0) return outcome;
-    const start = this.kernels.lastMessage();
+    const start = this.kernels._lastMessage();
     const message = textOf(this.heap.subarray(start, this.heap.indexOf(0, start)));
     throw new TensorpressError(FAULTS[-outcome - 1], message);
   }

@@ -10,7 +10,8 @@ import type { Job, Reply } from './task.js';
 const JOBS_PER_WORKER = 3;
 // Browsers do not report a killed worker, so silence counts as death.
 const SILENCE_MS = 3000;
-const IDLE_MS = 5000;
+// A page's next model finds them warm. Ending them at last gives their memory back.
+const IDLE_MS = 300_000;
 // More than any frame. Pages that are never touched cost nothing.
 const CARRIER_BYTES = 3 * MIB;
 

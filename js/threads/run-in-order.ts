@@ -3,10 +3,12 @@ import { abortable, breathe, nextTask, nodeModule } from '../io/platform.js';
 import { offer, startWorkers } from './pool.js';
 import type { Job, Task } from './task.js';
 
-// A smaller job is over before a worker is ready.
+// Less work is over before a worker is ready. Small jobs add up, and then find the workers warm.
 const JOBS_BEFORE_WORKERS = 6;
 const DEFAULT_THREADS = 4;
 const JOBS_PER_THREAD = 4;
+
+let jobsSoFar = 0;
 
 const coreCount = () =>
   nodeModule?.('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1;
@@ -45,7 +47,6 @@ async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Jo
   const workers = threads - 1;
   const slots: Slot<J, Result>[] = [];
   let next: Promise<IteratorResult<J, unknown>> | undefined;
-  let started = 0;
   let more = true;
   while (more || slots.length > 0) {
     await breathe(signal);
@@ -64,7 +65,7 @@ async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Jo
       more = false;
       continue;
     }
-    if (started++ === JOBS_BEFORE_WORKERS) startWorkers(workers);
+    if (workers > 0 && jobsSoFar++ >= JOBS_BEFORE_WORKERS) startWorkers(workers);
     const slot: Slot<J, Result> = { job: arrived.value };
     slots.push(slot);
     if (slot.job.inTurn) continue;

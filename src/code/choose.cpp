@@ -43,12 +43,17 @@ bool encodeWithShorterCodes(Bytes data, const Histogram& counts, size_t codedSiz
   constexpr size_t kShortestData = 8192;
   constexpr size_t kBitsForTwoCodes = kHuffmanBits / 2;
   if (data.size() < kShortestData || 8 * codedSize < kBitsForTwoCodes * data.size()) return false;
+  const auto size = static_cast<double>(data.size());
+  const size_t mostBytes = codedSize + codedSize / 512;
   for (size_t bits = 4; bits > 0; --bits) {
     Histogram high{};
     for (size_t byte = 0; byte < counts.size(); ++byte) high[byte >> bits] += counts[byte];
-    if (std::ranges::max(high) == data.size()) continue;
+    // No code beats the entropy, which is much quicker to work out.
+    const bool mayFit =
+        (entropyOf(high) + static_cast<double>(bits)) * size / 8 <= static_cast<double>(mostBytes);
+    if (!mayFit || std::ranges::max(high) == data.size()) continue;
     const HuffmanTable table(high);
-    if (table.codedSize(high) + bits * data.size() / 8 > codedSize + codedSize / 512) continue;
+    if (table.codedSize(high) + bits * data.size() / 8 > mostBytes) continue;
     encodeLowBits(data, bits, table, out);
     return true;
   }
@@ -75,24 +80,35 @@ bool encodeRepeatedValues(Bytes data, Elements elements, Writer& out) {
   return true;
 }
 
+size_t huffmanBytesOf(Bytes data) {
+  const Histogram counts = countBytes(data);
+  return std::min(data.size(), HuffmanTable(counts).codedSize(counts));
+}
+
 // Weights that are quantized already. Huffman codes decode faster, so classes must save something.
 void encodeSmallIntegers(Bytes data, Elements elements, Writer& out) {
   constexpr size_t kFewestForClasses = 8192;
   constexpr size_t kUsualRow = 256;
   constexpr double kWorthwhile = 0.997;
-  const size_t start = out.size();
-  encodeSymbols(data, out);
-  if (elements.version < 2 || data.size() < kFewestForClasses) return;
+  constexpr double kPlainBits = 4.5;
+  if (elements.version < 2 || data.size() < kFewestForClasses) return encodeSymbols(data, out);
   const bool hasRows = elements.columns > 1 && elements.columns <= data.size();
   const size_t columns = hasRows ? elements.columns : kUsualRow;
+  // Without a dominant symbol or repeats, a Huffman block's size is known without writing it.
+  const bool isPlain = entropyOf(sampleBytes(data)) > kPlainBits && repeatedShare(data) == 0;
   Writer rival;
+  if (!isPlain) encodeSymbols(data, rival);
+  const size_t rivalBytes = isPlain ? huffmanBytesOf(data) : rival.size();
+  const size_t start = out.size();
   if (const std::optional<Codes> codes = codesOnTrellis(data, elements)) {
-    encodeTrellis(*codes, rival);
-  } else if (!encodeClasses(data, columns, false,
-                            kWorthwhile * static_cast<double>(out.size() - start), rival)) {
-    return;
+    encodeTrellis(*codes, out);
+  } else if (!encodeClasses(data, columns, false, kWorthwhile * static_cast<double>(rivalBytes),
+                            out)) {
+    return isPlain ? encodeSymbols(data, out) : out.append(rival.bytes());
   }
-  out.keepShorter(start, rival);
+  if (out.size() - start <= rivalBytes) return;
+  out.truncate(start);
+  encodeSymbols(data, out);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ void encodeLz(Bytes data, LzEffort effort, Writer& out) {
   const bool quick = effort == LzEffort::Quick;
   ZSTD_CCtx_setParameter(context, ZSTD_c_strategy, quick ? ZSTD_fast : ZSTD_lazy2);
   ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, quick ? 7 : 4);
-  ZSTD_CCtx_setParameter(context, ZSTD_c_searchLog, 6);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_searchLog, 4);
   ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, quick ? 17 : 19);
   ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, 21);
   // Left alone, this is chosen by the processor's instruction set, and changes the output.

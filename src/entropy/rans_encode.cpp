@@ -1,9 +1,49 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/simd.h"
 #include "entropy/rans.h"
 
 namespace tensorpress {
+namespace {
+
+// For each set of four lanes, the swizzle that gathers their low words at the end of a vector.
+constexpr auto kGathers = [] {
+  std::array<std::array<uint16_t, 8>, 16> gathers{};
+  for (size_t lanes = 0; lanes < gathers.size(); ++lanes) {
+    for (size_t lane = 4, word = 8; lane-- > 0;) {
+      if ((lanes >> lane & 1) != 0) gathers[lanes][--word] = 0x0100 + 0x0404 * lane;
+    }
+  }
+  return gathers;
+}();
+
+// Adds a symbol to each of four states, and puts the words that they shed before `first`.
+TP_INLINE inline Vec push(Vec states, Vec ranges, uint8_t*& first) {
+  const Vec slots = wasm_u32x4_shr(ranges, 16);
+  const Vec hasRoom = wasm_i32x4_gt(slots, wasm_u32x4_shr(states, 32 - kRansBits));
+  const uint32_t full = wasm_i32x4_bitmask(hasRoom) ^ 15;
+  storeVec(first - kVecBytes, wasm_i8x16_swizzle(states, loadVec(kGathers[full].data())));
+  first -= 2 * static_cast<size_t>(std::popcount(full));
+  states = wasm_v128_bitselect(states, wasm_u32x4_shr(states, 16), hasRoom);
+
+  // There is no integer division. A quotient has 20 bits, so the nearest integer to a float's is it
+  // or one more; adding 2^23 leaves that in the low bits. Halving the state makes it fit an int32.
+  const Vec halves = wasm_f32x4_convert_i32x4(wasm_u32x4_shr(states, 1));
+  const Vec ratio =
+      wasm_f32x4_div(wasm_f32x4_add(wasm_f32x4_add(halves, halves), wasm_f32x4_splat(0.75F)),
+                     wasm_f32x4_convert_i32x4(slots));
+  const Vec magic = wasm_f32x4_splat(0x1p23F);
+  const Vec guess = wasm_i32x4_sub(wasm_f32x4_add(ratio, magic), magic);
+  const Vec rest = wasm_i32x4_sub(states, wasm_i32x4_mul(guess, slots));
+  const Vec isOver = wasm_i32x4_shr(rest, 31);
+  const Vec place = wasm_i32x4_add(rest, wasm_v128_and(isOver, slots));
+  const Vec start = wasm_v128_and(ranges, wasm_u32x4_splat(0xffff));
+  return wasm_i32x4_add(wasm_i32x4_shl(wasm_i32x4_add(guess, isOver), kRansBits),
+                        wasm_i32x4_add(place, start));
+}
+
+}  // namespace
 
 Roots rootsFor(const Histogram& counts) {
   const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
@@ -19,27 +59,35 @@ Roots rootsFor(const Histogram& counts) {
 }
 
 void ransEncode(Bytes symbols, Bytes choices, std::span<const Roots> tables, Writer& out) {
-  std::vector<SlotStarts> starts;
-  for (const Roots& roots : tables) starts.push_back(slotsFor(roots));
-  // Decoding undoes the last step first, so all is written from the end.
-  const Buffer<uint16_t> words(symbols.size() + 1);
-  uint16_t* first = words.end();
-  std::array<uint32_t, kRansLanes> states{};
-  states.fill(kRansFloor);
-  for (size_t i = symbols.size(); i-- > 0;) {
-    const uint16_t* const range = &starts[choices[i]][symbols[i]];
-    const uint32_t slots = range[1] - range[0];
-    uint32_t state = states[i % kRansLanes];
-    const uint32_t isFull = state >> (32 - kRansBits) >= slots ? 1 : 0;
-    first[-1] = static_cast<uint16_t>(state);
-    first -= isFull;
-    state >>= 16 * isFull;
-    states[i % kRansLanes] = state + state / slots * (kRansSlots - slots) + range[0];
+  // Each symbol's first slot, and above it how many it has.
+  const Buffer<uint32_t> ranges(256 * tables.size());
+  for (size_t table = 0; table < tables.size(); ++table) {
+    const SlotStarts starts = slotsFor(tables[table]);
+    for (size_t s = 0; s < 256; ++s)
+      ranges[256 * table + s] = starts[s] | static_cast<uint32_t>(starts[s + 1] - starts[s]) << 16;
   }
-  const size_t wordBytes = 2 * (words.end() - first);
-  out.varint(sizeof states + wordBytes);
+  // Decoding undoes the last step first, so all is written from the end.
+  const Buffer<> words(2 * symbols.size() + kVecBytes);
+  uint8_t* first = words.end();
+  std::array<Vec, 4> states{};
+  states.fill(wasm_u32x4_splat(kRansFloor));
+  for (size_t at = symbols.size(); at > 0; at -= kRansLanes) {
+    unroll<4>([&](auto i) TP_INLINE {
+      const size_t from = at - 4 * (i + 1);
+      const auto rangeOf = [&](size_t lane) TP_INLINE {
+        return &ranges[256 * size_t{choices[from + lane]} + symbols[from + lane]];
+      };
+      Vec its = wasm_v128_load32_zero(rangeOf(0));
+      its = wasm_v128_load32_lane(rangeOf(1), its, 1);
+      its = wasm_v128_load32_lane(rangeOf(2), its, 2);
+      its = wasm_v128_load32_lane(rangeOf(3), its, 3);
+      states[3 - i] = push(states[3 - i], its, first);
+    });
+  }
+  const Bytes written(first, words.end());
+  out.varint(sizeof states + written.size());
   out.write(states);
-  std::memcpy(out.extend(wordBytes), first, wordBytes);
+  out.append(written);
 }
 
 }  // namespace tensorpress
