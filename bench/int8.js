@@ -101,37 +101,39 @@ async function tableFor(
   };
 }
 
-export default async function () {
+/** The OCR model has opset 9, which neither contender takes. */
+async function withOpset11(model) {
+  await ask('raise_opset', model.path, 11, scratch('raised.onnx'));
+  return { ...model, path: scratch('raised.onnx') };
+}
+
+const FROM_EMPTY_CACHE = [
+  [1, 16],
+  [1, 12, 0, 64],
+];
+const FROM_FULL_CACHE = [
+  [1, 1],
+  [1, 12, 128, 64],
+];
+
+export default async function* () {
   await init();
+  yield tableFor('MiniLM', MODELS.MiniLM, {
+    rival: readFileSync(MINILM_INT8),
+    inputs: SENTENCES,
+    runs: ['16 tokens', '128 tokens'],
+    isHeadline: true,
+  });
   const decoder = await distilGpt2();
-  return [
-    await tableFor('MiniLM', MODELS.MiniLM, {
-      rival: readFileSync(MINILM_INT8),
-      inputs: SENTENCES,
-      runs: ['16 tokens', '128 tokens'],
-      isHeadline: true,
-    }),
-    await tableFor('DistilGPT-2', decoder, {
-      rival: await quantizeDynamic(decoder.path),
-      inputs: {
-        type: 'int64',
-        runs: [
-          [
-            [1, 16],
-            [1, 12, 0, 64],
-          ],
-          [
-            [1, 1],
-            [1, 12, 128, 64],
-          ],
-        ],
-      },
-      runs: ['16 tokens', 'one more after 128'],
-    }),
-    await tableFor('OCR', MODELS.OCR, {
-      rival: await quantizeDynamic(MODELS.OCR.path),
-      inputs: { type: 'float32', runs: [[[1, 3, 48, 256]]] },
-      runs: ['a line'],
-    }),
-  ];
+  yield tableFor('DistilGPT-2', decoder, {
+    rival: await quantizeDynamic(decoder.path),
+    inputs: { type: 'int64', runs: [FROM_EMPTY_CACHE, FROM_FULL_CACHE] },
+    runs: ['16 tokens', 'one more after 128'],
+  });
+  const ocr = await withOpset11(MODELS.OCR);
+  yield tableFor('OCR', ocr, {
+    rival: await quantizeDynamic(ocr.path),
+    inputs: { type: 'float32', runs: [[[1, 3, 48, 256]]] },
+    runs: ['a line'],
+  });
 }

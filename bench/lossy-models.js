@@ -12,6 +12,8 @@ import { SAMPLE } from '../tests/js/support.js';
 import { ask, scratch } from './python-peer.js';
 
 const ort = await importPeer('onnxruntime-web');
+// It calibrates several times as fast. MiniLM is timed with onnxruntime-web.
+const nativeOrt = await importPeer('onnxruntime-node');
 const GPT2_WORDS = 50257;
 
 async function arraysAt(path) {
@@ -62,8 +64,10 @@ const inOnnx = (kind, count, run) => async () => {
   };
 };
 
-const calibrated = (path, samplesFor) => async (count) =>
-  calibrate(readFileSync(path), { runtime: ort, samples: await samplesFor(count) });
+const calibrated =
+  (path, samplesFor, runtime = nativeOrt) =>
+  async (count) =>
+    calibrate(readFileSync(path), { runtime, samples: await samplesFor(count) });
 
 const firstOutput = async (session, feeds) =>
   Tensor.from(Object.values(await session.run(feeds))[0]);
@@ -202,8 +206,10 @@ export const MODELS = {
     outputs: embeddings,
     score: cosineDistance,
     samples: 400,
-    statistics: calibrated(MINILM_ONNX, async (count) =>
-      (await sentencesOf('tuning', count)).map((text) => feedsOf(ort, text)),
+    statistics: calibrated(
+      MINILM_ONNX,
+      async (count) => (await sentencesOf('tuning', count)).map((text) => feedsOf(ort, text)),
+      ort,
     ),
   }),
   'ResNet-18': judged({

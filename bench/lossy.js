@@ -10,6 +10,7 @@ import {
   readArk,
   writeArk,
 } from 'tensorpress';
+import { say } from '../scripts/shell.js';
 import { MINILM_INT8, MINILM_ONNX } from '../tests/interop/models.js';
 import { python } from '../tests/interop/resources.js';
 import { collect, normal, readAll, safetensors, snrOf, valuesOf } from '../tests/js/support.js';
@@ -34,6 +35,7 @@ function bytesAt(curve, error) {
 }
 
 async function measure(name, { path, metric, judge, statistics, samples }) {
+  say(name);
   const original = readFileSync(path);
   const score = await judge();
   const point = async (options, encode = compress) => {

@@ -60,9 +60,13 @@ const results = { machine: `${cpus()[0].model}, ${cpus().length} cores, Node ${p
 for (const suite of positionals.length > 0 ? positionals : SUITES) {
   if (!SUITES.includes(suite)) fail(`there is no suite ${suite}; there are ${SUITES.join(', ')}`);
   say(`measuring: ${suite}`);
-  results[suite] = await (await import(`./${suite}.js`)).default(values);
+  results[suite] = [];
+  // A slow suite yields its tables one by one.
+  for await (const table of await (await import(`./${suite}.js`)).default(values)) {
+    results[suite].push(table);
+    if (!values.json) console.log(markdown(table));
+  }
   stopPeer();
-  if (!values.json) console.log(results[suite].map(markdown).join('\n'));
   if (values.write) {
     const between = new RegExp(`(?<=<!-- ${suite} -->\n)[^]*?(?=<!-- end -->)`);
     const text = results[suite].map(withoutTargets).map(markdown).join('\n');

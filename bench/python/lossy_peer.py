@@ -214,6 +214,10 @@ def spectral_distance(original_path, model_path, runs_path, path):
     Path(path).write_text(str(np.mean([*distances])))
 
 
+def raise_opset(model_path, version, path):
+    onnx.save(onnx.version_converter.convert_version(onnx.load(model_path), version), path)
+
+
 def dynamic_int8(model_path, path):
     """onnxruntime's own quantizer, which sees only those weights that are initializers."""
     model = onnx.load(model_path)

@@ -4,10 +4,20 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
-import { compress, decompress, inspect, openModel } from '../../dist/index.js';
+import { compare, compress, decompress, inspect, openModel } from '../../dist/index.js';
 import { npy, SAMPLES as SMALL } from '../js/samples.js';
 import { assertBytes, bytesOf, cli, failure, normal, scratchFolder } from '../js/support.js';
-import { ESRGAN, filesOf, load, MINILM_INT8, MINILM_ONNX, OCR, VAD, written } from './models.js';
+import {
+  ESRGAN,
+  filesOf,
+  HANDS,
+  load,
+  MINILM_INT8,
+  MINILM_ONNX,
+  OCR,
+  VAD,
+  written,
+} from './models.js';
 import { here, hubFile, python } from './resources.js';
 
 const digest = (data) => createHash('sha1').update(bytesOf(data)).digest('hex');
@@ -121,4 +131,22 @@ test('--calibrate and --max-error tune an ONNX model through onnxruntime', async
   assert.equal(err, '');
   // Through one matrix, the outputs' relative error is about the weights': 34 dB.
   assert.ok(Math.abs((await inspect(readFileSync(path('m.onnx.tpz')))).tensors[0].snrDb - 34) < 1);
+});
+
+test("a .task's stored model shrinks as it does alone, and Python's zipfile reads the result", async (t) => {
+  const path = scratchFolder(t);
+  const bundle = (...args) => python(new URL('python/task_bundle.py', import.meta.url), ...args);
+  bundle('write', path('hands.task'), HANDS);
+  const packed = await compress(readFileSync(path('hands.task')), { bits: 6 });
+  const alone = await compress(readFileSync(HANDS), { bits: 6 });
+  assert.ok(Math.abs(packed.length / alone.length - 1) < 0.02);
+  writeFileSync(path('restored.task'), await decompress(packed));
+  assert.deepEqual(bundle('read', path('restored.task'), path('hands.tflite')), [
+    'hands.tflite',
+    'labels.txt',
+  ]);
+  const changed = (await compare(readFileSync(HANDS), readFileSync(path('hands.tflite')))).filter(
+    ({ snrDb }) => Number.isFinite(snrDb),
+  );
+  assert.ok(changed.length > 10 && changed.every(({ snrDb }) => snrDb > 15));
 });

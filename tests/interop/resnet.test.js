@@ -3,12 +3,12 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { Conv2d, compress, openModel, Tensor } from '../../dist/index.js';
+import { Conv2d, compress, decompress, openModel, Tensor } from '../../dist/index.js';
 import { foldedWeights, loadResNet18 } from '../../examples/resnet18.js';
 import { root } from '../../scripts/shell.js';
 import { convError } from '../js/reference-conv.js';
 import { normal, scratchFolder } from '../js/support.js';
-import { hubFile, madeBy } from './resources.js';
+import { hubFile, madeBy, python } from './resources.js';
 
 const modelPath = await hubFile('timm/resnet18.a1_in1k');
 const folder = madeBy('resnet_peer', modelPath);
@@ -59,4 +59,18 @@ test("on ResNet's real weights, the error stays under 1e-4 of the largest output
     const options = { bias, padding: [1, 1] };
     assert.ok(convError(new Conv2d(weights, options).run(input), input, weights, options) < 1e-4);
   }
+});
+
+test("the manual's PyTorch hook writes statistics that cut the error on other photographs", async (t) => {
+  const path = scratchFolder(t);
+  const script = new URL('python/hooked_resnet.py', import.meta.url);
+  python(script, 'calibrate', modelPath, path('statistics'));
+  const ways = { blind: undefined, calibrated: readFileSync(path('statistics')) };
+  for (const [name, statistics] of Object.entries(ways)) {
+    const lossy = await compress(readFileSync(modelPath), { bits: 3, statistics });
+    writeFileSync(path(name), await decompress(lossy));
+  }
+  const [blind, calibrated] = python(script, 'judge', modelPath, path('blind'), path('calibrated'));
+  t.diagnostic(`KL: ${calibrated}, and ${blind} without statistics`);
+  assert.ok(calibrated < 0.8 * blind);
 });

@@ -18,7 +18,7 @@ import {
   transposed,
   valuesOf,
 } from './support.js';
-import { tfliteModel } from './tflite-builder.js';
+import { tfliteModel, tfliteWithWeightsBehind } from './tflite-builder.js';
 
 const DB_PER_BIT = 20 * Math.log10(2);
 const matrix = (data, rows = 500) => ['F32', [rows, data.length / rows], data];
@@ -140,6 +140,15 @@ test('TFLite: float16 behind DEQUANTIZE and int8 weights shrink, and keep their 
     assert.equal((await decompress(packed)).length, model.length);
     assert.ok(snrOf(await valuesOf(model, 'w'), await valuesOf(packed, 'w')) > 20);
   }
+});
+
+test('TFLite: weights past the flatbuffer are found, and shrink', async () => {
+  const values = normal(256 * 256);
+  const model = tfliteWithWeightsBehind(values, 256);
+  assert.deepEqual(await valuesOf(model, 'w'), values);
+  const packed = await compress(model, { bits: 4 });
+  assert.ok(packed.length < values.length / 2 + 1000);
+  assert.ok(snrOf(values, await valuesOf(packed, 'w')) > 20);
 });
 
 test('into is filled and viewed, and refused at once if it is too short', async () => {
