@@ -39,7 +39,11 @@ async function firstResult({ path, type, runs }) {
   const inference = Object.values(await race(runners, { rounds: 5 })).map(
     (seconds) => 1000 * seconds,
   );
-  const [{ responseEnd }] = performance.getEntriesByName(new URL(path, location.href).href);
+  const { responseEnd } = await new Promise((resolve) =>
+    new PerformanceObserver((list) =>
+      list.getEntriesByName(new URL(path, location.href).href).forEach(resolve),
+    ).observe({ type: 'resource', buffered: true }),
+  );
   return {
     seconds: (first - start) / 1000,
     runtime: (first - decoded) / 1000,

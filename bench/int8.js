@@ -13,16 +13,14 @@ const MOST_TRIALS = 5;
 const ERROR_PER_BIT = 3.5;
 
 /** The smallest of a few tries that stays within the error, or else the last. */
-async function smallestWithin(limit, score, model, options, firstBits) {
+async function smallestWithin(limit, score, model, options, firstBits, trials) {
   let [bits, best, last] = [firstBits];
-  for (let trial = 0; trial < MOST_TRIALS && !(best?.error > 0.96 * limit); trial++) {
+  for (let trial = 0; trial < trials && !(best?.error > 0.96 * limit); trial++) {
     const packed = await compress(model, { ...options, bits });
     last = { packed, bits, ...(await score(await decompress(packed))) };
     if (last.error <= limit && !(best?.packed.length < packed.length)) best = last;
-    bits = Math.max(
-      1.5,
-      Number((bits + Math.log(last.error / (0.98 * limit)) / Math.log(ERROR_PER_BIT)).toFixed(2)),
-    );
+    const missingBits = Math.log(last.error / (0.98 * limit)) / Math.log(ERROR_PER_BIT);
+    bits = Number((bits + missingBits).toFixed(2));
   }
   return best ?? last;
 }
@@ -44,8 +42,17 @@ async function tableFor(
     ...(await score(rival)),
   };
   const contenders = { '/int8': int8 };
+  // quantize_dynamic errs too much for its error to be worth matching.
+  const trials = isHeadline ? MOST_TRIALS : 1;
   const add = async (file, limit, model, options, mostBytes) => {
-    const found = await smallestWithin(limit, score, model, options, options.statistics ? 3.5 : 4);
+    const found = await smallestWithin(
+      limit,
+      score,
+      model,
+      options,
+      options.statistics ? 3.5 : 4,
+      trials,
+    );
     contenders[`/${Object.keys(contenders).length}.tpz`] = {
       ...found,
       file: `${file}, --bits ${found.bits}`,

@@ -3,6 +3,7 @@ import { tune } from '../api/tune.js';
 import { concat } from '../base/bytes.js';
 import type { Files, Source } from '../base/options.js';
 import { encodeModel } from '../encoder/encode-model.js';
+import { opsetForInt8 } from '../encoder/int8/files.js';
 import { drain, START_OVER } from '../encoder/passes.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { asSource } from '../io/input.js';
@@ -92,12 +93,13 @@ async function compressCalibrated(
   given: CompressFileOptions,
   job: Job,
 ) {
-  // Calibration takes minutes, so what can't be written is refused first.
+  // Calibration takes minutes, so what can't be written or converted is refused first.
   if (!isStdout(output) && isWrittenInPlace(output) && !statIfAny(output)?.isDirectory())
     throw new UsageError('--calibrate reads its result back, so it needs an output file');
   if (!isStdout(output) && !given.overwrite && statIfAny(output)?.isFile())
     throw existsError(output);
   const evidence = await Evidence.open(path, String(values.calibrate), job);
+  if (given.as) opsetForInt8(evidence.original.onnx);
   const { statistics, heldOut } = await evidence.calibrate(job.during('calibrating'));
   let options = { ...given, statistics };
   const maxError = maxErrorFlag(values);

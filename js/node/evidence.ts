@@ -15,7 +15,7 @@ export class Evidence {
   private constructor(
     private readonly path: string,
     private readonly samplesPath: string,
-    private readonly original: LoadedModel,
+    readonly original: LoadedModel,
     private readonly runtime: object,
   ) {}
 

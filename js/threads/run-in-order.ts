@@ -1,14 +1,11 @@
 import type { JobOptions } from '../base/options.js';
 import { abortable, breathe, nextTask, nodeModule } from '../io/platform.js';
+import { isBehind, timed } from './backlog.js';
 import { offer, startWorkers } from './pool.js';
 import type { Job, Task } from './task.js';
 
-// Less work is over before a worker is ready. Small jobs add up, and then find the workers warm.
-const JOBS_BEFORE_WORKERS = 6;
 const DEFAULT_THREADS = 4;
 const JOBS_PER_THREAD = 4;
-
-let jobsSoFar = 0;
 
 const coreCount = () =>
   nodeModule?.('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1;
@@ -58,6 +55,7 @@ async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Jo
     }
     if (more && slots.length < threads * JOBS_PER_THREAD) next ??= jobs.next();
     // A finished frame must not wait for a stalled input.
+    const waitingSince = performance.now();
     const arrived = await abortable(Promise.race([next, first?.away].filter(Boolean)), signal);
     if (!arrived) continue;
     next = undefined;
@@ -65,7 +63,7 @@ async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Jo
       more = false;
       continue;
     }
-    if (workers > 0 && jobsSoFar++ >= JOBS_BEFORE_WORKERS) startWorkers(workers);
+    if (workers > 0 && isBehind(performance.now() - waitingSince)) startWorkers(workers);
     const slot: Slot<J, Result> = { job: arrived.value };
     slots.push(slot);
     if (slot.job.inTurn) continue;
@@ -75,7 +73,7 @@ async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Jo
       return undefined;
     });
     if (slot.away) continue;
-    slot.result = runHere(slot.job);
+    slot.result = timed(() => runHere(slot.job));
     if (workers > 0) await nextTask(); // Replies arrive only between tasks.
   }
 }

@@ -8,10 +8,10 @@ import { calibrate, check, compress, decompress, inspect, tune } from '../../dis
 import { twoLayers, weight } from '../js/networks.js';
 import { initializer } from '../js/onnx-builder.js';
 import { SAMPLES } from '../js/samples.js';
-import { failure, normal, random, scratchFolder } from '../js/support.js';
+import { cli, failure, normal, random, scratchFolder } from '../js/support.js';
 import { dot, embed } from './minilm.js';
 import { load, MINILM_INT8, MINILM_ONNX, written } from './models.js';
-import { madeBy, python } from './resources.js';
+import { here, madeBy, python } from './resources.js';
 
 const cases = madeBy('int8_cases');
 const next = random();
@@ -91,6 +91,25 @@ test('what it cannot do is refused with the way out', async () => {
     compress(load(written('q4_0.gguf')), { bits: 3 }),
     failure('UNSUPPORTED', /quantized in blocks already: start from the float model/),
   );
+});
+
+test('the command refuses an old opset before it looks at any sample', (t) => {
+  const { err } = cli(
+    [
+      'compress',
+      join(cases, 'opset10/model.onnx'),
+      '--bits',
+      '4',
+      '--as',
+      'int8',
+      '--calibrate',
+      'absent.txt',
+      '-o',
+      scratchFolder(t)('model.tpz'),
+    ],
+    { cwd: here },
+  );
+  assert.match(err, /version_converter/);
 });
 
 test('an int8 file is coarsened in place, and still embeds', async () => {

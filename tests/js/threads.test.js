@@ -36,6 +36,18 @@ test('small jobs and one thread start no worker; workers give the same bytes, an
   assert.equal(printed, '0\n2\ntrue');
 });
 
+test('input that comes slower than it is decoded starts no worker', () => {
+  const printed = withWorkers(`
+    async function* trickle() {
+      for (let at = 0; at < packed.length; at += 2 ** 19) {
+        await new Promise((resolve) => setTimeout(resolve, 100));
+        yield packed.subarray(at, at + 2 ** 19);
+      }
+    }
+    console.log((await decompress(trickle(), { threads: 4 })).length === model.length, workers.length);`);
+  assert.equal(printed, 'true 0');
+});
+
 test('a job outlives its workers, and runs without any where they are forbidden', () => {
   assert.equal(
     withWorkers(

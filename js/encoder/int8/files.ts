@@ -27,7 +27,7 @@ const OLDEST_OPSET = 11;
 // From this version on, an initializer need not be an input too.
 const OLDEST_IR = 4;
 
-function opsetOf({ opsets = [] }: OnnxModel): number {
+export function opsetForInt8({ opsets = [] }: OnnxModel): number {
   const { version = 0 } = opsets.find(({ domain }) => !domain || domain === 'ai.onnx') ?? {};
   if (version >= OLDEST_OPSET) return version;
   throw unsupported(
@@ -60,7 +60,7 @@ export async function convertGraph(
 ): Promise<ConvertedGraph> {
   const model = await readOnnx(file.source);
   const graph = model.graph ?? {};
-  const operators = new Int8Operators(opsetOf(model));
+  const operators = new Int8Operators(opsetForInt8(model));
   const multiplied = new Set(
     layersOf(graph).flatMap(({ kind, weight }) => (kind === 'product' ? weight.tensor : [])),
   );
