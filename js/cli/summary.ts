@@ -11,7 +11,10 @@ export function summaryOf(output: string, info: ModelInfo, startedAt: number): s
   const kind = info.lossless
     ? 'lossless'
     : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
-  const line = `${printable(output)}: ${formatChange(info.originalBytes, info.storedBytes)}, ${kind}, ${formatPace(info.originalBytes, startedAt)}`;
+  const { originalBytes: restoredBytes, inputBytes = restoredBytes } = info;
+  const restores =
+    inputBytes === restoredBytes ? '' : `, restores to ${formatBytes(restoredBytes)}`;
+  const line = `${printable(output)}: ${formatChange(inputBytes, info.storedBytes)}, ${kind}${restores}, ${formatPace(inputBytes, startedAt)}`;
   const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, SHOWN);
   const exact = info.tensors
     .filter(({ exactBecause }) => exactBecause)

@@ -142,7 +142,9 @@ export async function* encodeModel(
     );
     progress.finish();
     if (baseFiles && !options.whole) warnOfMissingUpdates(written, options);
-    return describeModel(written);
+    const info = describeModel(written);
+    const inputBytes = sum(files, ({ source }) => source.size ?? 0);
+    return isLossy && inputBytes !== info.originalBytes ? { ...info, inputBytes } : info;
   } finally {
     await closeFiles(files);
     await baseFiles?.close();

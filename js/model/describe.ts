@@ -25,6 +25,8 @@ export interface TensorInfo {
 export interface ModelInfo {
   format: FormatName;
   originalBytes: number;
+  /** From a job that rewrote the model, as `as: 'int8'` does: the size that it was given. */
+  inputBytes?: number;
   storedBytes: number;
   lossless: boolean;
   tensors: TensorInfo[];

@@ -93,6 +93,15 @@ test('what it cannot do is refused with the way out', async () => {
   );
 });
 
+test("the command's summary starts from the float model's size", (t) => {
+  const path = scratchFolder(t);
+  writeFileSync(path('model.onnx'), twoLayers());
+  assert.match(
+    cli(['compress', path('model.onnx'), '--bits', '4', '--as', 'int8']).out,
+    /: 26\d\.\d kB → 3\d\.\d+ kB .* restores to [67]\d\.\d+ kB/,
+  );
+});
+
 test('the command refuses an old opset before it looks at any sample', (t) => {
   const { err } = cli(
     [

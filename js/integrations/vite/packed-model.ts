@@ -34,7 +34,7 @@ export interface PackedModel {
   /** Holds `files`, at their paths under the public folder. */
   folder: string;
   files: string[];
-  originalBytes: number;
+  inputBytes: number;
   storedBytes: number;
   updateBytes?: number;
   error?: number;
@@ -110,7 +110,7 @@ async function compressInto(
       appendFileSync(join(folder, file), chunk.bytes);
     },
   );
-  const { originalBytes, storedBytes, updates = [] } = info;
+  const { originalBytes, inputBytes = originalBytes, storedBytes, updates = [] } = info;
   const files = [...written].flatMap(([file, updated]) =>
     !updated || updates.some(({ path }) => path === updated) ? file : [],
   );
@@ -118,7 +118,7 @@ async function compressInto(
     updates.length > 0
       ? updates.reduce((total, update) => total + update.storedBytes, 0)
       : undefined;
-  if (!rule.check) return { files, originalBytes, storedBytes, updateBytes, warnings };
+  if (!rule.check) return { files, inputBytes, storedBytes, updateBytes, warnings };
 
   const evidence = await Evidence.open(
     join(publicDir, paths[0]),
@@ -132,7 +132,7 @@ async function compressInto(
     throw invalid(
       `the relative error is ${error.toPrecision(3)}, which is above ${rule.check.maxError}`,
     );
-  return { files, originalBytes, storedBytes, updateBytes, error, warnings };
+  return { files, inputBytes, storedBytes, updateBytes, error, warnings };
 }
 
 export async function packModel(model: PublicModel, folders: Folders): Promise<PackedModel> {

@@ -11,10 +11,10 @@ const PACKED_SUFFIX = /\.tpz(\.from-[\da-f]{16})?(\.\d+)?$/;
 
 function lineFor(
   path: string,
-  { originalBytes, storedBytes, updateBytes, error }: PackedModel,
+  { inputBytes, storedBytes, updateBytes, error }: PackedModel,
 ): string {
   return [
-    `tensorpress: ${printable(path)}: ${formatChange(originalBytes, storedBytes)}`,
+    `tensorpress: ${printable(path)}: ${formatChange(inputBytes, storedBytes)}`,
     updateBytes !== undefined && `update ${formatBytes(updateBytes)}`,
     error !== undefined && `relative error ${error.toPrecision(3)}`,
   ]
