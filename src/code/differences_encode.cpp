@@ -51,7 +51,8 @@ std::vector<int> scalesOfRows(Bytes data, Bytes base, Element type, size_t colum
     size_t moved = 0;
     for (size_t i = start; i < std::min(count, start + columns); ++i) {
       const float move = std::abs(load<float>(&now[4 * i]) - load<float>(&before[4 * i]));
-      if (!(move > 0 && move < 0x1p100F)) continue;
+      const bool isUsual = move > 0 && move < 0x1p100F;
+      if (!isUsual) continue;
       total += move;
       ++moved;
     }

@@ -93,7 +93,7 @@ constexpr uint8_t kZeroSymbol = 2;
 
 // Picks one of the two below.
 void encodeCodes(const Codes& codes, Writer& out);
-void encodeGrid(const Codes& codes, Writer& out);
+void encodeGrid(const Codes& grid, Writer& out);
 void encodeTrellis(const Codes& codes, Writer& out);
 // `restored` is what the codes stand for.
 bool encodeTrellisFromBase(const Codes& codes, Bytes restored, Bytes base, Writer& out);

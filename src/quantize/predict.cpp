@@ -73,7 +73,8 @@ Prediction takePrediction(const Matrix& rest, double noise) {
     normalise(direction);
     double explained = 0;
     for (int i = 0; i < kIterations; ++i) direction = improved(rest, direction, explained);
-    if (!(explained > 0 && explained < 0x1p100)) break;
+    const bool isUsable = explained > 0 && explained < 0x1p100;
+    if (!isUsable) break;
 
     // At these steps, rounding a factor costs as many bits as storing it finer would.
     const double step = std::sqrt(12 * std::max(energy - explained, 0x1p-20 * energy) / count);

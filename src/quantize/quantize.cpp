@@ -61,6 +61,7 @@ void setUnit(double spread, double unit, const Matrix& values, Codes& codes) {
 Matrix normalised(const Matrix& matrix, const Fit& fit) {
   Matrix result(matrix.rows(), matrix.columns());
   std::vector<float> inverses;
+  inverses.reserve(fit.columns.size());
   for (const uint8_t code : fit.columns) inverses.push_back(1 / factorOf(code));
   for (size_t r = 0; r < matrix.rows(); ++r) {
     const auto inverse =

@@ -32,7 +32,7 @@ test("the guide's project", async (t) => {
     run(command.replace('install tensorpress', `install '${pack(path())}'`));
   for (const [, name, text] of section.matchAll(/Write `(\S*)`:\n\n```\w+\n(.*?)```/gs))
     writeFileSync(path(name), text);
-  assert.match(run('npx vite build'), /model\.onnx: 90\.4 MB .* relative error 0\.[12]/);
+  assert.match(run('npx vite build'), /model\.onnx: 90\.39 MB .* relative error 0\.[12]/);
   assert.deepEqual(readdirSync(path('dist/models/minilm/onnx')), ['model.onnx.tpz']);
   assert.ok(statSync(path('dist/models/minilm/onnx/model.onnx.tpz')).size < 10.2e6);
 
