@@ -93,7 +93,8 @@ function calibrationRow({ name, samples, seconds, plain, calibrated, few }) {
   return {
     model: name,
     samples,
-    'calibrating, s': Math.round(seconds),
+    // The hook's time is PyTorch's.
+    'calibrating, s': MODELS[name].path.endsWith('.onnx') ? Math.round(seconds) : '',
     'error with none': blind.error.toPrecision(2),
     [`with ${FEW_SAMPLES}`]: verdict(few.error.toPrecision(2), few.error <= blind.error),
     'with all': calibrated.at(-1).error.toPrecision(2),
