@@ -1,7 +1,7 @@
 import { concat, sum } from '../base/bytes.js';
 import { checkInteger, invalid, shown } from '../base/errors.js';
 import { checkJobOptions, type Files, type JobOptions, type Source } from '../base/options.js';
-import type { Analysis } from '../encoder/analyse/analyse.js';
+import type { Analysis } from '../encoder/analyse/analysis.js';
 import { startAnalysis } from '../encoder/analyse/start.js';
 import { frameBytesFor } from '../encoder/cut.js';
 import { checkLossyOptions } from '../encoder/options.js';

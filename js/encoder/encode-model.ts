@@ -6,7 +6,7 @@ import type { Input } from '../io/input.js';
 import { describeModel, type ModelInfo } from '../model/describe.js';
 import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { tensorsOf } from '../model/tensors.js';
-import type { Analysis } from './analyse/analyse.js';
+import type { Analysis } from './analyse/analysis.js';
 import { chooseCopies, mayBeCopied } from './analyse/copies.js';
 import { keptBy } from './analyse/keep.js';
 import { KEPT } from './analyse/reasons.js';

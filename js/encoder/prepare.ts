@@ -1,5 +1,5 @@
 // From a plan to what one pass writes.
-import type { Analysis, Weight } from './analyse/analyse.js';
+import type { Analysis, Weight } from './analyse/analysis.js';
 import { frameBytesFor } from './cut.js';
 import { quantizeToBytes } from './int8/codes.js';
 import { convertToInt8 } from './int8/convert.js';

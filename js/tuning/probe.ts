@@ -2,7 +2,7 @@
 
 import { sum } from '../base/bytes.js';
 import type { Files } from '../base/options.js';
-import type { Analysis, Weight } from '../encoder/analyse/analyse.js';
+import type { Analysis, Weight } from '../encoder/analyse/analysis.js';
 import type { Shaping } from '../encoder/analyse/shaping.js';
 import type { WeightStatistics } from '../encoder/analyse/statistics.js';
 import { treatmentsOf } from '../encoder/analyse/treatments.js';

@@ -1,7 +1,7 @@
 // Measures how much each tensor's errors matter, and sets the steps in proportion.
 
 import { sum } from '../base/bytes.js';
-import type { Weight } from '../encoder/analyse/analyse.js';
+import type { Weight } from '../encoder/analyse/analysis.js';
 import { believable } from '../encoder/plan/shares.js';
 import { type Steps, scaled } from '../encoder/plan/steps.js';
 

@@ -1,7 +1,8 @@
 import type { Source } from '../../base/options.js';
 import type { ModelFile } from '../../model/model-file.js';
 import { rewrite } from '../rewrite/rewrite.js';
-import { type AnalyseOptions, type Analysis, analyse } from './analyse.js';
+import { type AnalyseOptions, analyse } from './analyse.js';
+import type { Analysis } from './analysis.js';
 import { openStatistics } from './statistics.js';
 
 /** The stages before the plan. The statistics stay open until `close`, as each pass reads them. */

@@ -4,7 +4,7 @@ import type { TensorEntry } from '../../formats/format.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { Supply, Treatment } from '../cut.js';
 import { matrixOf } from '../matrix.js';
-import type { Candidate } from './analyse.js';
+import type { Candidate } from './analysis.js';
 import { emphasisOf } from './emphasis.js';
 import type { Shaping } from './shaping.js';
 

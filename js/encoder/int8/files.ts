@@ -17,7 +17,7 @@ import { splicedSource } from '../../io/spliced-source.js';
 import type { ModelFile } from '../../model/model-file.js';
 import type { OnnxFiles } from '../../model/onnx-files.js';
 import type { ModelTensor } from '../../model/tensors.js';
-import type { Weight } from '../analyse/analyse.js';
+import type { Weight } from '../analyse/analysis.js';
 import type { ByteWeight } from './codes.js';
 import { DataFile } from './external-data.js';
 import { type Conversions, withInt8 } from './graph.js';

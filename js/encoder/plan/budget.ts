@@ -3,7 +3,7 @@ import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import { describeModel } from '../../model/describe.js';
 import type { ModelFile } from '../../model/model-file.js';
-import type { Analysis } from '../analyse/analyse.js';
+import type { Analysis } from '../analyse/analysis.js';
 import { stepsForSize } from './sizes.js';
 import type { Steps } from './steps.js';
 

@@ -1,7 +1,7 @@
 // What the later stages are told of a plan.
 
 import type { ModelFile, Outcome, Region } from '../../model/model-file.js';
-import type { Analysis } from '../analyse/analyse.js';
+import type { Analysis } from '../analyse/analysis.js';
 import type { Copies } from '../analyse/copies.js';
 import { KEPT, SMALLER_EXACT } from '../analyse/reasons.js';
 import { treatmentsOf } from '../analyse/treatments.js';

@@ -1,6 +1,6 @@
 import { invalid, unsupported } from '../../base/errors.js';
 import { isObject } from '../../formats/json.js';
-import type { Analysis, Weight } from '../analyse/analyse.js';
+import type { Analysis, Weight } from '../analyse/analysis.js';
 import { worthwhile } from './sizes.js';
 import { type Steps, scaled } from './steps.js';
 

@@ -3,7 +3,7 @@
 import { sum } from '../../base/bytes.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
-import type { Weight } from '../analyse/analyse.js';
+import type { Weight } from '../analyse/analysis.js';
 import { isWordTable } from '../analyse/emphasis.js';
 import { fromOctaves, log2 } from '../octaves.js';
 import type { Steps } from './steps.js';

@@ -1,7 +1,7 @@
 // Predicts sizes from the survey, and picks steps for a size. Nothing is encoded here.
 import { sum } from '../../base/bytes.js';
 import { COARSEST_RUNG, RUNGS } from '../../engine/encoder.js';
-import type { Weight } from '../analyse/analyse.js';
+import type { Weight } from '../analyse/analysis.js';
 import { fromOctaves, log2 } from '../octaves.js';
 import { FINEST_STEP, rangeOf, type Steps, scaled } from './steps.js';
 

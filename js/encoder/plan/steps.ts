@@ -1,4 +1,4 @@
-import type { Weight } from '../analyse/analyse.js';
+import type { Weight } from '../analyse/analysis.js';
 import { octavesOf } from '../octaves.js';
 
 /** Each weight's step, relative to its spread. The others stay exact. */

@@ -5,7 +5,7 @@ import { blockAt } from '../../engine/encoder.js';
 import { decibels, differenceOf } from '../../engine/values.js';
 import type { Outcome, Region } from '../../model/model-file.js';
 import { sizeOfShape } from '../../tensor/shape.js';
-import type { Analysis, Weight } from '../analyse/analyse.js';
+import type { Analysis, Weight } from '../analyse/analysis.js';
 import type { Shaping } from '../analyse/shaping.js';
 import type { Supply } from '../cut.js';
 import type { ByteWeight } from '../int8/codes.js';
