@@ -2,7 +2,6 @@
 import { bytesOf, viewOf } from '../base/bytes.js';
 import { corrupt } from '../base/errors.js';
 import { checksumOf } from '../engine/decoder.js';
-import type { ByteSource } from '../io/reader.js';
 import { BASE, HEAD_BYTES, parseHead } from './records.js';
 
 export const RANGE_BYTES = 16;
@@ -12,6 +11,11 @@ export interface BaseRange {
   at: number;
   length: number;
   source: number;
+}
+
+interface BaseReader {
+  size: number;
+  copyTo(target: Uint8Array, offset: number): Promise<void>;
 }
 
 const idText = (id: bigint) => id.toString(16).padStart(16, '0');
@@ -39,25 +43,25 @@ export function writeRanges(ranges: readonly BaseRange[]): Uint8Array {
   return bytes;
 }
 
-/** The base's bytes in the places of a frame of this size, with zeros between them. */
+/** Fills a frame's `bytes` with the base's, and with zeros between them. */
 export async function readRanges(
-  base: ByteSource,
+  base: BaseReader,
   ranges: Iterable<BaseRange>,
-  size: number,
+  bytes: Uint8Array,
 ): Promise<Uint8Array> {
-  const bytes = new Uint8Array(size);
   let end = 0;
   for (const { at, length, source } of ranges) {
-    if (at < end || length === 0 || at + length > size || source + length > (base.size ?? 0))
+    if (at < end || length === 0 || at + length > bytes.length || source + length > base.size)
       throw corrupt('a range of the base is damaged');
-    bytes.set(await base.read(source, length), at);
+    bytes.fill(0, end, at);
+    await base.copyTo(bytes.subarray(at, at + length), source);
     end = at + length;
   }
-  return bytes;
+  return bytes.fill(0, end);
 }
 
-/** Splits a change's stored bytes into a frame and what that stands on. */
-export async function openChange(base: ByteSource, stored: Uint8Array, size: number) {
+/** Splits a change's stored bytes into a frame and what that stands on, which goes into `place`. */
+export async function openChange(base: BaseReader, stored: Uint8Array, place: Uint8Array) {
   const view = viewOf(stored);
   const end = stored.length < 4 ? Infinity : 4 + RANGE_BYTES * view.getUint32(0, true);
   if (end > stored.length) throw corrupt('a range of the base is damaged');
@@ -68,5 +72,5 @@ export async function openChange(base: ByteSource, stored: Uint8Array, size: num
       length: view.getUint32(at + 4, true),
       source: Number(view.getBigUint64(at + 8, true)),
     });
-  return { frame: stored.subarray(end), base: await readRanges(base, ranges, size) };
+  return { frame: stored.subarray(end), base: await readRanges(base, ranges, place) };
 }

@@ -23,8 +23,15 @@ export async function openBase(
     throw error;
   }
   const source = base as SeekableTpz;
+  // Used again, as a new buffer costs more in page faults than a frame does to decode.
+  const spare: ArrayBuffer[] = [];
   return {
-    open: (stored: Uint8Array, size: number) => openChange(source, stored, size),
+    async open(stored: Uint8Array, size: number) {
+      const last = spare.pop();
+      const buffer = last && last.byteLength >= size ? last : new ArrayBuffer(size);
+      const change = await openChange(source, stored, new Uint8Array(buffer, 0, size));
+      return { ...change, release: () => spare.push(buffer) };
+    },
     close: () => source.close(),
   };
 }

@@ -167,6 +167,21 @@ export class SeekableTpz implements ByteSource {
     return chunks.length === 1 ? chunks[0] : concat(chunks);
   }
 
+  /** As `read`, but a frame that lies whole in `target` is decoded straight into it. */
+  async copyTo(target: Uint8Array, offset: number): Promise<void> {
+    const placeFor = (frame: FrameEntry) => {
+      const at = frame.offset - offset;
+      const isWithin = at >= 0 && at + frame.size <= target.length;
+      return isWithin ? target.subarray(at, at + frame.size) : undefined;
+    };
+    const frames = this.#framesOf(offset, target.length);
+    for await (const [frame, bytes] of this.#restore(frames, ANY_FRAME, placeFor)) {
+      const at = frame.offset - offset;
+      if (bytes.buffer !== target.buffer)
+        target.set(bytes.subarray(Math.max(0, -at), target.length - at), Math.max(0, at));
+    }
+  }
+
   /** Names its content. */
   async id(): Promise<string> {
     return idOf(await this.#checks());
@@ -196,7 +211,11 @@ export class SeekableTpz implements ByteSource {
     await this.base?.close();
   }
 
-  async *#restore(frames: FrameEntry[], kinds: number[]): AsyncGenerator<[FrameEntry, Uint8Array]> {
+  async *#restore(
+    frames: FrameEntry[],
+    kinds: number[],
+    placeFor?: (frame: FrameEntry) => Uint8Array | undefined,
+  ): AsyncGenerator<[FrameEntry, Uint8Array]> {
     let batch: { position: number; bytes: Uint8Array } = { position: 0, bytes: new Uint8Array() };
     for (const [i, frame] of frames.entries()) {
       if (this.#latest?.frame === frame) {
@@ -211,22 +230,23 @@ export class SeekableTpz implements ByteSource {
       await breathe(this.signal);
       const { head, stored } = recordIn(batch.bytes.subarray(position - batch.position), kinds);
       if (head.size !== frame.size) throw corrupt('the index does not match the frames');
-      const bytes = await this.#decode(stored, { ...head, offset });
+      const into = placeFor?.(frame);
+      const bytes = await this.#decode(stored, { ...head, offset }, into);
       if (head.checksum !== (await this.#checkOf(frame))) throw corrupt(FOREIGN_FRAMES);
-      this.#latest = { frame, bytes };
+      if (!into) this.#latest = { frame, bytes };
       yield [frame, bytes];
     }
   }
 
-  async #decode(stored: Uint8Array, args: FrameArgs): Promise<Uint8Array> {
+  async #decode(stored: Uint8Array, args: FrameArgs, into?: Uint8Array): Promise<Uint8Array> {
     if (args.kind === COPY) return (await this.#heldFor(stored, args.size)).restore(stored, args);
-    if (args.kind < CHANGE) return decodeFrame.run(stored, args).bytes;
+    if (args.kind < CHANGE) return decodeFrame.run(stored, args, into).bytes;
     const { updateFrom } = this.packed;
     if (!updateFrom) throw corrupt('the head of a frame is damaged');
     if (!this.base)
       throw invalid(`this is an update from ${updateFrom}: decompress it with that base first`);
-    const { frame, base } = await openChange(this.base, stored, args.size);
-    return decodeFrame.run(frame, { ...args, base }).bytes;
+    const { frame, base } = await openChange(this.base, stored, new Uint8Array(args.size));
+    return decodeFrame.run(frame, { ...args, base }, into).bytes;
   }
 
   async #heldFor(stored: Uint8Array, size: number): Promise<HeldFrames> {

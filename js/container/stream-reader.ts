@@ -163,8 +163,11 @@ export class StreamReader {
       if (range && offsets[FRAME] <= range.start && !isHeld(head.kind)) continue;
       const into = counted === FRAME ? placeFor?.(offset, head.size) : undefined;
       const { source } = this.reader.opened;
-      const release = () => source.release?.(bytes);
       const change = head.kind >= CHANGE ? await this.#base?.open(bytes, head.size) : undefined;
+      const release = () => {
+        source.release?.(bytes);
+        change?.release();
+      };
       const args = { ...head, offset, base: change?.base };
       const inTurn =
         head.kind === COPY ? () => ({ bytes: this.#held.restore(bytes, args, into) }) : undefined;

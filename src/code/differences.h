@@ -44,8 +44,7 @@ struct DifferenceScales {
   }
 };
 
-// Each of the base's words, widened.
-Buffer<uint32_t> wordsOf(Bytes floats, FloatLayout layout);
+void widenWords(Bytes floats, FloatLayout layout, uint32_t* words);
 // By how much wider than the row's scale each value's cells are.
 Buffer<> classesOfDifferences(std::span<const uint32_t> base, const DifferenceScales& scales);
 

@@ -27,35 +27,98 @@ class BitReader {
   size_t at_ = 0;
 };
 
-TP_INLINE inline uint32_t movedWord(FloatLayout layout, uint32_t word, uint32_t scale,
-                                    uint8_t symbol, BitReader& bits) {
-  if (symbol <= kSameWord) [[unlikely]]
-    return symbol == kSameWord ? word : bits.take(layout.signShift + 1);
-  const uint32_t width = std::max(scale / 2, layout.exponentOf(word));
-  const int32_t cell = static_cast<int32_t>(layout.mantissaOf(word) >>
-                                            std::min(31U, width - layout.exponentOf(word))) +
-                       symbol - 128;
-  const uint32_t sign = (word >> layout.signShift ^ (cell < 0 ? 1 : 0)) << layout.signShift;
-  const uint32_t distance = cell ^ cell >> 31;
+constexpr size_t kLanes = 4;
+
+// Lanes have no shifts of their own, but a float's exponent can stand in.
+Vec powersOfTwo(Vec exponents) {
+  return wasm_i32x4_shl(wasm_i32x4_add(exponents, wasm_i32x4_splat(127)), 23);
+}
+
+Vec bitWidthsOf(Vec values) {
+  return wasm_i32x4_sub(wasm_u32x4_shr(wasm_f32x4_convert_i32x4(values), 23),
+                        wasm_i32x4_splat(126));
+}
+
+// Four words but for their lowest bits, which are stored plainly.
+struct Cells {
+  std::array<uint32_t, kLanes> starts;
+  std::array<uint32_t, kLanes> plainBits;
+};
+
+TP_INLINE inline Cells cellsOf(FloatLayout layout, Vec words, uint32_t scale, Vec symbols) {
+  const Vec zero = wasm_i32x4_splat(0);
+  const Vec one = wasm_i32x4_splat(1);
+  const Vec signBit = wasm_u32x4_splat(1U << layout.signShift);
+  const auto startOfOctave = [=](Vec exponents) {
+    return wasm_i32x4_shl(wasm_i32x4_sub(exponents, one), layout.mantissaBits);
+  };
+  const Vec sizes = wasm_v128_andnot(words, signBit);
+  const Vec exponents = wasm_i32x4_max(one, wasm_u32x4_shr(sizes, layout.mantissaBits));
+  const Vec mantissas = wasm_f32x4_convert_i32x4(wasm_i32x4_sub(sizes, startOfOctave(exponents)));
+  const Vec widths = wasm_i32x4_max(wasm_u32x4_splat(scale / 2), exponents);
+  const Vec cellsPerUnit =
+      powersOfTwo(wasm_i32x4_max(wasm_i32x4_splat(-31), wasm_i32x4_sub(exponents, widths)));
+  const Vec cells =
+      wasm_i32x4_add(wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_mul(mantissas, cellsPerUnit)),
+                     wasm_i32x4_sub(symbols, wasm_i32x4_splat(128)));
+  const Vec crossesZero = wasm_i32x4_shr(cells, 31);
+  const Vec signs = wasm_v128_and(signBit, wasm_v128_xor(words, crossesZero));
+  const Vec distances = wasm_v128_xor(cells, crossesZero);
+
+  // From -1, where a cell is half as wide as the new value's precision.
+  const Vec plainBits = wasm_i32x4_min(
+      wasm_i32x4_sub(widths, one),
+      wasm_i32x4_sub(wasm_u32x4_splat(layout.mantissaBits + 1), bitWidthsOf(distances)));
+  const Vec twoWidths = wasm_i32x4_trunc_sat_f32x4(powersOfTwo(wasm_i32x4_add(plainBits, one)));
+  const Vec starts = wasm_i32x4_add(startOfOctave(wasm_i32x4_sub(widths, plainBits)),
+                                    wasm_u32x4_shr(wasm_i32x4_mul(distances, twoWidths), 1));
+
   // The cells next to 0 span many exponents.
-  if (distance == 0) [[unlikely]]
-    return sign | bits.take(layout.signShift);
-  const int32_t exponent =
-      std::max<int32_t>(1, width + std::bit_width(distance) - 1 - layout.mantissaBits);
-  const int32_t plainBits = static_cast<int32_t>(width) - exponent;
-  const uint32_t mantissa =
-      plainBits < 0 ? distance >> -plainBits : distance << plainBits | bits.take(plainBits);
-  return sign | (((exponent - 1U) << layout.mantissaBits) + mantissa);
+  const Vec isNextToZero = wasm_i32x4_eq(distances, zero);
+  const Vec isWhole = wasm_i32x4_eq(symbols, wasm_i32x4_splat(kWholeWord));
+  const Vec isSame = wasm_i32x4_eq(symbols, wasm_i32x4_splat(kSameWord));
+  const Vec moved = wasm_v128_or(signs, wasm_v128_andnot(starts, isNextToZero));
+  const Vec counts = wasm_v128_bitselect(wasm_u32x4_splat(layout.signShift),
+                                         wasm_i32x4_max(plainBits, zero), isNextToZero);
+  Cells result{};
+  storeVec(result.starts.data(),
+           wasm_v128_bitselect(words, wasm_v128_andnot(moved, isWhole), isSame));
+  storeVec(result.plainBits.data(), wasm_v128_bitselect(wasm_u32x4_splat(layout.signShift + 1),
+                                                        wasm_v128_andnot(counts, isSame), isWhole));
+  return result;
+}
+
+// Moves each word as its symbol says. Both must have room for a vector more.
+Status moveWords(const DifferenceScales& scales, std::span<uint32_t> words, const uint8_t* symbols,
+                 Bytes plain) {
+  BitReader bits(plain);
+  const FloatLayout layout = scales.layout;
+  for (size_t row = 0, at = 0; at < words.size(); ++row) {
+    const uint32_t scale = scales.scaleOf(row);
+    for (const size_t end = std::min(words.size(), at + scales.columns); at < end;) {
+      uint32_t* const place = words.data() + at;
+      const Vec moves = wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(symbols + at));
+      const Cells cells = cellsOf(layout, loadVec(place), scale, moves);
+      const size_t count = std::min(kLanes, end - at);
+      unroll<kLanes>([&](auto i) TP_INLINE {
+        if (i < count) place[i] = cells.starts[i] | bits.take(cells.plainBits[i]);
+      });
+      at += count;
+    }
+  }
+  return bits.isUsedUp() ? Status{} : corrupt("stray bytes follow a block");
 }
 
 }  // namespace
 
-Buffer<uint32_t> wordsOf(Bytes floats, FloatLayout layout) {
-  const bool isWide = layout.signShift == 31;
-  Buffer<uint32_t> words(floats.size() / (isWide ? 4 : 2));
-  if (isWide) std::memcpy(words.data(), floats.data(), floats.size());
-  for (size_t i = 0; !isWide && i < words.size(); ++i) words[i] = load<uint16_t>(&floats[2 * i]);
-  return words;
+void widenWords(Bytes floats, FloatLayout layout, uint32_t* words) {
+  if (layout.signShift == 31) {
+    std::memcpy(words, floats.data(), floats.size());
+    return;
+  }
+  uint32_t* __restrict const to = words;
+#pragma clang loop vectorize(enable)
+  for (size_t i = 0; i < floats.size() / 2; ++i) to[i] = load<uint16_t>(floats.data() + 2 * i);
 }
 
 Buffer<> classesOfDifferences(std::span<const uint32_t> base, const DifferenceScales& scales) {
@@ -80,30 +143,24 @@ Status decodeDifferences(BlockReader& in, MutableBytes out) {
   DifferenceScales scales{FloatLayout(type), in.varint(), in.read(), in.read<uint16_t>()};
   if (width < 2 || out.size() % width != 0 || scales.columns == 0)
     return corrupt("a block has an impossible header");
-  const Buffer<uint32_t> words = wordsOf(out, scales.layout);
+  const Buffer<uint32_t> padded(out.size() / width + kLanes);
+  const std::span<uint32_t> words = padded.first(out.size() / width);
+  widenWords(out, scales.layout, words.data());
   Decoded rows;
   TP_TRY(in.decode(divideUp(words.size(), scales.columns), rows));
   scales.rows = rows.bytes;
-  const Buffer<> symbols(words.size());
+  const Buffer<> symbols(words.size() + kVecBytes);
   const Buffer<> classes = classesOfDifferences(words, scales);
-  TP_TRY(decodeClassified(in, {classes, scales.classes}, symbols));
-
-  BitReader bits(in.take(in.varint()));
-  const FloatLayout layout = scales.layout;
-  const uint32_t* const before = words.data();
-  const uint8_t* const moves = symbols.data();
-  for (size_t row = 0, at = 0; at < words.size(); ++row) {
-    const uint32_t scale = scales.scaleOf(row);
-    for (const size_t end = std::min(words.size(), at + scales.columns); at < end; ++at) {
-      const uint32_t word = movedWord(layout, before[at], scale, moves[at], bits);
-      if (width == 4) {
-        store(out.data() + 4 * at, word);
-      } else {
-        store<uint16_t>(out.data() + 2 * at, word);
-      }
-    }
+  TP_TRY(decodeClassified(in, {classes, scales.classes}, symbols.first(words.size())));
+  TP_TRY(moveWords(scales, words, symbols.data(), in.take(in.varint())));
+  if (width == 4) {
+    std::memcpy(out.data(), words.data(), out.size());
+    return {};
   }
-  return bits.isUsedUp() ? Status{} : corrupt("stray bytes follow a block");
+  uint8_t* __restrict const to = out.data();
+#pragma clang loop vectorize(enable)
+  for (size_t i = 0; i < words.size(); ++i) store<uint16_t>(to + 2 * i, words[i]);
+  return {};
 }
 
 }  // namespace tensorpress

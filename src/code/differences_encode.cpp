@@ -87,6 +87,12 @@ uint8_t symbolFor(FloatLayout layout, uint32_t word, uint32_t base, uint32_t sca
   return symbol;
 }
 
+Buffer<uint32_t> wordsOf(Bytes floats, FloatLayout layout) {
+  Buffer<uint32_t> words(8 * floats.size() / (layout.signShift + 1));
+  widenWords(floats, layout, words.data());
+  return words;
+}
+
 }  // namespace
 
 bool encodeDifferences(Bytes data, Bytes base, Elements elements, Writer& out) {

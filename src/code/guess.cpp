@@ -63,6 +63,7 @@ Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes 
 Buffer<> classesOfGuesses(std::span<const int32_t> guesses, size_t columns) {
   Buffer<> classes(guesses.size() + columns + kVecBytes);
   uint8_t* __restrict const to = classes.data();
+#pragma clang loop vectorize(enable)
   for (size_t i = 0; i < guesses.size(); ++i) to[i] = (guesses[i] & 7) << kStateBits;
   return classes;
 }

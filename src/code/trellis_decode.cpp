@@ -60,10 +60,11 @@ Status joinCodes(const Planes planes, Reader escapes, uint8_t* codes) {
   return escapes.finish();
 }
 
-void addOffsets(const int32_t* guesses, Pattern pattern, Bytes symbols, uint8_t* codes) {
+void addOffsets(const int32_t* guesses, Pattern pattern, Bytes symbols, uint8_t* __restrict codes) {
+#pragma clang loop vectorize(enable)
   for (size_t i = 0; i < symbols.size(); ++i) {
-    const uint32_t offset = symbols[i] == kZeroSymbol ? 0 : offsetOfGuess(guesses[i], pattern);
-    store(codes + 4 * i, load<uint32_t>(codes + 4 * i) + offset);
+    const uint32_t offset = offsetOfGuess(guesses[i], pattern);
+    store(codes + 4 * i, load<uint32_t>(codes + 4 * i) + (symbols[i] == kZeroSymbol ? 0 : offset));
   }
 }
 

@@ -249,8 +249,9 @@ test('calibrating, restoring as int8, a rival, and the update from an older vers
     const { shape, data } = await opened.get(name);
     initializers.push(initializer(name, [...shape], fineTuned(data)));
   }
+  await page.fill('#bits', '4');
   await give('old.onnx', twoLayers({ initializers }), '#older');
-  assert.match(await text('bars'), /\.tpz 4\d\.\d kB .* update \d\.\d kB/);
+  assert.match(await text('bars'), /\.tpz 3\d\.\d kB .* update (\d+ B|\d\.\d kB)/);
   await give('int8.onnx', int8);
   await page.fill('#bits', '2').then(idle);
   assert.match(await text('headline'), /^[12]\d\.\d kB/);

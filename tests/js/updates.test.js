@@ -13,6 +13,7 @@ import {
   fineTuned,
   layered,
   normal,
+  random,
   readAll,
   safetensors,
   scratchFolder,
@@ -73,6 +74,30 @@ test('a fine-tune costs a part of the whole, under other names and in another or
       await compress(model, options),
       'the whole file is no worse for having a base',
     );
+  }
+});
+
+test('an exact update restores moves across octaves, through zero and among denormals', async () => {
+  const next = random();
+  for (const [dtype, Words, mantissaBits] of [
+    ['F32', Uint32Array, 23],
+    ['F16', Uint16Array, 10],
+    ['BF16', Uint16Array, 7],
+  ]) {
+    const [octave, sign] = [2 ** mantissaBits, 2 ** (8 * Words.BYTES_PER_ELEMENT - 1)];
+    for (const reach of [3, 100, octave]) {
+      const near = (word) => word + Math.round(reach * (2 * next() - 1));
+      const older = Words.from(
+        { length: 301 * 131 },
+        () => Math.abs(near(octave * Math.floor(6 * next()))) + (next() < 0.5 ? sign : 0),
+      );
+      const newer = older.map((word) => (next() < 0.05 ? word ^ sign : near(word)));
+      const [before, after] = [older, newer].map((words) =>
+        safetensors({ w: [dtype, [301, 131], words] }),
+      );
+      const base = await compress(before);
+      assertBytes(await decompress(await compress(after, { base }), { base }), after);
+    }
   }
 });
 

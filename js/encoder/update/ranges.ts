@@ -43,7 +43,10 @@ export async function startFindingBase(file: ModelFile, base: BaseFile, signal?:
       if ((counterpart || !region) && source >= 0 && source + piece.size <= base.tpz.size)
         ranges.set(i, { at, length: piece.size, source });
     }
-    return { bytes: await readRanges(base.tpz, joined(ranges.values()), size), ranges };
+    return {
+      bytes: await readRanges(base.tpz, joined(ranges.values()), new Uint8Array(size)),
+      ranges,
+    };
   };
 }
 
