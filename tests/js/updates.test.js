@@ -85,18 +85,25 @@ test('an exact update restores moves across octaves, through zero and among deno
     ['BF16', Uint16Array, 7],
   ]) {
     const [octave, sign] = [2 ** mantissaBits, 2 ** (8 * Words.BYTES_PER_ELEMENT - 1)];
-    for (const reach of [3, 100, octave]) {
+    for (const reach of [2, octave / 32]) {
       const near = (word) => word + Math.round(reach * (2 * next() - 1));
+      // Every fourth lies at the edge of an octave.
+      const sizeAt = (i) => (i % 4 ? 4 * octave * next() : Math.abs(near(octave * (i % 3))));
       const older = Words.from(
         { length: 301 * 131 },
-        () => Math.abs(near(octave * Math.floor(6 * next()))) + (next() < 0.5 ? sign : 0),
+        (_, i) => Math.floor(sizeAt(i)) + (next() < 0.5 ? sign : 0),
       );
-      const newer = older.map((word) => (next() < 0.05 ? word ^ sign : near(word)));
+      const newer = older.map((word) => {
+        const size = near(word % sign);
+        return Math.abs(size) + (size < 0 === word < sign || next() < 0.01 ? sign : 0);
+      });
       const [before, after] = [older, newer].map((words) =>
         safetensors({ w: [dtype, [301, 131], words] }),
       );
       const base = await compress(before);
-      assertBytes(await decompress(await compress(after, { base }), { base }), after);
+      const update = await compress(after, { base });
+      assert.ok((await inspect(update)).updateFrom, `${dtype}, by ${reach}`);
+      assertBytes(await decompress(update, { base }), after);
     }
   }
 });

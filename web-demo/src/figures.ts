@@ -4,7 +4,7 @@ import { isLossy, isOnnx, type Opened, type OpenedModel, type State, settingOf }
 import type { Model } from './worker/context';
 
 // Down to where the sample's accuracy falls.
-const CURVE_BITS = [3, 1, 8, 2, 0.75, 1.5, 4, 6];
+const CURVE_BITS = [3, 0.52, 8, 1, 2, 0.75, 4, 6];
 export const LARGEST_K = 20;
 
 const NOTHING: Result<never> = {};
