@@ -19,7 +19,7 @@ const packed = await compress(layered(16));
 const browser = await launch();
 after(() => browser.close());
 
-/** Repeats each entry's job until a worker has done some of it. */
+/** Repeats each entry's job until a worker has done some of it. From memory: a slow download starts none. */
 const app = (full = 'tensorpress', small = 'tensorpress/decode') => `
   import { compress } from '${full}';
   import { decompress } from '${small}';
@@ -40,8 +40,10 @@ const app = (full = 'tensorpress', small = 'tensorpress/decode') => `
     throw new Error('no worker took part');
   }
   globalThis.outcome = (async () => {
-    const original = await onWorker(() => decompress('/m.tpz', { threads: 2 }));
-    return (await onWorker(() => compress(new Response(original), { threads: 2 }))).length;
+    const original = await decompress('/m.tpz');
+    const packed = await compress(new Response(original));
+    await onWorker(() => decompress(packed, { threads: 2 }));
+    return (await onWorker(() => compress(original, { threads: 2 }))).length;
   })();`;
 const pageFor = (script, type = 'module') =>
   `${BLANK_PAGE}<script type="${type}" src="${script}"></script>`;

@@ -71,9 +71,11 @@ const outcomeOf = (page, way) =>
         return new Blob(chunks).arrayBuffer();
       };
       try {
+        const source =
+          way === 'memory' ? await (await fetch(`${url}.tpz`)).arrayBuffer() : `${url}.tpz`;
         const bytes = await (way === 'fetch'
           ? viaFetch()
-          : decompress(`${url}.tpz`, { signal, retryMs: 2000 }));
+          : decompress(source, { signal, retryMs: 2000 }));
         return [...new Uint8Array(await crypto.subtle.digest('SHA-256', bytes))].join();
       } catch (error) {
         return error.name === 'TensorpressError' ? error.code : error.name;
@@ -120,7 +122,8 @@ test('abort closes a stalled download', async () => {
 test('a job ends where workers are forbidden, and where they die without a word', async () => {
   host.quirks = () => ({});
   site.quirks = () => ({ headers: { 'content-security-policy': "worker-src 'none'" } });
-  assert.equal(await outcomeOf(await openPage(browser, site.url), 'decompress'), RESTORED);
+  // From memory: a slow download starts no worker.
+  assert.equal(await outcomeOf(await openPage(browser, site.url), 'memory'), RESTORED);
   site.quirks = () => ({});
   const page = await openPage(browser, site.url);
   await page.evaluate(() => {
@@ -132,7 +135,7 @@ test('a job ends where workers are forbidden, and where they die without a word'
       globalThis.killed = true;
     };
   });
-  do assert.equal(await outcomeOf(page, 'decompress'), RESTORED);
+  do assert.equal(await outcomeOf(page, 'memory'), RESTORED);
   while (!(await page.evaluate(() => globalThis.killed)));
 });
 
