@@ -36,6 +36,7 @@ for (const name of readdirSync(cases).filter((name) => name !== 'opset10')) {
         path('model.onnx'),
       );
       assert.ok(name === 'convolution' || (operators.MatMulInteger > 0 && !operators.Gemm));
+      assert.equal(operators.Identity, undefined);
       assert.equal((await int8Of(packed)).length, /tied|transposed/.test(name) ? 1 : 2);
       const asFloat = await errorOf(model, await compress(model, { bits: 5, statistics }));
       for (const runtime of name === 'external' ? [web] : [web, node]) {

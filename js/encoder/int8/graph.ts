@@ -1,5 +1,5 @@
 // Rewrites a graph so that it computes with the int8 weights.
-import { FLOAT, newNode, withSubgraphs } from '../../formats/onnx/build.js';
+import { FLOAT, withSubgraphs } from '../../formats/onnx/build.js';
 import {
   attributeOf,
   type Graph,
@@ -55,12 +55,11 @@ export function withInt8(
           : operators.floats(shown);
       });
       if (view && layer.kind === 'table') {
-        list.nodes.push(newNode('Identity', [operators.lookUp(list, layer, view)], output));
+        list.publish(operators.lookUp(list, layer, view), output);
       } else if (view && layer.kind === 'product') {
         const isTransposed = view.isTransposed !== Boolean(attributeOf(node, 'transB')?.integer);
         const renamed = { ...layer, input: inputs?.[0] ?? '', node: { ...node, inputs } };
-        const product = operators.multiply(list, renamed, { ...view, isTransposed });
-        list.nodes.push(newNode('Identity', [product], output));
+        list.publish(operators.multiply(list, renamed, { ...view, isTransposed }), output);
       } else {
         const inner = withSubgraphs(node, (subgraph) => rewritten(subgraph, scope));
         list.nodes.push(String(inputs) === String(node.inputs) ? inner : edited(inner, { inputs }));
@@ -78,8 +77,9 @@ export function withInt8(
   }
 
   const graph = rewritten(top);
+  const constants = operators.finish();
   return edited(graph, {
-    nodes: [...operators.prologue.nodes, ...(graph.nodes ?? [])],
-    initializers: [...(graph.initializers ?? []), ...operators.initializers, ...codes],
+    nodes: [...constants.nodes, ...(graph.nodes ?? [])],
+    initializers: [...(graph.initializers ?? []), ...constants.initializers, ...codes],
   });
 }

@@ -2,10 +2,12 @@
 import { bytesOf, sameBytes } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
 import type { TypedArray } from '../../base/dtype.js';
-import { FLOAT, newNode, newTensor } from '../../formats/onnx/build.js';
+import { FLOAT, newTensor } from '../../formats/onnx/build.js';
 import { attributeOf, type Node, type OnnxTensor } from '../../formats/onnx/graph.js';
 import type { Layer } from '../../formats/onnx/layers.js';
+import { sizeOfShape } from '../../tensor/shape.js';
 import type { ByteWeight } from './codes.js';
+import { NodeList } from './node-list.js';
 
 /** A weight in the new graph. Its codes keep its name and shape. */
 export interface StoredWeight extends ByteWeight {
@@ -35,37 +37,14 @@ function hasLargeCodes(codes: Int8Array): boolean {
   return false;
 }
 
-/** Writes nodes one after the other, and names their results. */
-export class NodeList {
-  readonly nodes: Node[] = [];
-  readonly #made = new Map<string, string>();
-
-  constructor(private readonly newName: () => string) {}
-
-  /** The same node is made only once. */
-  add(
-    op: string,
-    inputs: string[],
-    attributes: Parameters<typeof newNode>[3] = {},
-    outputs = 1,
-  ): string {
-    const key = JSON.stringify([op, inputs, attributes]);
-    const known = this.#made.get(key);
-    if (known) return known;
-    const name = this.newName();
-    const further = Array.from({ length: outputs - 1 }, (_, i) => `${name}/${i + 1}`);
-    this.nodes.push({ ...newNode(op, inputs, name, attributes), outputs: [name, ...further] });
-    this.#made.set(key, name);
-    return name;
-  }
-}
-
 export class Int8Operators {
-  readonly initializers: OnnxTensor[] = [];
-  /** Nodes of constants, for the front of the main graph. A runtime works them out once, when it loads. */
-  readonly prologue = this.newList();
+  readonly #initializers: OnnxTensor[] = [];
+  /** Nodes of constants. A runtime works them out once, when it loads. */
+  readonly #prologue = this.newList();
   readonly #isUnsigned = new Map<StoredWeight, boolean>();
   readonly #constants = new Map<string, string>();
+  /** The weights' scales and offsets. Each gets the shape in which it is first needed. */
+  readonly #vectors = new Map<string, { values: Float32Array; shape?: number[] }>();
   readonly #inputScales = new Map<number, { scales: Float32Array; name: string }[]>();
   #names = 0;
 
@@ -82,7 +61,7 @@ export class Int8Operators {
     this.#isUnsigned.set(weight, isUnsigned);
     for (const [key, suffix] of Object.entries(SUFFIXES)) {
       const values = weight[key as keyof typeof SUFFIXES];
-      if (values) this.initializers.push(newTensor(name + suffix, [values.length], values));
+      if (values) this.#vectors.set(name + suffix, { values });
     }
     return newTensor(
       name,
@@ -91,20 +70,45 @@ export class Int8Operators {
     );
   }
 
+  /** What goes in front of the main graph, once all layers are made. */
+  finish(): { nodes: Node[]; initializers: OnnxTensor[] } {
+    const vectors = [...this.#vectors];
+    // An update reads every weight's scales back, and runtimes warn of those that no node uses.
+    const spare = vectors.flatMap(([name, { shape }]) => (shape ? [] : name));
+    if (spare.length > 0) this.#prologue.add('Concat', spare, { axis: 0 });
+    return {
+      nodes: this.#prologue.nodes,
+      initializers: [
+        ...vectors.map(([name, { values, shape = [values.length] }]) =>
+          newTensor(name, shape, values),
+        ),
+        ...this.#initializers,
+      ],
+    };
+  }
+
   /** For any other operator. The runtime keeps it as floats, which is faster than ConvInteger or dequantizing in each run. */
   floats({ weight, isTransposed, dataType }: WeightView): string {
-    const list = this.prologue;
+    const list = this.#prologue;
     const { name, shape, columnScales } = weight;
-    const matrix = this.#reshaped(this.#cast(list, weight, name), [-1, columnScales.length]);
-    const whole = this.#reshaped(
-      this.#scaled(list, weight, matrix, this.#reshaped(name + SUFFIXES.rowScales, [-1, 1])),
-      shape,
+    // Each node is a copy of the weight while the runtime loads, so the scales come in its shape.
+    const rowAxes = shape.findIndex((_, i) => sizeOfShape(shape.slice(i)) === columnScales.length);
+    const rowScales = this.#vector(
+      name + SUFFIXES.rowScales,
+      shape.map((size, i) => (i < rowAxes ? size : 1)),
+    );
+    const whole = this.#scaled(
+      list,
+      weight,
+      this.#cast(list, weight, name),
+      rowScales,
+      shape.slice(rowAxes),
     );
     return this.#as(list, isTransposed ? list.add('Transpose', [whole]) : whole, dataType);
   }
 
   codes({ weight, isTransposed }: Pick<WeightView, 'weight' | 'isTransposed'>): string {
-    return isTransposed ? this.prologue.add('Transpose', [weight.name]) : weight.name;
+    return isTransposed ? this.#prologue.add('Transpose', [weight.name]) : weight.name;
   }
 
   /** Only the rows that are asked for become floats. */
@@ -124,8 +128,7 @@ export class Int8Operators {
             weight.shape[isTransposed ? 0 : 1],
           )
         : list.add('Gather', [name, indices]);
-    const picked = (suffix: string) =>
-      list.add('Gather', [this.#reshaped(name + suffix, [-1, 1]), indices]);
+    const picked = (suffix: string) => list.add('Gather', [this.#column(name + suffix), indices]);
     const floats = this.#cast(list, weight, rows);
     if (!isTransposed)
       return this.#as(
@@ -134,7 +137,7 @@ export class Int8Operators {
         dataType,
       );
     const scaled = list.add('Mul', [
-      list.add('Mul', [floats, name + SUFFIXES.rowScales]),
+      list.add('Mul', [floats, this.#vector(name + SUFFIXES.rowScales)]),
       picked(SUFFIXES.columnScales),
     ]);
     return this.#as(
@@ -153,7 +156,10 @@ export class Int8Operators {
     const x = dataType === FLOAT ? input : list.add('Cast', [input], { to: FLOAT });
     const isScaled = weight[inputKey].some((scale) => scale !== 1);
     const scaled = isScaled
-      ? list.add('Mul', [x, this.#sharedScales(weight[inputKey], weight.name + SUFFIXES[inputKey])])
+      ? list.add('Mul', [
+          x,
+          this.#vector(this.#sharedScales(weight[inputKey], weight.name + SUFFIXES[inputKey])),
+        ])
       : x;
     const range = list.add('Max', [
       this.#alongLastAxis(list, 'ReduceMax', list.add('Abs', [scaled])),
@@ -169,8 +175,9 @@ export class Int8Operators {
       [list.add('MatMulInteger', [tokens, this.codes(view), `${tokens}/2`, ...zero])],
       { to: FLOAT },
     );
+    const outputScales = this.#vector(weight.name + SUFFIXES[outputKey]);
     let y = list.add('Mul', [
-      list.add('Mul', [sums, list.add('Mul', [`${tokens}/1`, weight.name + SUFFIXES[outputKey]])]),
+      list.add('Mul', [sums, list.add('Mul', [`${tokens}/1`, outputScales])]),
       range,
     ]);
     if (weight.offsets) y = list.add('Add', [y, this.#productWithOffsets(list, x, view)]);
@@ -180,7 +187,7 @@ export class Int8Operators {
         ? value
         : list.add('Mul', [
             value,
-            this.#as(this.prologue, this.#constant([], Float32Array.of(factor)), dataType),
+            this.#as(this.#prologue, this.#constant([], Float32Array.of(factor)), dataType),
           ]);
     const product = times(this.#as(list, y, dataType), attributeOf(node, 'alpha')?.float);
     const bias = node.inputs?.[2];
@@ -191,11 +198,11 @@ export class Int8Operators {
 
   #productWithOffsets(list: NodeList, x: string, { weight, isTransposed }: WeightView): string {
     const offsets = weight.name + SUFFIXES.offsets;
-    if (isTransposed) return list.add('MatMul', [x, this.#reshaped(offsets, [-1, 1])]);
+    if (isTransposed) return list.add('MatMul', [x, this.#column(offsets)]);
     const mean = this.#alongLastAxis(list, 'ReduceMean', x);
     return list.add('Mul', [
       list.add('Mul', [mean, this.#constant([], Float32Array.of(weight.shape[0]))]),
-      offsets,
+      this.#vector(offsets),
     ]);
   }
 
@@ -223,12 +230,15 @@ export class Int8Operators {
     { name, offsets }: StoredWeight,
     rows: string,
     rowScales: string,
+    rowShape?: number[],
   ): string {
     const scaled = list.add('Mul', [
       list.add('Mul', [rows, rowScales]),
-      name + SUFFIXES.columnScales,
+      this.#vector(name + SUFFIXES.columnScales, rowShape),
     ]);
-    return offsets ? list.add('Add', [scaled, name + SUFFIXES.offsets]) : scaled;
+    return offsets
+      ? list.add('Add', [scaled, this.#vector(name + SUFFIXES.offsets, rowShape)])
+      : scaled;
   }
 
   /** Layers that scale the same input alike then share its rounding, as a query, key and value do. */
@@ -250,8 +260,21 @@ export class Int8Operators {
     return dataType === FLOAT ? floats : list.add('Cast', [floats], { to: dataType });
   }
 
-  #reshaped(constant: string, shape: number[]): string {
-    return this.prologue.add('Reshape', [constant, this.#integers(shape)]);
+  /** Flat, unless a shape is given. */
+  #vector(name: string, shape = [this.#lengthOf(name)]): string {
+    const vector = this.#vectors.get(name);
+    if (vector) vector.shape ??= shape;
+    return String(vector?.shape) === String(shape)
+      ? name
+      : this.#prologue.add('Reshape', [name, this.#integers(shape)]);
+  }
+
+  #column(name: string): string {
+    return this.#vector(name, [this.#lengthOf(name), 1]);
+  }
+
+  #lengthOf(vector: string): number {
+    return this.#vectors.get(vector)?.values.length ?? 0;
   }
 
   #integers(values: number[]): string {
@@ -261,7 +284,7 @@ export class Int8Operators {
   #constant(shape: number[], values: TypedArray): string {
     const key = `${values.constructor.name} ${values}`;
     const name = this.#constants.get(key) ?? `int8/${this.#names++}`;
-    if (!this.#constants.has(key)) this.initializers.push(newTensor(name, shape, values));
+    if (!this.#constants.has(key)) this.#initializers.push(newTensor(name, shape, values));
     this.#constants.set(key, name);
     return name;
   }

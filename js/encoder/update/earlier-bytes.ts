@@ -1,5 +1,6 @@
 // The weights of a base that was made with `as: 'int8'`: codes, with their scales beside them.
 import type { Outcome, Region } from '../../model/model-file.js';
+import { sizeOfShape } from '../../tensor/shape.js';
 import type { Shaping } from '../analyse/shaping.js';
 import type { ByteWeight } from '../int8/codes.js';
 import { SUFFIXES } from '../int8/operators.js';
@@ -21,7 +22,8 @@ export function earlierBytesIn({ tpz, regions }: BaseFile, region: Region) {
   const [rows, columns, offsets] = Object.values(SUFFIXES).map((suffix) =>
     regions.find(({ tensor }) => tensor.name === name + suffix),
   );
-  if (!rows || !columns || rows.tensor.shape[0] * columns.tensor.shape[0] !== region.length)
+  if (!rows || !columns) return undefined;
+  if (sizeOfShape([...rows.tensor.shape, ...columns.tensor.shape]) !== region.length)
     return undefined;
   const readAll = async (vector: Region) =>
     (await readValues(tpz, vector, 0, Infinity)) ?? new Float32Array();

@@ -7,12 +7,16 @@ import sys
 import onnx
 
 
-def operators(graph):
+def nodes_of(graph):
     for node in graph.node:
-        yield node.op_type
+        yield node
         for attribute in node.attribute:
-            yield from operators(attribute.g)
+            yield from nodes_of(attribute.g)
 
 
 onnx.checker.check_model(sys.argv[1], full_check=True)
-print(json.dumps(collections.Counter(operators(onnx.load(sys.argv[1]).graph))))
+graph = onnx.load(sys.argv[1]).graph
+used = {name for node in nodes_of(graph) for name in node.input}
+unused = [tensor.name for tensor in graph.initializer if tensor.name not in used]
+assert not unused, f"onnxruntime would warn that no node uses {unused}"
+print(json.dumps(collections.Counter(node.op_type for node in nodes_of(graph))))
