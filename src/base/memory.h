@@ -7,6 +7,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <type_traits>
 
 namespace tensorpress {
 
@@ -26,6 +27,12 @@ T load(const void* from) {
 template <class T>
 void store(void* to, T value) {
   std::memcpy(to, &value, sizeof value);
+}
+
+template <class T>
+auto asBytes(std::span<T> values) {
+  using Byte = std::conditional_t<std::is_const_v<T>, const uint8_t, uint8_t>;
+  return std::span(reinterpret_cast<Byte*>(values.data()), values.size_bytes());
 }
 
 inline void copyBytes(Bytes from, uint8_t* to) { std::copy_n(from.data(), from.size(), to); }

@@ -28,12 +28,28 @@ std::array<T, kVecBytes / sizeof(T)> lanesOf(Vec value) {
   return load<std::array<T, kVecBytes / sizeof(T)>>(&value);
 }
 
+// Hides a constant from the compilers. Knowing it, LLVM may pick an unsigned operation that x86
+// lacks, and V8 may build it anew in each turn of a loop.
+inline Vec hidden(Vec constant) {
+  const volatile Vec kept = constant;
+  return kept;
+}
+
 // Runs `step(index)` for 0 to N - 1 with a constant index, so that arrays stay in registers.
 template <size_t N, class Step>
 TP_INLINE constexpr void unroll(Step step) {
   [&]<size_t... I>(std::index_sequence<I...>) TP_INLINE {
     (step(std::integral_constant<size_t, I>{}), ...);
   }(std::make_index_sequence<N>{});
+}
+
+// Four words, each from where `addressOf(lane)` points.
+template <class AddressOf>
+TP_INLINE inline Vec gatherWords(AddressOf addressOf) {
+  Vec words = wasm_v128_load32_zero(addressOf(std::integral_constant<size_t, 0>{}));
+  words = wasm_v128_load32_lane(addressOf(std::integral_constant<size_t, 1>{}), words, 1);
+  words = wasm_v128_load32_lane(addressOf(std::integral_constant<size_t, 2>{}), words, 2);
+  return wasm_v128_load32_lane(addressOf(std::integral_constant<size_t, 3>{}), words, 3);
 }
 
 // Shifts each byte left by one, and fills in the top bit of `carry`'s.
@@ -78,6 +94,15 @@ VecPair deinterleave(Vec a, Vec b) {
   } else {
     return interleave<8>(a, b);
   }
+}
+
+// A tile is four rows of four words.
+TP_INLINE inline std::array<Vec, 4> transposeTile(std::array<Vec, 4> rows) {
+  const VecPair upper = interleave<4>(rows[0], rows[1]);
+  const VecPair lower = interleave<4>(rows[2], rows[3]);
+  const VecPair left = interleave<8>(upper.first, lower.first);
+  const VecPair right = interleave<8>(upper.second, lower.second);
+  return {left.first, left.second, right.first, right.second};
 }
 
 inline VecPair loadPair(const uint8_t* from) { return {loadVec(from), loadVec(from + kVecBytes)}; }

@@ -116,23 +116,34 @@ void widenWords(Bytes floats, FloatLayout layout, uint32_t* words) {
     std::memcpy(words, floats.data(), floats.size());
     return;
   }
-  uint32_t* __restrict const to = words;
-#pragma clang loop vectorize(enable)
-  for (size_t i = 0; i < floats.size() / 2; ++i) to[i] = load<uint16_t>(floats.data() + 2 * i);
+  const MutableBytes wide = asBytes(std::span(words, floats.size() / 2));
+  mapGroups<kVecBytes, 2 * kVecBytes>(floats, wide, [](const uint8_t* from, uint8_t* to) {
+    storePair(to, interleave<2>(loadVec(from), wasm_i32x4_splat(0)));
+  });
 }
 
 Buffer<> classesOfDifferences(std::span<const uint32_t> base, const DifferenceScales& scales) {
   Buffer<> classes(base.size() + kVecBytes);
-  uint8_t* __restrict const to = classes.data();
   const FloatLayout layout = scales.layout;
-  const auto last = static_cast<uint32_t>(scales.classes - 1);
-  for (size_t row = 0, at = 0; at < base.size(); ++row) {
+  const Vec signBit = wasm_u32x4_splat(1U << layout.signShift);
+  const Vec last = wasm_i16x8_splat(static_cast<int16_t>(scales.classes - 1));
+  for (size_t row = 0, at = 0; at < base.size(); ++row, at += scales.columns) {
     const uint32_t scale = scales.scaleOf(row);
-#pragma clang loop vectorize(enable)
-    for (const size_t end = std::min(base.size(), at + scales.columns); at < end; ++at) {
-      to[at] = std::min(last, 2 * std::max(scale / 2, layout.exponentOf(base[at])) + 1 - scale)
-               << kStateBits;
-    }
+    const Vec narrowest = wasm_u32x4_splat(std::max(1U, scale / 2));
+    const auto four = [&](const uint8_t* words) TP_INLINE {
+      const Vec exponents =
+          wasm_u32x4_shr(wasm_v128_andnot(loadVec(words), signBit), layout.mantissaBits);
+      return wasm_i32x4_add(wasm_i32x4_shl(wasm_i32x4_max(narrowest, exponents), 1),
+                            wasm_u32x4_splat(1 - scale));
+    };
+    const size_t count = std::min(scales.columns, base.size() - at);
+    mapGroups<2 * kVecBytes, 8>(
+        asBytes(base.subspan(at, count)), {&classes[at], count},
+        [&](const uint8_t* from, uint8_t* to) TP_INLINE {
+          const Vec wide = wasm_i16x8_narrow_i32x4(four(from), four(from + kVecBytes));
+          const Vec eight = wasm_i16x8_shl(wasm_i16x8_min(last, wide), kStateBits);
+          wasm_v128_store64_lane(to, wasm_u8x16_narrow_i16x8(eight, eight), 0);
+        });
   }
   return classes;
 }
@@ -157,9 +168,9 @@ Status decodeDifferences(BlockReader& in, MutableBytes out) {
     std::memcpy(out.data(), words.data(), out.size());
     return {};
   }
-  uint8_t* __restrict const to = out.data();
-#pragma clang loop vectorize(enable)
-  for (size_t i = 0; i < words.size(); ++i) store<uint16_t>(to + 2 * i, words[i]);
+  mapGroups<2 * kVecBytes, kVecBytes>(asBytes(words), out, [](const uint8_t* from, uint8_t* to) {
+    storeVec(to, deinterleave<2>(loadVec(from), loadVec(from + kVecBytes)).first);
+  });
   return {};
 }
 

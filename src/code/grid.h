@@ -76,8 +76,19 @@ constexpr float factorOf(uint8_t code) {
   return std::bit_cast<float>((code + 4U * 127 - kUnitFactor) << 21);
 }
 
-// Turns int32 codes into the weights, using `codes` up. For float32, the two may be the same bytes.
-void restoreWeights(const Grid& grid, MutableBytes codes, MutableBytes weights);
+// Turns int32 codes into the weights. For float32, the two may be the same bytes.
+void restoreWeights(const Grid& grid, Bytes codes, MutableBytes weights);
+
+// Some rows and columns of a grid.
+struct Section {
+  size_t top;
+  size_t rows;
+  size_t left;
+  size_t columns;
+};
+
+// The same for a section's codes. `weights` are those of the whole grid.
+void restoreSection(const Grid& grid, Section section, const uint8_t* codes, MutableBytes weights);
 
 // Writes the weights that `codes` stand for.
 void restoreCodes(const Codes& codes, MutableBytes weights);

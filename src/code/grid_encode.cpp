@@ -47,9 +47,7 @@ void encodeCodes(const Codes& codes, Writer& out) {
 }
 
 void restoreCodes(const Codes& codes, MutableBytes weights) {
-  const Buffer<> copy(4 * codes.values.size());
-  std::memcpy(copy.data(), codes.values.data(), copy.size());
-  restoreWeights(gridOf(codes), copy, weights);
+  restoreWeights(gridOf(codes), asBytes(codes.values.first(codes.values.size())), weights);
 }
 
 Grid gridOf(const Codes& codes) {

@@ -62,9 +62,12 @@ Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes 
 
 Buffer<> classesOfGuesses(std::span<const int32_t> guesses, size_t columns) {
   Buffer<> classes(guesses.size() + columns + kVecBytes);
-  uint8_t* __restrict const to = classes.data();
-#pragma clang loop vectorize(enable)
-  for (size_t i = 0; i < guesses.size(); ++i) to[i] = (guesses[i] & 7) << kStateBits;
+  const auto classify = [](const uint8_t* from, uint8_t* to) TP_INLINE {
+    const Vec shorts = deinterleave<2>(loadVec(from), loadVec(from + kVecBytes)).first;
+    const Vec eight = wasm_i16x8_shl(wasm_v128_and(shorts, wasm_i16x8_splat(7)), kStateBits);
+    wasm_v128_store64_lane(to, wasm_u8x16_narrow_i16x8(eight, eight), 0);
+  };
+  mapGroups<2 * kVecBytes, 8>(asBytes(guesses), classes.first(guesses.size()), classify);
   return classes;
 }
 

@@ -32,7 +32,7 @@ void decodeUniform(Range range, Bytes codes, size_t width, float* values) {
     storePair(
         to, {value(wasm_u32x4_extend_low_u16x8(wide)), value(wasm_u32x4_extend_high_u16x8(wide))});
   };
-  const MutableBytes out(reinterpret_cast<uint8_t*>(values), codes.size() / width * sizeof(float));
+  const MutableBytes out = asBytes(std::span(values, codes.size() / width));
   if (width == 2)
     return mapGroups<16, 32>(
         codes, out, [=](const uint8_t* from, uint8_t* to) { storeEight(loadVec(from), to); });

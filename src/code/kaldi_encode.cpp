@@ -147,7 +147,7 @@ Status rangeOf(Bounds bounds, Range& range) {
 }
 
 void encodeUniform(Range range, std::span<const float> values, size_t width, uint8_t* codes) {
-  const Bytes in(reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes());
+  const Bytes in = asBytes(values);
   const MutableBytes out(codes, values.size() * width);
   if (width == 2) {
     return mapGroups<32, 16>(in, out, [=](const uint8_t* from, uint8_t* to) {

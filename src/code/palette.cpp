@@ -64,8 +64,7 @@ bool encodePalette(Bytes data, size_t width, Writer& out) {
   out.varint(palette.size());
   for (const uint64_t& value : palette) std::memcpy(out.extend(width), &value, width);
   if (indexWidth(palette.size()) == 2) {
-    encodeDense({reinterpret_cast<const uint8_t*>(indices.data()), 2 * count}, {Element::Int16},
-                out);
+    encodeDense(asBytes(std::span(indices.data(), count)), {Element::Int16}, out);
   } else {
     const Buffer<> symbols(count);
     std::ranges::copy(indices, symbols.data());

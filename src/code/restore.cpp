@@ -13,51 +13,27 @@ constexpr float largestOf(Element element) {
   return element == Element::BFloat16 ? 0x1.fep127F : std::numeric_limits<float>::max();
 }
 
-// Adds row `r` of the prediction to `sums`. `basis` holds the components' columns, `stride` apart.
+constexpr size_t kSumsAtOnce = 16;
+
+// Writes row `r` of the prediction to `sums`. `basis` holds the components' columns, `stride`
+// apart.
 void predictRow(const Grid& grid, size_t r, const float* basis, size_t stride, float* sums) {
-  for (size_t k = 0; k < grid.units.size(); ++k, basis += stride) {
+  const size_t components = grid.units.size();
+  std::array<float, kMostComponents> scales{};
+  for (size_t k = 0; k < components; ++k) {
     const auto amount = static_cast<int8_t>(grid.predictionRows[k * grid.rows.size() + r]);
-    const Vec scale = wasm_f32x4_splat(grid.units[k] * static_cast<float>(amount));
-    const Vec kept = wasm_i32x4_splat(k == 0 ? 0 : -1);
-    for (size_t c = 0; c < stride; c += 8) {
-      unroll<2>([&](auto i) TP_INLINE {
-        float* const sum = sums + c + 4 * i;
-        storeVec(sum, wasm_f32x4_add(wasm_v128_and(loadVec(sum), kept),
-                                     wasm_f32x4_mul(scale, loadVec(basis + c + 4 * i))));
+    scales[k] = grid.units[k] * static_cast<float>(amount);
+  }
+  for (size_t c = 0; c < stride; c += kSumsAtOnce) {
+    std::array<Vec, kSumsAtOnce / 4> some{};
+    const float* column = basis + c;
+    for (size_t k = 0; k < components; ++k, column += stride) {
+      const Vec scale = wasm_f32x4_splat(scales[k]);
+      unroll<some.size()>([&](auto i) TP_INLINE {
+        some[i] = wasm_f32x4_add(some[i], wasm_f32x4_mul(scale, loadVec(column + 4 * i)));
       });
     }
-  }
-}
-
-void scaleCodes(const Grid& grid, uint8_t* codes) {
-  const size_t columns = grid.columns.size();
-  const size_t stride = roundUp(columns + 3, 8);
-  const Buffer<float> lines((2 + grid.units.size()) * stride);
-  std::ranges::fill(lines, 0.F);
-  float* const factors = lines.data();
-  float* const predicted = factors + stride;
-  float* const basis = predicted + stride;
-  for (size_t c = 0; c < columns; ++c) {
-    factors[c] = factorOf(grid.columns[c]);
-    for (size_t k = 0; k < grid.units.size(); ++k)
-      basis[k * stride + c] = static_cast<int8_t>(grid.predictionColumns[k * columns + c]);
-  }
-  const Vec most = wasm_f32x4_splat(largestOf(grid.type));
-  const Vec least = wasm_f32x4_neg(most);
-  for (size_t r = 0; r < grid.rows.size(); ++r) {
-    predictRow(grid, r, basis, stride, predicted);
-    const Vec rowStep = wasm_f32x4_splat(grid.step * factorOf(grid.rows[r]));
-    const auto weights = [&](Vec code, size_t c) TP_INLINE {
-      const Vec steps = wasm_f32x4_add(wasm_f32x4_convert_i32x4(code), loadVec(predicted + c));
-      const Vec value = wasm_f32x4_mul(steps, wasm_f32x4_mul(rowStep, loadVec(factors + c)));
-      return wasm_f32x4_pmax(least, wasm_f32x4_pmin(most, value));
-    };
-    size_t c = 0;
-    for (; c + 4 <= columns; c += 4, codes += kVecBytes)
-      storeVec(codes, weights(loadVec(codes), c));
-#pragma clang loop unroll(disable)
-    for (; c < columns; ++c, codes += 4)
-      store(codes, wasm_i32x4_extract_lane(weights(wasm_u32x4_splat(load<uint32_t>(codes)), c), 0));
+    unroll<some.size()>([&](auto i) TP_INLINE { storeVec(sums + c + 4 * i, some[i]); });
   }
 }
 
@@ -70,27 +46,81 @@ Vec roundToShorts(VecPair floats) {
   return wasm_i16x8_narrow_i32x4(round(floats.first), round(floats.second));
 }
 
-}  // namespace
-
-void restoreWeights(const Grid& grid, MutableBytes codes, MutableBytes weights) {
-  scaleCodes(grid, codes.data());
-  if (grid.type == Element::Float32) {
-    if (codes.data() != weights.data()) copyBytes(codes, weights.data());
-    return;
-  }
-  if (widthOfWeight(grid.type) == 1) {
-    const Vec centre = wasm_u8x16_splat(grid.type == Element::Uint8 ? 128 : 0);
-    mapGroups<4 * kVecBytes, kVecBytes>(codes, weights, [=](const uint8_t* from, uint8_t* to) {
+void narrowWeights(Element type, Bytes floats, MutableBytes weights) {
+  if (widthOfWeight(type) == 1) {
+    const Vec centre = wasm_u8x16_splat(type == Element::Uint8 ? 128 : 0);
+    mapGroups<4 * kVecBytes, kVecBytes>(floats, weights, [=](const uint8_t* from, uint8_t* to) {
       storeVec(to, wasm_v128_xor(centre, wasm_i8x16_narrow_i16x8(
                                              roundToShorts(loadPair(from)),
                                              roundToShorts(loadPair(from + 2 * kVecBytes)))));
     });
     return;
   }
-  const auto narrow = grid.type == Element::Float16 ? narrowFloat16 : narrowBFloat16;
-  mapGroups<2 * kVecBytes, kVecBytes>(codes, weights, [=](const uint8_t* from, uint8_t* to) {
+  const auto narrow = type == Element::Float16 ? narrowFloat16 : narrowBFloat16;
+  mapGroups<2 * kVecBytes, kVecBytes>(floats, weights, [=](const uint8_t* from, uint8_t* to) {
     storeVec(to, narrow(loadPair(from)));
   });
+}
+
+// What turns one row's codes into floats.
+struct RowScaling {
+  float step;
+  float largest;
+  std::span<const float> factors;
+  const float* predicted;
+};
+
+void scaleRow(const RowScaling row, const uint8_t* codes, uint8_t* floats) {
+  const Vec step = wasm_f32x4_splat(row.step);
+  const Vec most = wasm_f32x4_splat(row.largest);
+  const Vec least = wasm_f32x4_neg(most);
+  const auto scaled = [&](Vec code, size_t c) TP_INLINE {
+    const Vec steps = wasm_f32x4_add(wasm_f32x4_convert_i32x4(code), loadVec(row.predicted + c));
+    const Vec value = wasm_f32x4_mul(steps, wasm_f32x4_mul(step, loadVec(row.factors.data() + c)));
+    return wasm_f32x4_pmax(least, wasm_f32x4_pmin(most, value));
+  };
+  size_t c = 0;
+  for (; c + 4 <= row.factors.size(); c += 4)
+    storeVec(floats + 4 * c, scaled(loadVec(codes + 4 * c), c));
+#pragma clang loop unroll(disable)
+  for (; c < row.factors.size(); ++c) {
+    const Vec code = wasm_u32x4_splat(load<uint32_t>(codes + 4 * c));
+    store(floats + 4 * c, wasm_i32x4_extract_lane(scaled(code, c), 0));
+  }
+}
+
+}  // namespace
+
+void restoreSection(const Grid& grid, Section section, const uint8_t* codes, MutableBytes weights) {
+  const auto [top, rows, left, columns] = section;
+  const size_t stride = roundUp(columns + 3, kSumsAtOnce);
+  const Buffer<float> lines((3 + grid.units.size()) * stride);
+  std::ranges::fill(lines, 0.F);
+  float* const factors = lines.data();
+  float* const predicted = factors + stride;
+  const MutableBytes floats = asBytes(std::span(predicted + stride, columns));
+  float* const basis = predicted + 2 * stride;
+  for (size_t c = 0; c < columns; ++c) {
+    factors[c] = factorOf(grid.columns[left + c]);
+    for (size_t k = 0; k < grid.units.size(); ++k) {
+      basis[k * stride + c] =
+          static_cast<int8_t>(grid.predictionColumns[k * grid.columns.size() + left + c]);
+    }
+  }
+  const size_t width = widthOfWeight(grid.type);
+  const float largest = largestOf(grid.type);
+  for (size_t r = top; r < top + rows; ++r, codes += 4 * columns) {
+    if (!grid.units.empty()) predictRow(grid, r, basis, stride, predicted);
+    const MutableBytes row =
+        weights.subspan((r * grid.columns.size() + left) * width, columns * width);
+    scaleRow({grid.step * factorOf(grid.rows[r]), largest, {factors, columns}, predicted}, codes,
+             (width == 4 ? row : floats).data());
+    if (width < 4) narrowWeights(grid.type, floats, row);
+  }
+}
+
+void restoreWeights(const Grid& grid, Bytes codes, MutableBytes weights) {
+  restoreSection(grid, {0, grid.rows.size(), 0, grid.columns.size()}, codes.data(), weights);
 }
 
 }  // namespace tensorpress

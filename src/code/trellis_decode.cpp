@@ -12,6 +12,13 @@ struct Planes {
   Bytes low;
   Bytes states;
   uint32_t shift;
+
+  [[nodiscard]] Planes slice(size_t start, size_t count) const {
+    const auto of = [=](Bytes plane) {
+      return plane.empty() ? plane : plane.subspan(start, count);
+    };
+    return {of(symbols), of(low), of(states), shift};
+  }
 };
 
 // Returns which of the 16 from `at` on are escaped or zero, and so came out wrong.
@@ -47,7 +54,7 @@ uint32_t joinOne(const Planes& planes, size_t at, Reader& escapes) {
   return planes.states.empty() ? number : 2 * number + oddnessOf(planes.states[at]);
 }
 
-Status joinCodes(const Planes planes, Reader escapes, uint8_t* codes) {
+void joinCodes(const Planes planes, Reader& escapes, uint8_t* codes) {
   const size_t count = planes.symbols.size();
   for (size_t at = 0; at < count; at += kVecBytes) {
     uint32_t left =
@@ -57,7 +64,6 @@ Status joinCodes(const Planes planes, Reader escapes, uint8_t* codes) {
       store(codes + 4 * i, joinOne(planes, i, escapes));
     }
   }
-  return escapes.finish();
 }
 
 void addOffsets(const int32_t* guesses, Pattern pattern, Bytes symbols, uint8_t* __restrict codes) {
@@ -66,6 +72,34 @@ void addOffsets(const int32_t* guesses, Pattern pattern, Bytes symbols, uint8_t*
     const uint32_t offset = offsetOfGuess(guesses[i], pattern);
     store(codes + 4 * i, load<uint32_t>(codes + 4 * i) + (symbols[i] == kZeroSymbol ? 0 : offset));
   }
+}
+
+// A band of lines at a time, as a whole piece of int32 codes would take up to four times its size.
+// `guesses` is null without a base.
+Status restoreInBands(const Grid& grid, Pattern pattern, const Planes& planes, Reader escapes,
+                      const int32_t* guesses, MutableBytes out) {
+  constexpr size_t kBandValues = 1 << 16;
+  constexpr size_t kFewestLines = 64;  // to pay for a section's setup
+  const bool linesAreColumns = pattern == Pattern::TrellisAlongRows;
+  const size_t length = (linesAreColumns ? grid.rows : grid.columns).size();
+  const size_t lines = planes.symbols.size() / length;
+  const size_t bandLines = std::min(lines, roundUp(divideUp(kBandValues, length), kFewestLines));
+  const Buffer<> joined(4 * bandLines * length);
+  const Buffer<> transposed(linesAreColumns ? joined.size() : 0);
+  for (size_t first = 0; first < lines; first += bandLines) {
+    const size_t count = std::min(bandLines, lines - first);
+    const Planes band = planes.slice(first * length, count * length);
+    joinCodes(band, escapes, joined.data());
+    if (guesses != nullptr)
+      addOffsets(guesses + first * length, pattern, band.symbols, joined.data());
+    if (linesAreColumns) {
+      transposeWords(joined.data(), count, length, transposed.data());
+      restoreSection(grid, {0, length, first, count}, transposed.data(), out);
+    } else {
+      restoreSection(grid, {first, count, 0, length}, joined.data(), out);
+    }
+  }
+  return escapes.finish();
 }
 
 }  // namespace
@@ -122,15 +156,8 @@ Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
   }
   const Buffer<> states =
       chains == 0 ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, chains);
-  const Buffer<> wide(width == 4 ? 0 : 4 * count);
-  const MutableBytes codes = width == 4 ? out : wide;
-  const Buffer<> transposed(isTransposed ? 4 * count : 0);
-  uint8_t* const joined = isTransposed ? transposed.data() : codes.data();
-  TP_TRY(joinCodes({symbols.bytes, low.bytes, states, shift}, Reader(escapes.bytes), joined));
-  if (isFromBase) addOffsets(guesses.data(), pattern, symbols.bytes, joined);
-  if (isTransposed) transposeWords(joined, columns, rows, codes.data());
-  restoreWeights(grid, codes, out);
-  return {};
+  return restoreInBands(grid, pattern, {symbols.bytes, low.bytes, states, shift},
+                        Reader(escapes.bytes), guesses.data(), out);
 }
 
 }  // namespace tensorpress

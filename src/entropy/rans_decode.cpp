@@ -16,19 +16,17 @@ constexpr auto kDeals = [] {
 }();
 
 // Decodes a symbol from each of four states. `tables` holds the first slot of each one's table.
-TP_INLINE inline Vec advance(Vec& states, Vec tables, const uint32_t* slots,
+TP_INLINE inline Vec advance(Vec& states, Vec tables, const uint32_t* slots, Vec zero,
                              const uint8_t*& words) {
   const Vec mask = wasm_u32x4_splat(kRansSlots - 1);
   const Vec at = wasm_v128_or(tables, wasm_v128_and(states, mask));
-  Vec slot = wasm_v128_load32_zero(slots + wasm_u32x4_extract_lane(at, 0));
-  slot = wasm_v128_load32_lane(slots + wasm_u32x4_extract_lane(at, 1), slot, 1);
-  slot = wasm_v128_load32_lane(slots + wasm_u32x4_extract_lane(at, 2), slot, 2);
-  slot = wasm_v128_load32_lane(slots + wasm_u32x4_extract_lane(at, 3), slot, 3);
+  const Vec slot =
+      gatherWords([&](auto lane) TP_INLINE { return slots + wasm_u32x4_extract_lane(at, lane); });
   const Vec rounds = wasm_u32x4_shr(states, kRansBits);
   const Vec place = wasm_v128_and(wasm_u32x4_shr(slot, kRansBits), mask);
   const Vec next = wasm_i32x4_add(wasm_i32x4_mul(rounds, wasm_v128_and(slot, mask)),
                                   wasm_i32x4_add(rounds, place));
-  const Vec isLow = wasm_i32x4_eq(wasm_u32x4_shr(next, 16), wasm_i32x4_splat(0));
+  const Vec isLow = wasm_i32x4_eq(wasm_u32x4_shr(next, 16), zero);
   const uint32_t lanes = wasm_i32x4_bitmask(isLow);
   const Vec dealt = wasm_i8x16_swizzle(loadVec(words), loadVec(kDeals[lanes].data()));
   words += 2 * static_cast<size_t>(std::popcount(lanes));
@@ -81,7 +79,7 @@ Status RansDecoder::decode(Bytes stream, MutableBytes classes, size_t columns,
   unroll<4>([&](auto i) TP_INLINE { states[i] = loadVec(&padded[i * kVecBytes]); });
 
   const uint32_t* const slots = slots_.data();
-  const Vec zero = wasm_i32x4_splat(0);
+  const Vec zero = hidden(wasm_i32x4_splat(0));
   const Vec moves = columns > 0 ? loadVec(kNextState.data()) : zero;
   const uint32_t shift = columns > 0 ? kStateBits - 1 : kStateBits;
   uint8_t* context = classes.data();
@@ -90,9 +88,9 @@ Status RansDecoder::decode(Bytes stream, MutableBytes classes, size_t columns,
     const VecPair wide = interleave<1>(loadVec(context), zero);
     const auto eight = [&](Vec contexts, Vec& first, Vec& second) TP_INLINE {
       const VecPair tables = interleave<2>(wasm_u16x8_shr(contexts, shift), zero);
-      const Vec low = advance(first, wasm_i32x4_shl(tables.first, kRansBits), slots, words);
+      const Vec low = advance(first, wasm_i32x4_shl(tables.first, kRansBits), slots, zero, words);
       return wasm_i16x8_narrow_i32x4(
-          low, advance(second, wasm_i32x4_shl(tables.second, kRansBits), slots, words));
+          low, advance(second, wasm_i32x4_shl(tables.second, kRansBits), slots, zero, words));
     };
     const Vec low = eight(wide.first, states[0], states[1]);
     const Vec decoded = wasm_u8x16_narrow_i16x8(low, eight(wide.second, states[2], states[3]));

@@ -8,7 +8,7 @@ namespace tensorpress {
 Matrix::Matrix(Bytes data, Elements elements)
     : values_(data.size() / elements.width()),
       columns_(elements.columns > 0 && size() % elements.columns == 0 ? elements.columns : size()) {
-  widenWeights(elements.type, data, {reinterpret_cast<uint8_t*>(values_.data()), 4 * size()});
+  widenWeights(elements.type, data, asBytes(values()));
 }
 
 void Matrix::subtractFromRows(std::span<const float> offsets) const {

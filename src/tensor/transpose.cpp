@@ -16,21 +16,21 @@ void transposeWords(const void* from, size_t rows, size_t columns, void* to) {
       store(target(i / columns, i % columns), load<uint32_t>(source(0, i)));
     return;
   }
-  // A band fills a cache line of the target. The last tiles overlap those before them.
+  // A band takes a cache line of each row. The last tiles overlap those before them.
   constexpr size_t kBand = 16;
-  for (size_t band = 0; band < rows; band += kBand) {
-    for (size_t column = 0; column < columns; column += 4) {
-      const size_t c = std::min(column, columns - 4);
-      for (size_t row = band; row < std::min(band + kBand, rows); row += 4) {
-        const size_t r = std::min(row, rows - 4);
-        const VecPair upper = interleave<4>(loadVec(source(r, c)), loadVec(source(r + 1, c)));
-        const VecPair lower = interleave<4>(loadVec(source(r + 2, c)), loadVec(source(r + 3, c)));
-        const VecPair left = interleave<8>(upper.first, lower.first);
-        const VecPair right = interleave<8>(upper.second, lower.second);
-        storeVec(target(r, c), left.first);
-        storeVec(target(r, c + 1), left.second);
-        storeVec(target(r, c + 2), right.first);
-        storeVec(target(r, c + 3), right.second);
+  const size_t down = 4 * columns;
+  const size_t across = 4 * rows;
+  for (size_t band = 0; band < columns; band += kBand) {
+    const size_t end = std::min(band + kBand, columns);
+    const size_t first = std::min(band, end - 4);
+    for (size_t row = 0; row < rows; row += 4) {
+      const size_t r = std::min(row, rows - 4);
+      for (size_t column = first; column < end; column += 4) {
+        const size_t c = std::min(column, end - 4);
+        const uint8_t* const in = source(r, c);
+        const auto tile = transposeTile(
+            {loadVec(in), loadVec(in + down), loadVec(in + 2 * down), loadVec(in + 3 * down)});
+        unroll<4>([&](auto i) TP_INLINE { storeVec(target(r, c) + i * across, tile[i]); });
       }
     }
   }
