@@ -68,6 +68,16 @@ Classes chooseClasses(Bytes symbols, size_t columns, size_t most) {
           numbersFor(octaves.columns, spacing, kFirstClass / 2)};
 }
 
+void countByChoice(Bytes symbols, Bytes choices, Histogram* counts) {
+  size_t at = 0;
+  for (; at + 8 <= symbols.size(); at += 8) {
+    const auto eight = load<uint64_t>(&symbols[at]);
+    const auto tables = load<uint64_t>(&choices[at]);
+    unroll<8>([&](auto i) TP_INLINE { ++counts[tables >> 8 * i & 255][eight >> 8 * i & 255]; });
+  }
+  for (; at < symbols.size(); ++at) ++counts[choices[at]][symbols[at]];
+}
+
 void writeTables(std::span<const Roots> tables, size_t first, size_t last, Writer& out) {
   std::vector<uint8_t> changes;
   for (const Roots& roots : tables) {
@@ -112,7 +122,7 @@ TableCoder::TableCoder(Bytes symbols, const Classified& classified)
   }
 
   std::vector<Histogram> counts(classified.count * (followsTrellis ? 2 : 1));
-  for (size_t i = 0; i < symbols.size(); ++i) ++counts[choices[i]][symbols[i]];
+  countByChoice(symbols, choices_, counts.data());
   size_t first = 255;
   size_t last = 0;
   for (Histogram& table : counts) {

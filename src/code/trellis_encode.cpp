@@ -1,6 +1,7 @@
 // The lossy codec of format version 2. Where codes follow the trellis, their lowest bit is not
 // stored.
 #include <cmath>
+#include <functional>
 
 #include "code/classes.h"
 #include "code/grid.h"
@@ -16,28 +17,52 @@ struct Planes {
   Writer escapes;
 };
 
+// The lowest byte of `change(code)`, for each code.
+template <class Change>
+Buffer<> bytesOfCodes(std::span<const int32_t> codes, Change change) {
+  Buffer<> bytes(codes.size());
+  mapGroups<4 * kVecBytes, kVecBytes>(
+      asBytes(codes), bytes, [&](const uint8_t* from, uint8_t* to) TP_INLINE {
+        const auto four = [&](size_t i) TP_INLINE {
+          return wasm_v128_and(change(loadVec(from + i * kVecBytes)), wasm_i32x4_splat(255));
+        };
+        storeVec(to, wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(four(0), four(1)),
+                                             wasm_i16x8_narrow_i32x4(four(2), four(3))));
+      });
+  return bytes;
+}
+
 // A weight of 0 stays 0, even in a state whose codes are odd.
 void markZeros(std::span<const int32_t> codes, size_t chains, const Planes& planes) {
   const Buffer<> states = statesOf(planes.low.size() > 0 ? planes.low : planes.symbols, chains);
+  const Buffer<> lowest = bytesOfCodes(codes, std::identity());
+  const uint8_t* const bits = lowest.data();
+  const uint8_t* const met = states.data();
   uint8_t* __restrict const symbols = planes.symbols.data();
-  for (size_t i = 0; i < codes.size(); ++i)
-    symbols[i] = (codes[i] & 1) != oddnessOf(states[i]) ? kZeroSymbol : symbols[i];
+  for (size_t i = 0; i < codes.size(); ++i) {
+    const auto isZero = static_cast<uint8_t>(0 - ((bits[i] ^ oddnessOf(met[i])) & 1));
+    symbols[i] = (symbols[i] & ~isZero) | (kZeroSymbol & isZero);
+  }
 }
 
 // `chains` is 0 off the trellis.
 Planes splitCodes(std::span<const int32_t> codes, size_t chains, uint32_t shift) {
   const uint32_t dropped = chains > 0 ? 1 : 0;
-  Planes planes{Buffer<>(codes.size()), Buffer<>(shift == 0 ? 0 : codes.size())};
-  uint8_t* __restrict const symbols = planes.symbols.data();
-  uint8_t* __restrict const low = planes.low.data();
-  uint8_t lowest = 255;
-  for (size_t i = 0; i < codes.size(); ++i) {
-    const int32_t symbol = (codes[i] >> (dropped + shift)) + kCentreSymbol;
-    symbols[i] = symbol > kZeroSymbol && symbol < 256 ? symbol : symbol & kOddEscape;
-    lowest = std::min(lowest, symbols[i]);
+  Planes planes{bytesOfCodes(codes, [=](Vec code) TP_INLINE {
+    const Vec symbol =
+        wasm_i32x4_add(wasm_i32x4_shr(code, dropped + shift), wasm_i32x4_splat(kCentreSymbol));
+    const Vec fits = wasm_v128_and(wasm_i32x4_gt(symbol, wasm_i32x4_splat(kZeroSymbol)),
+                                   wasm_i32x4_lt(symbol, wasm_i32x4_splat(256)));
+    return wasm_v128_and(symbol, wasm_v128_or(fits, wasm_i32x4_splat(kOddEscape)));
+  })};
+  if (shift > 0) {
+    planes.low = bytesOfCodes(codes, [=](Vec code) TP_INLINE {
+      return wasm_v128_and(wasm_i32x4_shr(code, dropped), wasm_i32x4_splat((1 << shift) - 1));
+    });
   }
-  for (size_t i = 0; i < planes.low.size(); ++i) low[i] = codes[i] >> dropped & ((1 << shift) - 1);
   if (chains > 0) markZeros(codes, chains, planes);
+  uint8_t lowest = 255;
+  for (const uint8_t symbol : planes.symbols) lowest = std::min(lowest, symbol);
   for (size_t i = 0; lowest < kZeroSymbol && i < codes.size(); ++i) {
     if (planes.symbols[i] < kZeroSymbol) planes.escapes.varint(fold(codes[i] >> (dropped + shift)));
   }
@@ -100,7 +125,9 @@ float gainOf(Element type, Bytes restored, Bytes base) {
 
 void encodeTrellis(const Codes& codes, Writer& out) {
   const size_t chains = chainsOf(codes);
-  const Buffer<int32_t> values = inStoredOrder(codes);
+  const bool isTransposed = codes.pattern == Pattern::TrellisAlongRows;
+  const Buffer<int32_t> copy = isTransposed ? inStoredOrder(codes) : Buffer<int32_t>();
+  const std::span<const int32_t> values = isTransposed ? copy : codes.values;
   const uint32_t shift = chooseShift(values, chains > 0 ? 1 : 0);
   const Planes planes = splitCodes(values, chains, shift);
   writeAllButSymbols(Codec::Trellis, codes, shift, planes, out);

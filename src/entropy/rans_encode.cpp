@@ -19,8 +19,9 @@ constexpr auto kGathers = [] {
 }();
 
 // Adds a symbol to each of four states, and puts the words that they shed before `first`.
-TP_INLINE inline Vec push(Vec states, Vec ranges, uint8_t*& first) {
-  const Vec slots = wasm_u32x4_shr(ranges, 16);
+// `all` has every bit set, and is hidden so that the conversions stay signed.
+TP_INLINE inline Vec push(Vec states, Vec ranges, Vec all, uint8_t*& first) {
+  const Vec slots = wasm_v128_and(wasm_u32x4_shr(ranges, 16), all);
   const Vec hasRoom = wasm_i32x4_gt(slots, wasm_u32x4_shr(states, 32 - kRansBits));
   const uint32_t full = wasm_i32x4_bitmask(hasRoom) ^ 15;
   storeVec(first - kVecBytes, wasm_i8x16_swizzle(states, loadVec(kGathers[full].data())));
@@ -29,7 +30,7 @@ TP_INLINE inline Vec push(Vec states, Vec ranges, uint8_t*& first) {
 
   // There is no integer division. A quotient has 20 bits, so the nearest integer to a float's is it
   // or one more; adding 2^23 leaves that in the low bits. Halving the state makes it fit an int32.
-  const Vec halves = wasm_f32x4_convert_i32x4(wasm_u32x4_shr(states, 1));
+  const Vec halves = wasm_f32x4_convert_i32x4(wasm_v128_and(wasm_u32x4_shr(states, 1), all));
   const Vec ratio =
       wasm_f32x4_div(wasm_f32x4_add(wasm_f32x4_add(halves, halves), wasm_f32x4_splat(0.75F)),
                      wasm_f32x4_convert_i32x4(slots));
@@ -71,18 +72,19 @@ void ransEncode(Bytes symbols, Bytes choices, std::span<const Roots> tables, Wri
   uint8_t* first = words.end();
   std::array<Vec, 4> states{};
   states.fill(wasm_u32x4_splat(kRansFloor));
-  for (size_t at = symbols.size(); at > 0; at -= kRansLanes) {
+  const Vec all = hidden(wasm_i32x4_splat(-1));
+  for (size_t at = symbols.size(); at > 0;) {
+    at -= kRansLanes;
+    const VecPair keys = interleave<1>(loadVec(&symbols[at]), loadVec(&choices[at]));
+    // All are loaded before any word is stored, as some processors let no load pass a store.
+    std::array<Vec, 4> its{};
     unroll<4>([&](auto i) TP_INLINE {
-      const size_t from = at - 4 * (i + 1);
-      const auto rangeOf = [&](size_t lane) TP_INLINE {
-        return &ranges[256 * size_t{choices[from + lane]} + symbols[from + lane]];
-      };
-      Vec its = wasm_v128_load32_zero(rangeOf(0));
-      its = wasm_v128_load32_lane(rangeOf(1), its, 1);
-      its = wasm_v128_load32_lane(rangeOf(2), its, 2);
-      its = wasm_v128_load32_lane(rangeOf(3), its, 3);
-      states[3 - i] = push(states[3 - i], its, first);
+      its[i] = gatherWords([&](auto lane) TP_INLINE {
+        return &ranges[wasm_u16x8_extract_lane(i < 2 ? keys.first : keys.second, i % 2 * 4 + lane)];
+      });
     });
+    unroll<4>([&](auto i)
+                  TP_INLINE { states[3 - i] = push(states[3 - i], its[3 - i], all, first); });
   }
   const Bytes written(first, words.end());
   out.varint(sizeof states + written.size());

@@ -15,14 +15,7 @@ TP_INLINE inline void forEachFour(std::span<const float> values, Visit visit) {
   visit(loadVec(last.data()), at);
 }
 
-// The first `count` of four lanes; the others are 0.
-TP_INLINE inline Vec loadLanes(const void* from, size_t count) {
-  if (count == 4) return loadVec(from);
-  Vec lanes = wasm_i32x4_splat(0);
-  std::memcpy(&lanes, from, 4 * count);
-  return lanes;
-}
-
+// Only the first `count` of four lanes.
 TP_INLINE inline void storeLanes(void* to, size_t count, Vec lanes) {
   if (count == 4) return storeVec(to, lanes);
   const auto copy = lanesOf<uint32_t>(lanes);

@@ -136,9 +136,17 @@ Codes quantize(const Matrix& matrix, Element type, const Usage& usage, float rel
 }
 
 Distortion distortionOf(const Matrix& original, const Codes& codes, Bytes restored) {
-  return {sumOfSquares(original.values()),
-          squaredDistance(original.values(), Matrix(restored, {codes.type}).values()),
-          codes.step * medianFactor(codes.rows) * medianFactor(codes.columns)};
+  // A stretch at a time, which stays in the cache.
+  constexpr size_t kStretch = 4096;
+  const size_t width = widthOfWeight(codes.type);
+  Distortion total{0, 0, codes.step * medianFactor(codes.rows) * medianFactor(codes.columns)};
+  for (size_t at = 0; at < original.size(); at += kStretch) {
+    const auto exact = original.values().subspan(at, std::min(kStretch, original.size() - at));
+    const Matrix rounded(restored.subspan(at * width, exact.size() * width), {codes.type});
+    total.signal += sumOfSquares(exact);
+    total.noise += squaredDistance(exact, rounded.values());
+  }
+  return total;
 }
 
 }  // namespace tensorpress

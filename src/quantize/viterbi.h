@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "base/memory.h"
+#include "base/simd.h"
 
 namespace tensorpress {
 
@@ -31,7 +31,10 @@ class Viterbi {
   std::vector<float> variances_;
   std::vector<float> targets_;
   std::vector<float> oddCosts_;
-  std::vector<uint8_t> choices_;
+  // For each value, a byte for each state.
+  std::vector<uint64_t> ways_;
+  std::vector<int32_t> remainders_;
+  Buffer<Vec> prices_;
 };
 
 }  // namespace tensorpress
