@@ -37,6 +37,11 @@ const FRAMES_PER_READ = 16;
 
 const ANY_FRAME = [FRAME, HELD, COPY, CHANGE, HELD_CHANGE];
 
+interface RestoredFrame {
+  frame: FrameEntry;
+  bytes: Uint8Array;
+}
+
 export async function openSeekable(input: Input, options: JobOptions): Promise<ByteSource> {
   const { url } = input.place;
   return url && /^https?:$/.test(url.protocol)
@@ -97,7 +102,9 @@ function decodeIndex(records: Uint8Array): Uint8Array {
 export class SeekableTpz implements ByteSource {
   /** Of an update. It is closed with it. */
   base: SeekableTpz | undefined;
-  #latest: { frame: FrameEntry; bytes: Uint8Array } | undefined;
+  #latest: RestoredFrame | undefined;
+  /** Where `copyTo` decodes a frame that juts out of its range, and the last such frame. */
+  #edge: { room: Uint8Array; latest?: RestoredFrame } | undefined;
   /** What the latest copy read from. */
   #held: { range: string; frames: HeldFrames } | undefined;
 
@@ -160,26 +167,39 @@ export class SeekableTpz implements ByteSource {
 
   async read(offset: number, length: number): Promise<Uint8Array> {
     const chunks: Uint8Array[] = [];
-    for await (const [frame, bytes] of this.#restore(this.#framesOf(offset, length), ANY_FRAME))
+    for await (const { frame, bytes } of this.#restore(this.#framesOf(offset, length), ANY_FRAME))
       chunks.push(
         bytes.subarray(Math.max(0, offset - frame.offset), offset + length - frame.offset),
       );
     return chunks.length === 1 ? chunks[0] : concat(chunks);
   }
 
-  /** As `read`, but a frame that lies whole in `target` is decoded straight into it. */
+  /** As `read`, but without new buffers, whose page faults cost as much as decoding. */
   async copyTo(target: Uint8Array, offset: number): Promise<void> {
-    const placeFor = (frame: FrameEntry) => {
+    // Taken for the whole call, so that no other call writes to it.
+    let { room, latest } = this.#edge ?? { room: new Uint8Array() };
+    this.#edge = undefined;
+    const placeFor = ({ offset: start, size }: FrameEntry) => {
+      const at = start - offset;
+      if (at >= 0 && at + size <= target.length) return target.subarray(at, at + size);
+      if (room.length < size) room = new Uint8Array(size);
+      return room.subarray(0, size);
+    };
+    const copy = ({ frame, bytes }: RestoredFrame) => {
       const at = frame.offset - offset;
-      const isWithin = at >= 0 && at + frame.size <= target.length;
-      return isWithin ? target.subarray(at, at + frame.size) : undefined;
+      target.set(bytes.subarray(Math.max(0, -at), target.length - at), Math.max(0, at));
     };
     const frames = this.#framesOf(offset, target.length);
-    for await (const [frame, bytes] of this.#restore(frames, ANY_FRAME, placeFor)) {
-      const at = frame.offset - offset;
-      if (bytes.buffer !== target.buffer)
-        target.set(bytes.subarray(Math.max(0, -at), target.length - at), Math.max(0, at));
+    if (latest && latest.frame === frames[0]) {
+      copy(latest);
+      frames.shift();
     }
+    for await (const restored of this.#restore(frames, ANY_FRAME, placeFor)) {
+      if (restored.bytes.buffer === target.buffer) continue;
+      latest = restored;
+      copy(latest);
+    }
+    this.#edge = { room, latest };
   }
 
   /** Names its content. */
@@ -215,11 +235,11 @@ export class SeekableTpz implements ByteSource {
     frames: FrameEntry[],
     kinds: number[],
     placeFor?: (frame: FrameEntry) => Uint8Array | undefined,
-  ): AsyncGenerator<[FrameEntry, Uint8Array]> {
+  ): AsyncGenerator<RestoredFrame> {
     let batch: { position: number; bytes: Uint8Array } = { position: 0, bytes: new Uint8Array() };
     for (const [i, frame] of frames.entries()) {
       if (this.#latest?.frame === frame) {
-        yield [frame, this.#latest.bytes];
+        yield this.#latest;
         continue;
       }
       const { position, offset } = frame;
@@ -234,12 +254,13 @@ export class SeekableTpz implements ByteSource {
       const bytes = await this.#decode(stored, { ...head, offset }, into);
       if (head.checksum !== (await this.#checkOf(frame))) throw corrupt(FOREIGN_FRAMES);
       if (!into) this.#latest = { frame, bytes };
-      yield [frame, bytes];
+      yield { frame, bytes };
     }
   }
 
   async #decode(stored: Uint8Array, args: FrameArgs, into?: Uint8Array): Promise<Uint8Array> {
-    if (args.kind === COPY) return (await this.#heldFor(stored, args.size)).restore(stored, args);
+    if (args.kind === COPY)
+      return (await this.#heldFor(stored, args.size)).restore(stored, args, into);
     if (args.kind < CHANGE) return decodeFrame.run(stored, args, into).bytes;
     const { updateFrom } = this.packed;
     if (!updateFrom) throw corrupt('the head of a frame is damaged');
@@ -256,11 +277,9 @@ export class SeekableTpz implements ByteSource {
     const range = `${copy.source} ${reach}`;
     if (this.#held?.range === range) return this.#held.frames;
     const frames = new HeldFrames();
-    for await (const [{ offset }, bytes] of this.#restore(this.#framesOf(copy.source, reach), [
-      HELD,
-      HELD_CHANGE,
-    ]))
-      frames.add(offset, bytes);
+    const sources = this.#framesOf(copy.source, reach);
+    for await (const { frame, bytes } of this.#restore(sources, [HELD, HELD_CHANGE]))
+      frames.add(frame.offset, bytes);
     this.#held = { range, frames };
     return frames;
   }

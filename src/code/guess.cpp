@@ -16,25 +16,31 @@ void widenWeights(Element type, Bytes weights, MutableBytes floats) {
       store<float>(&floats[4 * i], static_cast<int8_t>(weights[i] ^ centre));
     return;
   }
-  const auto widen = type == Element::Float16 ? widenFloat16 : widenBFloat16;
-  mapGroups<kVecBytes, 2 * kVecBytes>(weights, floats, [=](const uint8_t* from, uint8_t* to) {
-    storePair(to, widen(loadVec(from)));
-  });
+  if (type == Element::Float16) {
+    return mapGroups<kVecBytes, 2 * kVecBytes>(
+        weights, floats,
+        [](const uint8_t* from, uint8_t* to) { storePair(to, widenFloat16(loadVec(from))); });
+  }
+  mapGroups<kVecBytes, 2 * kVecBytes>(weights, floats,
+                                      [](const uint8_t* from, uint8_t* to) TP_INLINE {
+                                        storePair(to, widenBFloat16(loadVec(from)));
+                                      });
 }
 
 Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes base) {
   const size_t rows = grid.rows.size();
   const size_t columns = grid.columns.size();
-  const size_t size = 4 * rows * columns;
-  // A row's last vector reaches into the next row, or into this padding.
-  const Buffer<> values(size + kVecBytes);
-  const Buffer<> predicted(size + kVecBytes);
+  const size_t rowBytes = base.size() / rows;
+  // A row's last vector reaches into the next row, or into padding.
+  const Buffer<> values(4 * columns + kVecBytes);
+  storeVec(&values[4 * columns], wasm_i32x4_splat(0));
+  const Buffer<> predicted(4 * (grid.units.empty() ? 1 : rows) * columns + kVecBytes);
   std::ranges::fill(predicted, 0);
-  storeVec(&values[size], wasm_i32x4_splat(0));
-  widenWeights(grid.type, base, values.first(size));
-  Grid ofFloats = grid;
-  ofFloats.type = Element::Float32;
-  if (!grid.units.empty()) restoreWeights(ofFloats, predicted.first(size), predicted.first(size));
+  if (!grid.units.empty()) {
+    Grid ofFloats = grid;
+    ofFloats.type = Element::Float32;
+    restoreWeights(ofFloats, predicted, predicted);
+  }
 
   const Buffer<float> factors(columns + 3);
   for (size_t c = 0; c < factors.size(); ++c)
@@ -43,14 +49,15 @@ Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes 
   Buffer<int32_t> guesses(rows * columns + 3);
   for (size_t r = 0; r < rows; ++r) {
     const Vec rowStep = wasm_f32x4_splat(grid.step * factorOf(grid.rows[r]));
-    for (size_t c = 0, at = r * columns; c < columns; c += 4, at += 4) {
-      const Vec rest =
-          wasm_f32x4_sub(wasm_f32x4_mul(wasm_f32x4_splat(gain), loadVec(&values[4 * at])),
-                         loadVec(&predicted[4 * at]));
+    widenWeights(grid.type, base.subspan(r * rowBytes, rowBytes), values.first(4 * columns));
+    const uint8_t* const known = &predicted[grid.units.empty() ? 0 : 4 * r * columns];
+    for (size_t c = 0; c < columns; c += 4) {
+      const Vec rest = wasm_f32x4_sub(
+          wasm_f32x4_mul(wasm_f32x4_splat(gain), loadVec(&values[4 * c])), loadVec(known + 4 * c));
       const Vec guess = wasm_f32x4_mul(
           resolution, wasm_f32x4_div(rest, wasm_f32x4_mul(rowStep, loadVec(&factors[c]))));
       const Vec isUsable = wasm_f32x4_lt(wasm_f32x4_abs(guess), wasm_f32x4_splat(0x1p24F));
-      storeVec(&guesses[at],
+      storeVec(&guesses[r * columns + c],
                wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_floor(wasm_v128_and(guess, isUsable))));
     }
   }

@@ -56,10 +56,15 @@ void narrowWeights(Element type, Bytes floats, MutableBytes weights) {
     });
     return;
   }
-  const auto narrow = type == Element::Float16 ? narrowFloat16 : narrowBFloat16;
-  mapGroups<2 * kVecBytes, kVecBytes>(floats, weights, [=](const uint8_t* from, uint8_t* to) {
-    storeVec(to, narrow(loadPair(from)));
-  });
+  if (type == Element::Float16) {
+    return mapGroups<2 * kVecBytes, kVecBytes>(
+        floats, weights,
+        [](const uint8_t* from, uint8_t* to) { storeVec(to, narrowFloat16(loadPair(from))); });
+  }
+  mapGroups<2 * kVecBytes, kVecBytes>(floats, weights,
+                                      [](const uint8_t* from, uint8_t* to) TP_INLINE {
+                                        storeVec(to, narrowBFloat16(loadPair(from)));
+                                      });
 }
 
 // What turns one row's codes into floats.

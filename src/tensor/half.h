@@ -8,8 +8,8 @@ namespace tensorpress {
 
 inline VecPair widenBFloat16(Vec halves) { return interleave<2>(wasm_i32x4_splat(0), halves); }
 
-inline Vec narrowBFloat16(VecPair floats) {
-  const auto round = [](Vec bits) {
+TP_INLINE inline Vec narrowBFloat16(VecPair floats) {
+  const auto round = [](Vec bits) TP_INLINE {
     const Vec odd = wasm_v128_and(wasm_u32x4_shr(bits, 16), wasm_i32x4_splat(1));
     const Vec rounded = wasm_i32x4_add(wasm_i32x4_add(bits, odd), wasm_i32x4_splat(0x7fff));
     const Vec quietNan = wasm_v128_or(bits, wasm_i32x4_splat(0x400000));
