@@ -234,7 +234,7 @@ export class SeekableTpz implements ByteSource {
   async *#restore(
     frames: FrameEntry[],
     kinds: number[],
-    placeFor?: (frame: FrameEntry) => Uint8Array | undefined,
+    placeFor?: (frame: FrameEntry) => Uint8Array,
   ): AsyncGenerator<RestoredFrame> {
     let batch: { position: number; bytes: Uint8Array } = { position: 0, bytes: new Uint8Array() };
     for (const [i, frame] of frames.entries()) {

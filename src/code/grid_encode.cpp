@@ -47,7 +47,7 @@ void encodeCodes(const Codes& codes, Writer& out) {
 }
 
 void restoreCodes(const Codes& codes, MutableBytes weights) {
-  restoreWeights(gridOf(codes), asBytes(codes.values.first(codes.values.size())), weights);
+  restoreWeights(gridOf(codes), asBytes(std::span(codes.values)), weights);
 }
 
 Grid gridOf(const Codes& codes) {

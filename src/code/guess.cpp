@@ -16,15 +16,8 @@ void widenWeights(Element type, Bytes weights, MutableBytes floats) {
       store<float>(&floats[4 * i], static_cast<int8_t>(weights[i] ^ centre));
     return;
   }
-  if (type == Element::Float16) {
-    return mapGroups<kVecBytes, 2 * kVecBytes>(
-        weights, floats,
-        [](const uint8_t* from, uint8_t* to) { storePair(to, widenFloat16(loadVec(from))); });
-  }
-  mapGroups<kVecBytes, 2 * kVecBytes>(weights, floats,
-                                      [](const uint8_t* from, uint8_t* to) TP_INLINE {
-                                        storePair(to, widenBFloat16(loadVec(from)));
-                                      });
+  if (type == Element::Float16) return widenFloat16(weights, floats);
+  widenBFloat16(weights, floats);
 }
 
 Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes base) {

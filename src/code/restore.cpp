@@ -56,15 +56,8 @@ void narrowWeights(Element type, Bytes floats, MutableBytes weights) {
     });
     return;
   }
-  if (type == Element::Float16) {
-    return mapGroups<2 * kVecBytes, kVecBytes>(
-        floats, weights,
-        [](const uint8_t* from, uint8_t* to) { storeVec(to, narrowFloat16(loadPair(from))); });
-  }
-  mapGroups<2 * kVecBytes, kVecBytes>(floats, weights,
-                                      [](const uint8_t* from, uint8_t* to) TP_INLINE {
-                                        storeVec(to, narrowBFloat16(loadPair(from)));
-                                      });
+  if (type == Element::Float16) return narrowFloat16(floats, weights);
+  narrowBFloat16(floats, weights);
 }
 
 // What turns one row's codes into floats.

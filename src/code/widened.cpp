@@ -31,10 +31,7 @@ Status decodeWidened(BlockReader& in, MutableBytes out) {
   if (out.size() % 4 != 0) return corrupt("a block of floats has an impossible length");
   Decoded halves;
   TP_TRY(in.decode(out.size() / 2, halves));
-  mapGroups<kVecBytes, 2 * kVecBytes>(halves.bytes, out,
-                                      [](const uint8_t* from, uint8_t* to) TP_INLINE {
-                                        storePair(to, widenFloat16(loadVec(from)));
-                                      });
+  widenFloat16(halves.bytes, out);
   return {};
 }
 

@@ -23,11 +23,8 @@ void convertEach(const void* in, void* out, size_t count, Convert convert) {
 constexpr auto kSame = [](auto value) { return value; };
 constexpr auto kNonzero = [](auto value) { return value != 0; };
 
-template <size_t InSize, size_t OutSize, size_t Lanes, class Kernel>
-void convertVectors(const void* in, void* out, size_t count, Kernel kernel) {
-  mapGroups<InSize * Lanes, OutSize * Lanes>({static_cast<const uint8_t*>(in), InSize * count},
-                                             {static_cast<uint8_t*>(out), OutSize * count}, kernel);
-}
+Bytes bytesAt(const void* data, size_t size) { return {static_cast<const uint8_t*>(data), size}; }
+MutableBytes bytesAt(void* data, size_t size) { return {static_cast<uint8_t*>(data), size}; }
 
 void widen(DType from, const void* in, void* out, size_t count) {
   switch (from) {
@@ -38,16 +35,8 @@ void widen(DType from, const void* in, void* out, size_t count) {
     case DType::Uint8: return convertEach<uint8_t, int32_t>(in, out, count, kSame);
     case DType::Uint16: return convertEach<uint16_t, int32_t>(in, out, count, kSame);
     case DType::Uint32: return convertEach<uint32_t, int64_t>(in, out, count, kSame);
-    case DType::Float16:
-      return convertVectors<2, 4, 8>(in, out, count,
-                                     [](const uint8_t* halves, uint8_t* to) TP_INLINE {
-                                       storePair(to, widenFloat16(loadVec(halves)));
-                                     });
-    default:
-      return convertVectors<2, 4, 8>(in, out, count,
-                                     [](const uint8_t* halves, uint8_t* to) TP_INLINE {
-                                       storePair(to, widenBFloat16(loadVec(halves)));
-                                     });
+    case DType::Float16: return widenFloat16(bytesAt(in, 2 * count), bytesAt(out, 4 * count));
+    default: return widenBFloat16(bytesAt(in, 2 * count), bytesAt(out, 4 * count));
   }
 }
 
@@ -66,8 +55,9 @@ void toInteger(const void* in, void* out, size_t count) {
   } else if constexpr (sizeof(To) == 8) {
     convertEach<From, To>(in, out, count, saturate<To, From>);  // wasm SIMD has no such conversion.
   } else {
-    convertVectors<sizeof(From), sizeof(To), 4>(
-        in, out, count, [](const uint8_t* from, uint8_t* to) TP_INLINE {
+    mapGroups<4 * sizeof(From), 4 * sizeof(To)>(
+        bytesAt(in, sizeof(From) * count), bytesAt(out, sizeof(To) * count),
+        [](const uint8_t* from, uint8_t* to) TP_INLINE {
           constexpr bool kUnsigned = std::is_same_v<To, uint32_t>;
           const auto truncate = [](Vec x) {
             if constexpr (sizeof(From) == 4)
@@ -117,13 +107,9 @@ void toHalf(const void* in, DType to, void* out, size_t count) {
     convertEach<From, float>(in, odd.data(), count, roundToOdd<From>);
     toHalf<float>(odd.data(), to, out, count);
   } else if (to == DType::Float16) {
-    convertVectors<4, 2, 8>(in, out, count, [](const uint8_t* from, uint8_t* halves) TP_INLINE {
-      storeVec(halves, narrowFloat16(loadPair(from)));
-    });
+    narrowFloat16(bytesAt(in, 4 * count), bytesAt(out, 2 * count));
   } else {
-    convertVectors<4, 2, 8>(in, out, count, [](const uint8_t* from, uint8_t* halves) TP_INLINE {
-      storeVec(halves, narrowBFloat16(loadPair(from)));
-    });
+    narrowBFloat16(bytesAt(in, 4 * count), bytesAt(out, 2 * count));
   }
 }
 

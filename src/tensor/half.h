@@ -70,4 +70,10 @@ inline Vec narrowFloat16(VecPair floats) {
       wasm_i16x8_narrow_i32x4(magnitudeOf(floats.first), magnitudeOf(floats.second)), signs);
 }
 
+// The same for whole arrays.
+void widenFloat16(Bytes halves, MutableBytes floats);
+void widenBFloat16(Bytes halves, MutableBytes floats);
+void narrowFloat16(Bytes floats, MutableBytes halves);
+void narrowBFloat16(Bytes floats, MutableBytes halves);
+
 }  // namespace tensorpress

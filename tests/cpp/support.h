@@ -11,7 +11,7 @@ namespace tensorpress {
 
 template <class T>
 ByteVector bytesOf(const std::vector<T>& values) {
-  return copyOf({reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof(T)});
+  return copyOf(asBytes(std::span(values)));
 }
 
 template <class T, class Make>
