@@ -1,1 +1,1 @@
-export { setUpTransformers, type TransformersOptions } from './integrations/transformers.js';
+export { setUpTransformers, type TransformersOptions } from './integrations/transformers/set-up.js';

@@ -2,13 +2,14 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, run } from './shell.js';
 
-/** Runs the *.test.js files of these folders. Node 20 takes no globs, and later ones no folders. */
-export function nodeTest(folders, flags = []) {
-  const files = folders.flatMap((folder) =>
-    readdirSync(join(root, folder))
-      .filter((name) => name.endsWith('.test.js'))
-      .map((name) => join(folder, name)),
-  );
+/** A folder's *.test.js files whose paths match. Node 20 takes no globs, and later ones no folders. */
+export const testsIn = (folder, pattern = '') =>
+  readdirSync(join(root, folder))
+    .map((name) => `${folder}/${name}`)
+    .filter((path) => path.endsWith('.test.js') && path.match(pattern));
+
+export function nodeTest(files, flags = []) {
+  if (files.length === 0) return;
   run(
     process.execPath,
     ['--test', '--test-reporter=spec', '--test-timeout=2400000', ...flags, ...files],

@@ -35,3 +35,5 @@ export function ensureChromium() {
   if (!chromiumPath() && inCi) fail('CI needs Chromium, and it could not be installed');
   return Boolean(chromiumPath());
 }
+
+export const firefoxPath = () => process.env.FIREFOX ?? which('firefox-esr', 'firefox');

@@ -2,7 +2,8 @@ import { allocateBytes, concat, tagOf } from '../base/bytes.js';
 import { checkInteger, invalid, overLimit } from '../base/errors.js';
 import { checkJobOptions, type JobOptions, type Source } from '../base/options.js';
 import { StreamReader } from '../container/stream-reader.js';
-import { type CacheOptions, PackedCache } from '../fetch/packed-cache.js';
+import { CachedFile, type CacheOptions, checkCacheOptions } from '../fetch/cached-file.js';
+import { Store } from '../fetch/store.js';
 import { type Input, toInput } from '../io/input.js';
 import { startedOverUntilFirst, streamFrom } from '../io/streams.js';
 import { startOverIfChanged } from '../io/trouble.js';
@@ -23,19 +24,17 @@ export interface DecompressOptions extends DecompressStreamOptions {
 const LARGEST_BUFFER = 2 ** 32;
 const USE_THE_STREAM = 'use decompressStream';
 
-async function throughCache(
-  input: Input,
-  options: DecompressStreamOptions,
-): Promise<{ input: Input; cache?: PackedCache }> {
+async function throughCache(input: Input, options: DecompressStreamOptions): Promise<Input> {
+  if (options.cache === undefined) return input;
   const { url } = input.place;
-  const warn = () =>
-    options.onWarning?.({
-      code: 'NOT_CACHED',
-      message: `${url ?? 'what is no URL'} could not be cached`,
-    });
-  const cache = url && (await PackedCache.open(options, warn));
-  if (!cache && options.cache !== undefined) warn();
-  return url && cache ? { input: cache.inputAt(url), cache } : { input };
+  const store = url && (await Store.open(options.cache));
+  if (!url || !store) {
+    const message = `${url ?? 'what is no URL'} could not be cached`;
+    options.onWarning?.({ code: 'NOT_CACHED', message });
+    return input;
+  }
+  const file = new CachedFile([{ url, isPacked: true }], store, options);
+  return file.packedInput(url, await file.current(await file.lookUp()));
 }
 
 /** Restores a .tpz into one buffer. */
@@ -44,19 +43,13 @@ export async function decompress(
   options: DecompressOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   checkJobOptions(options);
+  checkCacheOptions(options);
   const { maxOutputBytes = Infinity, into } = options;
   if (maxOutputBytes !== Infinity) checkInteger('maxOutputBytes', maxOutputBytes, 0);
   if (into !== undefined && tagOf(into) !== 'Uint8Array')
     throw invalid(`into must be a Uint8Array, not ${tagOf(into)}`);
-  const { input, cache } = await throughCache(toInput(source), options);
-  try {
-    return await startOverIfChanged(() => restoreWhole(input, options));
-  } catch (error) {
-    await cache?.forgetIfDamaged(error);
-    throw error;
-  } finally {
-    await cache?.written();
-  }
+  const input = await throughCache(toInput(source), options);
+  return startOverIfChanged(() => restoreWhole(input, options));
 }
 
 async function restoreWhole(
@@ -102,20 +95,13 @@ export function decompressStream(
   options: DecompressStreamOptions = {},
 ): ReadableStream<Uint8Array> {
   checkJobOptions(options);
+  checkCacheOptions(options);
   const from = toInput(source);
   return streamFrom(async function* (signal) {
-    const { input, cache } = await throughCache(from, options);
-    try {
-      yield* startedOverUntilFirst(async function* () {
-        for await (const { bytes } of (
-          await StreamReader.open(input, { ...options, signal })
-        ).restore())
-          yield bytes;
-      });
-      await cache?.written();
-    } catch (error) {
-      await cache?.forgetIfDamaged(error);
-      throw error;
-    }
+    const job = { ...options, signal };
+    const input = await throughCache(from, job);
+    yield* startedOverUntilFirst(async function* () {
+      for await (const { bytes } of (await StreamReader.open(input, job)).restore()) yield bytes;
+    });
   }, options.signal);
 }

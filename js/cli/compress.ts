@@ -179,7 +179,7 @@ export const compress: Command = {
       usedStdout,
       json: { input, output, ...info, check },
       text:
-        summaryOf(output, info, startedAt) +
+        summaryOf(input, output, info, startedAt) +
         (check ? `\n\nOn ${samples}:\n${checkTable([check])}` : ''),
     };
   },

@@ -1,4 +1,6 @@
+import { basename } from 'node:path';
 import { inspect as inspectModel } from '../api/inspect.js';
+import { UPDATE_SUFFIX } from '../container/open-files.js';
 import { bitsPerWeight, type ModelInfo, type TensorInfo } from '../model/describe.js';
 import type { Command } from './command.js';
 import { withModel } from './pipes.js';
@@ -49,7 +51,12 @@ export const inspect: Command = {
     const size = isPacked(info)
       ? `${formatChange(info.originalBytes, info.storedBytes)}, ${info.lossless ? 'lossless' : 'lossy'}`
       : formatBytes(info.originalBytes);
-    const summary = `${info.format}, ${plural(info.tensors.length, 'tensor')}, ${size}${info.updateFrom ? `, an update from ${info.updateFrom}` : ''}`;
+    // Each file has an id of its own: that of external data is not its graph's.
+    const bases = (info.updates ?? []).map(
+      ({ path, from }) =>
+        `\nan update from ${from}, the id that verify prints for the earlier ${printable(path ? `${path}.tpz` : basename(input).replace(UPDATE_SUFFIX, ''))}`,
+    );
+    const summary = `${info.format}, ${plural(info.tensors.length, 'tensor')}, ${size}${bases.join('')}`;
     return {
       json: info,
       text: info.tensors.length > 0 ? `${tensorTable(info)}\n\n${summary}` : summary,

@@ -1,12 +1,24 @@
 // What `compress` says when it is done.
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
+import { statIfAny } from '../node/file-input.js';
 import { tensorTable } from './inspect.js';
 import { formatBytes, formatChange, formatPace, formatTable, plural, printable } from './text.js';
 
 const SHOWN = 5;
 
-export function summaryOf(output: string, info: ModelInfo, startedAt: number): string {
+/** A lone file has its external data beside it. */
+function packedPathOf(path: string, input: string, output: string): string {
+  if (statIfAny(output)?.isDirectory()) return join(output, `${path}.tpz`);
+  return path === '' || path === basename(input) ? output : join(dirname(output), `${path}.tpz`);
+}
+
+export function summaryOf(
+  input: string,
+  output: string,
+  info: ModelInfo,
+  startedAt: number,
+): string {
   const quantized = info.tensors.filter(({ snrDb }) => snrDb !== undefined);
   const kind = info.lossless
     ? 'lossless'
@@ -31,12 +43,12 @@ export function summaryOf(output: string, info: ModelInfo, startedAt: number): s
   );
   const updates = (info.updates ?? []).map(
     ({ path, from, storedBytes }) =>
-      `${printable(path ? join(output, `${path}.tpz`) : output)}.from-${from}: an update of ${formatBytes(storedBytes)}`,
+      `${printable(packedPathOf(path, input, output))}.from-${from}: an update of ${formatBytes(storedBytes)}`,
   );
   return [
     [line, ...updates].join('\n'),
     worst.length > 0 &&
-      `${quantized.length} of ${plural(info.tensors.length, 'tensor')} were quantized. The worst:\n${tensorTable(info, worst)}`,
+      `Quantized: ${quantized.length} of ${plural(info.tensors.length, 'tensor')}. The worst:\n${tensorTable(info, worst)}`,
     floats.length > 0 &&
       `Restored as float, not int8:\n${formatTable([['tensor', 'because', 'size'], ...floats], 2)}`,
     exact.length > 0 &&

@@ -1,5 +1,5 @@
 import { truncated } from '../base/errors.js';
-import type { Copy, Input, Opened } from '../io/input.js';
+import type { Input, Opened } from '../io/input.js';
 import { readExpected } from '../io/reader.js';
 
 export function nextPartOf(input: Input, part: number): Input {
@@ -13,11 +13,8 @@ export function nextPartOf(input: Input, part: number): Input {
 /** Reads one file front to back. */
 export class PartReader {
   position = 0;
-  #copy: Copy | undefined;
 
-  constructor(readonly opened: Opened) {
-    this.#copy = opened.startCopy?.();
-  }
+  constructor(readonly opened: Opened) {}
 
   /** Up to `length` bytes, left unread. */
   peek(length: number): Promise<Uint8Array> {
@@ -34,7 +31,7 @@ export class PartReader {
     if (bytes.length < length)
       throw truncated(`the file is cut off after ${this.position + bytes.length} bytes`);
     this.position += length;
-    this.#copy?.write(bytes);
+    this.opened.onBytes?.(bytes);
     this.opened.source.discardBefore?.(this.position);
     return bytes;
   }
@@ -44,15 +41,7 @@ export class PartReader {
     return (await this.peek(1).catch(() => [])).length === 0;
   }
 
-  /** The file was read to its end, and its seal is right. */
-  markWhole(): void {
-    this.#copy?.finish();
-    this.#copy = undefined;
-  }
-
   async close(): Promise<void> {
-    this.#copy?.abandon();
-    this.#copy = undefined;
     await this.opened.source.close?.();
   }
 }

@@ -2,7 +2,7 @@ import { corrupt, located } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { checksumOf } from '../engine/decoder.js';
 import { init } from '../engine/init.js';
-import type { Input } from '../io/input.js';
+import type { Input, Opened } from '../io/input.js';
 import { runInOrder } from '../threads/run-in-order.js';
 import type { Job } from '../threads/task.js';
 import { HeldFrames } from './copies.js';
@@ -55,6 +55,7 @@ export class StreamReader {
   /** Stored bytes of the parts before the current one. */
   #passed = 0;
   readonly #held = new HeldFrames();
+  readonly #firstPart: Opened;
   #base: Awaited<ReturnType<typeof openBase>> | undefined;
 
   private constructor(
@@ -63,7 +64,9 @@ export class StreamReader {
     private reader: PartReader,
     readonly header: Header,
     private chain: bigint,
-  ) {}
+  ) {
+    this.#firstPart = reader.opened;
+  }
 
   static async open(input: Input, options: ReaderOptions): Promise<StreamReader> {
     options.signal?.throwIfAborted();
@@ -85,7 +88,8 @@ export class StreamReader {
       return opened;
     } catch (error) {
       await reader.close();
-      throw located(reader.opened.url?.href ?? '', error);
+      const { url, onFailure } = reader.opened;
+      throw located(url?.href ?? '', (await onFailure?.(error)) ?? error);
     }
   }
 
@@ -121,7 +125,10 @@ export class StreamReader {
         this.options.onProgress?.({ done: read, total: total >= read ? total : undefined });
         yield { offset: args.offset, bytes, check: args.checksum };
       }
+      if (!options.range) await this.#firstPart.onVerified?.();
       this.options.onProgress?.({ done: this.storedBytes, total: this.storedBytes });
+    } catch (error) {
+      throw (await this.#firstPart.onFailure?.(error)) ?? error;
     } finally {
       await this.close();
     }
@@ -141,7 +148,6 @@ export class StreamReader {
       if (head.kind === MORE || head.kind === END) {
         this.chain = checkSeal(headBytes, this.chain, FOREIGN_FRAMES);
         const atEnd = await this.reader.isAtEnd();
-        if (atEnd) this.reader.markWhole();
         if (head.kind === MORE) {
           await this.#openPart(++part, atEnd);
           continue;

@@ -1,5 +1,5 @@
 import { absoluteUrl, withSuffix } from '../io/http.js';
-import { fileOfKey } from './cache-keys.js';
+import { fileOfKey, fromHttp, keyOf } from './cache-keys.js';
 
 export interface CachedFile {
   url: string;
@@ -10,7 +10,7 @@ export interface CachedFile {
 async function entriesOf(name: string) {
   const cache = await globalThis.caches?.open(name);
   const keys = (await cache?.keys()) ?? [];
-  return keys.map((key) => ({ cache, key, url: fileOfKey(key.url) }));
+  return keys.map((key) => ({ cache, key, url: fromHttp(fileOfKey(key.url)) }));
 }
 
 /** What the cache of this name holds. Nothing, where there is no Cache Storage. */
@@ -18,7 +18,7 @@ export async function listCache(name: string): Promise<CachedFile[]> {
   const sizes = new Map<string, number>();
   for (const { cache, key, url } of await entriesOf(name))
     sizes.set(url, (sizes.get(url) ?? 0) + ((await (await cache.match(key))?.blob())?.size ?? 0));
-  return [...sizes].map(([url, bytes]) => ({ url, bytes }));
+  return [...sizes].filter(([, bytes]) => bytes > 0).map(([url, bytes]) => ({ url, bytes }));
 }
 
 /** Removes all files but those to `keep`, and returns their URLs. In a list, `x` also stands for `x.tpz`. */
@@ -32,7 +32,8 @@ export async function pruneCache(
       : (url: string) =>
           keep
             .map(absoluteUrl)
-            .some((kept) => url === kept.href || url === withSuffix(kept, '.tpz').href);
+            .flatMap((kept) => [kept, withSuffix(kept, '.tpz')])
+            .some((kept) => keyOf(kept) === keyOf(url));
   const stale = (await entriesOf(name)).filter(({ url }) => !isKept(url));
   for (const { cache, key } of stale) await cache.delete(key);
   return [...new Set(stale.map(({ url }) => url))];

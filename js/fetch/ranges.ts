@@ -3,21 +3,22 @@ import { MIB } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
 import { openChain } from '../container/open-base.js';
 import { SeekableTpz } from '../container/seekable-tpz.js';
-import { type Input, urlInput } from '../io/input.js';
+import { toInput, urlInput } from '../io/input.js';
 import { changedError } from '../io/trouble.js';
-import type { PackedCache } from './packed-cache.js';
+import type { Version } from './store.js';
 
 const BYTES_AT_ONCE = 8 * MIB;
 
 export async function* readRange(
-  { url, input, cache, job }: { url: URL; input: Input; cache?: PackedCache; job: JobOptions },
+  { url, version, job }: { url: URL; version?: Version; job: JobOptions },
   length: number | undefined,
   { start, end }: { start: number; end: number },
 ): AsyncGenerator<Uint8Array> {
-  const cached = (await cache?.cache.match(url)) && (await input.open(job));
-  const tpz = await SeekableTpz.at(cached ? input : urlInput(url, true), job, cached?.source);
+  const { files = [] } = version ?? {};
+  const input = version ? toInput(files[files.length - 1]) : urlInput(url, true);
+  const tpz = await SeekableTpz.at(input, job);
   try {
-    tpz.base = await openChain(cached?.base ?? [], job);
+    tpz.base = await openChain(files.slice(0, -1), job);
     if (tpz.size !== length) throw changedError(url);
     for (let at = start; at < end; at += BYTES_AT_ONCE)
       yield (await tpz.read(at, Math.min(BYTES_AT_ONCE, end - at))).slice();

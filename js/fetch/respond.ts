@@ -5,14 +5,15 @@ import { StreamReader } from '../container/stream-reader.js';
 import type { Input } from '../io/input.js';
 import { startedOverUntilFirst, streamFrom } from '../io/streams.js';
 import { changedError, startOverIfChanged, troubleOf } from '../io/trouble.js';
-import type { PackedCache } from './packed-cache.js';
+import type { Version } from './store.js';
 
 export interface Packed {
   url: URL;
   /** Through the cache, if there is one. */
   input: Input;
-  cache?: PackedCache;
-  job: JobOptions & { fetch: typeof fetch };
+  /** Set where it is at hand. */
+  version?: Version;
+  job: JobOptions;
 }
 
 type Range = { start: number; end: number };
@@ -29,7 +30,8 @@ function rangeOf(header: string | null, length: number | undefined): Range | und
 }
 
 async function lengthOfOriginal({ input, job }: Packed): Promise<number | undefined> {
-  const probing: typeof fetch = (url, init) => job.fetch(url, { headers: PROBE, ...init });
+  const { fetch: send = fetch } = job;
+  const probing: typeof fetch = (url, init) => send(url, { headers: PROBE, ...init });
   const reader = await StreamReader.open(input, { ...job, fetch: probing }).catch((error) => {
     // A server that gzips may garble a range.
     if (typeof troubleOf(error) === 'number' && troubleOf(error) !== 416) throw error;
@@ -49,24 +51,18 @@ function original(packed: Packed, length: number | undefined, first?: StreamRead
       if (reader.header.length !== length) throw changedError(packed.url);
       for await (const { offset, bytes } of reader.restore({ range }))
         yield range ? bytes.slice(Math.max(0, range.start - offset), range.end - offset) : bytes;
-      await packed.cache?.written();
-    } catch (error) {
+    } finally {
       await reader.close();
-      await packed.cache?.forgetIfDamaged(error);
-      throw error;
     }
   };
 }
 
-export async function respond(
-  packed: Packed,
-  { method, headers: asked, url, signal }: Request,
-): Promise<Response> {
-  const isWhole = method === 'GET' && !asked.has('range');
-  const reader = isWhole
-    ? await startOverIfChanged(() => StreamReader.open(packed.input, packed.job))
-    : undefined;
-  const length = reader ? reader.header.length : await lengthOfOriginal(packed);
+/** `bodyOf` is called only if there is to be a body. */
+function responseTo(
+  { method, headers: asked, url }: Request,
+  length: number | undefined,
+  bodyOf: (range?: Range) => BodyInit,
+): Response {
   const range = rangeOf(asked.get('range'), length);
   const { start = 0, end = length ?? Infinity } = range ?? {};
   const status = !range ? 200 : start < end ? 206 : 416;
@@ -76,8 +72,25 @@ export async function respond(
   if (length !== undefined) headers.set('content-length', String(Math.max(0, end - start)));
   if (range)
     headers.set('content-range', `bytes ${start < end ? `${start}-${end - 1}` : '*'}/${length}`);
+  const body = method === 'HEAD' || status === 416 ? null : bodyOf(range);
+  return Object.defineProperty(new Response(body, { status, headers }), 'url', { value: url });
+}
 
-  async function* chunks() {
+export const asksForAll = ({ method, headers }: Request) =>
+  method === 'GET' && !headers.has('range');
+
+export const respondFromPlain = (file: Blob, asked: Request) =>
+  responseTo(asked, file.size, (range) => file.slice(range?.start, range?.end));
+
+export async function respondFromPacked(packed: Packed, asked: Request): Promise<Response> {
+  const reader = asksForAll(asked)
+    ? await startOverIfChanged(() => StreamReader.open(packed.input, packed.job))
+    : undefined;
+  const length = reader
+    ? reader.header.length
+    : await startOverIfChanged(() => lengthOfOriginal(packed));
+
+  async function* chunks(range?: Range) {
     // A service worker can't import on demand, and so decodes up to the range.
     const ranges = range && (await import('./ranges.js').catch(() => undefined));
     yield* range && ranges
@@ -86,9 +99,12 @@ export async function respond(
   }
   reader?.readAhead();
   // A probe only looks at the headers, so a range is fetched when it is read.
-  const body =
-    method === 'HEAD' || status === 416
-      ? null
-      : streamFrom(chunks, signal, () => reader?.close(), reader ? 1 : 0);
-  return Object.defineProperty(new Response(body, { status, headers }), 'url', { value: url });
+  return responseTo(asked, length, (range) =>
+    streamFrom(
+      () => chunks(range),
+      asked.signal,
+      () => reader?.close(),
+      reader ? 1 : 0,
+    ),
+  );
 }

@@ -1,46 +1,86 @@
-// A .tpz's last record vouches for all of it, so those few bytes tell a new version.
+// Asks a host whether it still has a version, and waits only so long for the answer.
 import { hexOf } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
 import { HEAD_BYTES } from '../container/records.js';
-import { discard, request, versionOf } from '../io/http.js';
+import { contentRangeOf, discard, lengthOf, request, versionOf } from '../io/http.js';
 import { unlessSilent } from '../io/patience.js';
-import { isBusy } from '../io/trouble.js';
+import { isBusy, troubleOf } from '../io/trouble.js';
+import { type Ending, partOf, type Version } from './store.js';
 
-/** The last bytes before `size`, in hexadecimal. */
-export interface Ending {
-  size: number;
-  end: string;
+export type Revalidate = 'first' | 'later' | 'never';
+
+/** A host that is busy or out of reach has no news. */
+export type News = 'unchanged' | 'changed' | 'unknown';
+
+export const PATIENCE_MS = 3000;
+// A host that has used that time up gets only a moment for the model's other files.
+const [MOMENT_MS, SILENCE_REMEMBERED_MS] = [100, 30_000];
+
+const silentSince = new Map<string, number>();
+
+/** What the host answers, or undefined if it takes too long. */
+export function inTime<T>({ host }: URL, answer: Promise<T>): Promise<T | undefined> {
+  const isSilent = Date.now() - (silentSince.get(host) ?? 0) < SILENCE_REMEMBERED_MS;
+  return new Promise((resolve, reject) => {
+    let isLate = false;
+    const giveUp = () => {
+      isLate = true;
+      silentSince.set(host, Date.now());
+      resolve(undefined);
+    };
+    const timer = setTimeout(giveUp, isSilent ? MOMENT_MS : PATIENCE_MS);
+    answer.then(resolve, reject).finally(() => {
+      clearTimeout(timer);
+      if (!isLate) silentSince.delete(host);
+    });
+  });
 }
 
-export const endingOf = async (file: Blob): Promise<Ending> => ({
-  size: file.size,
-  end: hexOf(new Uint8Array(await file.slice(-HEAD_BYTES).arrayBuffer())),
-});
-
-/** A response is one that the caller must see. `headers` are those that came with the known bytes. */
-export async function revalidate(
-  url: URL,
-  { size, end }: Ending,
-  headers: Headers,
-  options: JobOptions,
-): Promise<'unchanged' | 'changed' | 'unknown' | Response> {
+/** The answer to a request for a part's last bytes, or to one for all of it. */
+async function askForEnd(url: URL, { size = 0, end }: Ending, job: JobOptions): Promise<Response> {
+  const range = end ? `bytes=${size - HEAD_BYTES}-${size - 1}` : 'bytes=0-0';
   try {
-    const answer = await request(url, options, {
-      cache: 'no-store',
-      headers: { range: `bytes=${Math.max(0, size - HEAD_BYTES)}-${size - 1}` },
-    });
-    if (answer.status === 206 && !answer.headers.has('content-encoding')) {
-      const theirs = await unlessSilent(answer.arrayBuffer(), url, options);
-      return hexOf(new Uint8Array(theirs)) === end ? 'unchanged' : 'changed';
-    }
-    const version = answer.ok && versionOf(answer.headers);
-    const isSame = version && version === versionOf(headers);
-    if (!isSame && !isBusy(answer.status) && answer.status !== 206 && answer.status !== 416)
-      return answer;
+    const answer = await request(url, job, { cache: 'no-store', headers: { range } });
+    if (answer.status !== 206 || !answer.headers.has('content-encoding')) return answer;
     discard(answer);
-    return isSame ? 'unchanged' : isBusy(answer.status) ? 'unknown' : 'changed';
+  } catch (error) {
+    // Past the end of a file that has shrunk, Apache and nginx answer without CORS headers. To a
+    // page, that looks like a network that is down, and so does a range of gzipped bytes.
+    if (troubleOf(error) !== 'broken') throw error;
+  }
+  return request(url, job, { cache: 'no-store' });
+}
+
+/** What the host says of one part. `isSame` is undefined where only the headers can tell. */
+export async function describePart(url: URL, ending: Ending, job: JobOptions) {
+  const answer = await askForEnd(partOf(url, ending.part), ending, job);
+  const { status, headers } = answer;
+  const isRange = status === 206;
+  const bytes = isRange && ending.end && (await unlessSilent(answer.arrayBuffer(), url, job));
+  discard(answer);
+  return {
+    status,
+    tag: versionOf(headers),
+    size: isRange ? contentRangeOf(answer)?.total : lengthOf(answer),
+    isSame: bytes ? hexOf(new Uint8Array(bytes)) === ending.end : undefined,
+  };
+}
+
+async function newsOfPart(url: URL, ending: Ending, job: JobOptions): Promise<News> {
+  try {
+    const { status, tag, isSame } = await describePart(url, ending, job);
+    if (isBusy(status)) return 'unknown';
+    return (isSame ?? (status < 300 && tag && tag === ending.tag)) ? 'unchanged' : 'changed';
   } catch {
-    options.signal?.throwIfAborted();
     return 'unknown';
   }
+}
+
+/** Asks for every part, as a deploy may leave the last ones of a longer version behind. */
+export async function newsOf(
+  { url, endings }: Pick<Version, 'url' | 'endings'>,
+  job: JobOptions,
+): Promise<News> {
+  const all = await Promise.all(endings.map((ending) => newsOfPart(url, ending, job)));
+  return (['changed', 'unknown'] as const).find((news) => all.includes(news)) ?? 'unchanged';
 }

@@ -53,12 +53,14 @@ function throughOneBuffer(reader: ReadableStreamBYOBReader): ChunkReader {
   };
 }
 
-export function bodyReaderOf(response: Response): ChunkReader {
-  if (response.bodyUsed) throw invalid('the body of this Response has already been read');
-  const body = response.body ?? new Blob().stream();
+export function bodyReaderOf(from: Response | Blob): ChunkReader {
+  const isBlob = 'size' in from;
+  if (!isBlob && from.bodyUsed) throw invalid('the body of this Response has already been read');
+  const body = isBlob ? from.stream() : (from.body ?? new Blob().stream());
   try {
-    // Only a browser's own download: a hand-made byte stream often fails to end such a read.
-    if (response.url && !nodeModule) return throughOneBuffer(body.getReader({ mode: 'byob' }));
+    // Only a browser's own stream: a hand-made byte stream often fails to end such a read.
+    if ((isBlob || from.url) && !nodeModule)
+      return throughOneBuffer(body.getReader({ mode: 'byob' }));
   } catch {
     // It is no byte stream in every browser.
   }

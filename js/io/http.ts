@@ -21,7 +21,7 @@ export function withSuffix(url: URL, suffix: string): URL {
 
 export const discard = (response: Response) => void response.body?.cancel().catch(() => {});
 
-const statusError = ({ status }: Response, url: URL | string) =>
+export const statusError = ({ status }: Response, url: URL | string) =>
   networkError(status, `${url || 'the server'} answered with HTTP status ${status}`);
 
 export function checkStatus(response: Response, url: URL | string): Response {

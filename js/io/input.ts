@@ -8,13 +8,6 @@ import { Patience } from './patience.js';
 import { type ByteSource, blobSource, memorySource } from './reader.js';
 import { StreamSource } from './stream-source.js';
 
-/** Takes a file's bytes in order, and keeps them only if it is finished. */
-export interface Copy {
-  write(bytes: Uint8Array): void;
-  finish(): void;
-  abandon(): void;
-}
-
 export interface Opened {
   source: ByteSource;
   /** For progress only: a server may be wrong about it. */
@@ -24,8 +17,12 @@ export interface Opened {
   headers?: Headers;
   /** Set where it is a cached update: the files that it stands on. */
   base?: Blob[];
-  /** Set where a cache wants the bytes. */
-  startCopy?(): Copy;
+  /** For a cache: gets the bytes in order. */
+  onBytes?(bytes: Uint8Array): void;
+  /** For a cache, on the first part: every frame of every part has been decoded and checked. */
+  onVerified?(): Promise<void>;
+  /** Or: it could not be read. Returns the error to throw. */
+  onFailure?(error: unknown): Promise<unknown>;
 }
 
 export interface Place {

@@ -58,7 +58,9 @@ export function describeModel(files: ModelFile[]): ModelInfo {
   const [largest] = files
     .filter(({ format }) => format !== 'unknown')
     .sort((a, b) => sizeOf(b) - sizeOf(a));
-  const updateFrom = largest?.packed?.updateFrom ?? files[0]?.packed?.updateFrom;
+  // The file that was asked about, and not one that it names.
+  const asked = files.find(({ path }) => path === '');
+  const updateFrom = (asked ?? largest ?? files[0])?.packed?.updateFrom;
   const updates = files.flatMap(({ path, update, packed }) => {
     const own = packed?.updateFrom && { from: packed.updateFrom, storedBytes: packed.storedBytes };
     const found = update ?? own;

@@ -1,16 +1,20 @@
 // Samples as they lie on disk.
+import { createHash, randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { dirname, extname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
+import { serialize } from 'node:v8';
 import { invalid, ioError, messageOf } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { type JsonObject, parseObject } from '../formats/json.js';
 import { asSource } from '../io/input.js';
 import type { Feeds } from '../tuning/feeds.js';
-import { readArrays, type Samples } from '../tuning/samples.js';
+import { inputsOfGraph } from '../tuning/feeds.js';
+import { loadModel } from '../tuning/loaded-model.js';
+import { readArrays, runsOf, type Samples } from '../tuning/samples.js';
 import { fileInput, readWholeFile, statIfAny, statOf } from './file-input.js';
-import { isFolder, listFiles } from './model-paths.js';
+import { isFolder, listFiles, modelAt } from './model-paths.js';
 import { loadPeer } from './peers.js';
 
 interface Tokenizers {
@@ -93,7 +97,8 @@ async function* folderOfArrays(folder: string, options: JobOptions): AsyncGenera
 }
 
 async function exportedBy(path: string): Promise<Samples> {
-  const { default: exported } = await import(pathToFileURL(resolve(path)).href);
+  // Anew each time, as it may read its data while it loads.
+  const { default: exported } = await import(`${pathToFileURL(resolve(path))}?${randomUUID()}`);
   if (exported === undefined) throw invalid(`${path} must have a default export that yields feeds`);
   return typeof exported === 'function' ? exported() : exported;
 }
@@ -110,4 +115,13 @@ export async function samplesAt(
   if (extension === '.jsonl') return jsonLines(path);
   if (extension === '.mjs' || extension === '.js') return exportedBy(path);
   return asSource(fileInput(path));
+}
+
+/** Of what the samples come to, whichever files they are made from. */
+export async function fingerprintOfSamples(path: string, model: string): Promise<string> {
+  const { graph } = await loadModel(modelAt(model, {}), {});
+  const hash = createHash('sha256');
+  for await (const feeds of runsOf(await samplesAt(path, model, {}), inputsOfGraph(graph), {}))
+    hash.update(serialize(feeds));
+  return hash.digest('hex');
 }

@@ -16,7 +16,8 @@ import { invalid } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { abortable } from '../io/platform.js';
 import { checkUnchanged, failedTo, identityOf, statIfAny, statOf, tryTo } from './file-input.js';
-import { existsError, inTransaction, temporaryBeside } from './transaction.js';
+import { removeAbandonedIn, temporaryBeside } from './temporary.js';
+import { existsError, inTransaction } from './transaction.js';
 
 const PERMISSIONS = 0o777;
 const OWNER_MAY_DO_ALL = 0o700;
@@ -70,6 +71,7 @@ class StagedOutput implements Output {
   readonly #inputIdentities: Set<string>;
   #staged: { path: string; temporary: string; final: string }[] = [];
   readonly #newFolders: string[] = [];
+  readonly #tidied = new Set<string>();
   /** By lane. */
   readonly #open = new Map<number, { path: string; handle: FileHandle }>();
   #writing: Promise<void> | undefined;
@@ -192,6 +194,8 @@ class StagedOutput implements Output {
   async #openTemporary(path: string, final: string): Promise<FileHandle> {
     const origin = this.staging.originOf(path);
     this.#makeFolder(resolve(dirname(final)), origin && resolve(dirname(origin)));
+    if (!this.#tidied.has(dirname(final))) removeAbandonedIn(dirname(final));
+    this.#tidied.add(dirname(final));
     const temporary = temporaryBeside(final);
     const stats = origin === undefined ? undefined : statIfAny(origin);
     const handle = await open(temporary, 'wx', stats?.isFile() ? 0o600 : 0o666);
@@ -205,7 +209,8 @@ class StagedOutput implements Output {
 
   #makeFolder(folder: string, origin: string | undefined): void {
     if (existsSync(folder)) return;
-    this.#makeFolder(dirname(folder), origin && dirname(origin));
+    // A root that does not exist, such as a drive on Windows, is its own parent.
+    if (dirname(folder) !== folder) this.#makeFolder(dirname(folder), origin && dirname(origin));
     mkdirSync(folder);
     this.#newFolders.push(folder);
     const { outputFolder } = this.staging;

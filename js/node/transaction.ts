@@ -1,13 +1,10 @@
 // Changes to a folder that all happen, or none. Every step is synchronous, so that no signal
 // handler runs between two of them.
-import { randomBytes } from 'node:crypto';
+
 import { closeSync, linkSync, openSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { invalid, TensorpressError } from '../base/errors.js';
 import { identityOf, statIfAny, statOf, tryTo } from './file-input.js';
-
-export const temporaryBeside = (path: string) =>
-  join(dirname(path), `.tensorpress-${randomBytes(6).toString('hex')}.tmp`);
+import { temporaryBeside } from './temporary.js';
 
 export const existsError = (path: string) =>
   new TensorpressError('IO', `${path} exists already: use --force to replace it`);

@@ -1,4 +1,5 @@
 // Either every input file comes back, or the job fails, says why, and leaves the disk as it was.
+
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
@@ -8,7 +9,18 @@ import { test } from 'node:test';
 import { setTimeout as pause } from 'node:timers/promises';
 import { compress, decompress } from 'tensorpress';
 import { compressFile, decompressFile } from 'tensorpress/node';
-import { assertBytes, CLI, cli, failure, layered, scratchFolder, warningsOf } from './support.js';
+import { node, onnxModel } from './onnx-builder.js';
+import {
+  assertBytes,
+  CLI,
+  cli,
+  failure,
+  fineTuned,
+  layered,
+  normal,
+  scratchFolder,
+  warningsOf,
+} from './support.js';
 
 const model = layered(3);
 const onLinux = { skip: process.platform !== 'linux' };
@@ -233,4 +245,45 @@ test('SIGTERM ends a job that waits for a FIFO, at either end', onLinux, async (
     }
   }
   assert.deepEqual(namesUnder(path()), ['fifo', 'm']);
+});
+
+test("a later run removes what a killed one left, but not a living one's", onLinux, async (t) => {
+  const path = scratchFolder(t);
+  fs.writeFileSync(path('in'), layered(24));
+  const temporaries = () => fs.readdirSync(path()).filter((name) => name.endsWith('.tmp'));
+  const job = spawn(process.execPath, [CLI, 'compress', path('in'), '--bits', '4']);
+  while (temporaries().length === 0) await pause(1);
+  job.kill('SIGSTOP');
+  await compressFile(path('in'), path('one.tpz'));
+  assert.equal(temporaries().length, 1);
+  job.kill('SIGKILL');
+  await once(job, 'exit');
+  await compressFile(path('in'), path('two.tpz'));
+  assert.deepEqual(temporaries(), []);
+});
+
+test('the update of external data is printed under the path that it has, and inspect names its base', (t) => {
+  const path = scratchFolder(t);
+  const location = { 1: 'location', 2: 'm.data' };
+  const graph = onnxModel({
+    nodes: [node('MatMul', ['x', 'w'], ['y'])],
+    initializers: [{ 1: [300, 300], 2: 1, 8: 'w', 13: location, 14: 1 }],
+    shape: [0, 300],
+  });
+  const weights = normal(90000);
+  fill(path('1'), { 'm.onnx': graph, 'm.data': weights });
+  fill(path('2'), { 'm.onnx': graph, 'm.data': fineTuned(weights) });
+  cli(['compress', path('1/m.onnx'), '--bits', '6']);
+  const { out } = cli([
+    'compress',
+    path('2/m.onnx'),
+    '--bits',
+    '6',
+    '--base',
+    path('1/m.onnx.tpz'),
+  ]);
+  const [, update] = /^(.*): an update of/m.exec(out);
+  const { id } = JSON.parse(cli(['verify', path('1/m.data.tpz'), '--json']).out);
+  assert.equal(update, path(`2/m.data.tpz.from-${id}`));
+  assert.match(cli(['inspect', update]).out, new RegExp(`from ${id}, .* m\\.data\\.tpz`));
 });

@@ -53,7 +53,7 @@ export async function serve(files = {}, folders = {}) {
     quirks: () => ({}),
     log: [],
   };
-  const http = createServer((request, response) => {
+  const http = createServer({ maxHeaderSize: 1e5 }, (request, response) => {
     const url = new URL(request.url, 'http://localhost');
     const path = decodeURIComponent(url.pathname).replace(/\/$/, '/index.html');
     const quirks = server.quirks(path, request) ?? {};
@@ -63,6 +63,7 @@ export async function serve(files = {}, folders = {}) {
       method: request.method,
       headers: request.headers,
       sent: 0,
+      at: performance.now(),
     };
     server.log.push(entry);
     response.on('close', () => Object.assign(entry, { closed: true }));
@@ -89,7 +90,8 @@ export async function serve(files = {}, folders = {}) {
     }
     const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(request.headers.range ?? '') ?? [];
     if (first !== undefined && !quirks.ignoreRanges) {
-      if (first >= body.length) return response.writeHead(416, headers).end();
+      // As Apache and nginx do, it leaves the CORS headers off.
+      if (first >= body.length) return response.writeHead(416).end();
       const end = Math.min(body.length, last ? Number(last) + 1 : Infinity);
       headers['content-range'] = `bytes ${first}-${end - 1}/${body.length}`;
       [status, body] = [206, body.subarray(first, end)];

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { after, test } from 'node:test';
 import { setTimeout as pause } from 'node:timers/promises';
 import { compress } from 'tensorpress';
-import { launch, openPage } from '../browser/browser.js';
+import { inFirefox, launch, openPage } from '../browser/browser.js';
 import { BLANK_PAGE, serve } from '../js/server.js';
 import { layered } from '../js/support.js';
 import { freshProject } from './support.js';
@@ -185,3 +185,42 @@ test('a 404 without CORS headers falls back to the plain file', async () => {
   host.quirks = (path) => (path.endsWith('.tpz') ? { status: 404, noCors: true } : { body: first });
   assert.equal(await outcomeOf(page, 'fetch'), RESTORED);
 });
+
+/** Loads from another origin, once for each state of the host, and gives each length and last byte. */
+async function visits(url) {
+  const { decompress, listCache } = await import('/dist/decode.js');
+  const seen = [];
+  for (let visit = 0; visit < 5; visit++) {
+    await fetch(`/visit-${visit}`);
+    const bytes = await decompress(`${url}?sig=${visit}`, { cache: 'visits', onWarning() {} });
+    seen.push([bytes.length, bytes.at(-2), (await listCache('visits')).length]);
+  }
+  return seen;
+}
+
+for (const name of ['Chromium', 'Firefox']) {
+  test(`${name}: the same version, a smaller one, a damaged one, and no host`, async () => {
+    const smaller = layered(2, 40);
+    const [large, small] = [await compress(first), await compress(smaller)];
+    const states = [large, large, small, large.with(7e6, ~large[7e6])].map((body) => ({ body }));
+    Object.assign(host, { log: [] });
+    site.quirks = (path) => {
+      const [, visit] = /visit-(\d)/.exec(path) ?? [];
+      if (visit) host.quirks = () => ({ hideHeaders: true, ...(states[visit] ?? { drop: true }) });
+    };
+    const expression = `(${visits})('${host.url}/m.onnx.tpz')`;
+    const seen =
+      name === 'Firefox'
+        ? await inFirefox(site, `await ${expression}`)
+        : await (await openPage(browser, site.url)).evaluate(expression);
+    const expected = [first, first, smaller, smaller, smaller];
+    assert.deepEqual(
+      seen,
+      expected.map((bytes) => [...lastByte(bytes), 1]),
+    );
+    assert.deepEqual(
+      host.log.flatMap(({ search, sent }) => (search === '?sig=1' ? sent : [])),
+      [17],
+    );
+  });
+}

@@ -1,7 +1,9 @@
 // Compresses one model into a cache, under a name made of its content, its rule and our version.
+
 import { createHash } from 'node:crypto';
 import {
   appendFileSync,
+  copyFileSync,
   createReadStream,
   existsSync,
   mkdirSync,
@@ -9,26 +11,26 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import type { Files, JobOptions, Source } from '../../base/options.js';
+import { UPDATE_SUFFIX } from '../../container/open-files.js';
 import { encodeModel } from '../../encoder/encode-model.js';
 import { drain, START_OVER } from '../../encoder/passes.js';
 import { asSource } from '../../io/input.js';
 import { Evidence } from '../../node/evidence.js';
 import { fileInput } from '../../node/file-input.js';
-import { isFolder, listFiles, packedPathsAt } from '../../node/model-paths.js';
+import { listFiles } from '../../node/model-paths.js';
+import { fingerprintOfSamples } from '../../node/sample-files.js';
 import { packageVersion } from '../../node/version.js';
 import { worstErrorIn } from '../../tuning/judge.js';
+import { basePathsOf, idOfFile, releasedWith } from './earlier-build.js';
 import type { PublicModel } from './rules.js';
-
-export interface Folders {
-  root: string;
-  publicDir: string;
-  cacheDir: string;
-}
+import type { Site } from './site.js';
 
 export interface PackedModel {
   /** Holds `files`, at their paths under the public folder. */
@@ -43,20 +45,8 @@ export interface PackedModel {
 
 const SUMMARY = 'summary.json';
 
-/** By the path of the new file. A first deployment has none. */
-function basePathsOf({ rule: { base }, paths }: PublicModel, root: string): Map<string, string> {
-  const home = base && resolve(root, base);
-  if (!home || !existsSync(home)) return new Map();
-  if (!isFolder(home)) return new Map([[paths[0], home]]);
-  return new Map(
-    paths
-      .map((path) => [path, join(home, `${path}.tpz`)] as const)
-      .filter(([, file]) => existsSync(file)),
-  );
-}
-
 /** All files that the result depends on. */
-export function filesBehind(model: PublicModel, { root, publicDir }: Folders): string[] {
+export function filesBehind(model: PublicModel, { root, publicDir }: Site): string[] {
   const { statistics, check } = model.rule;
   const named = [statistics, check?.samples].flatMap((path) =>
     path ? [...listFiles(resolve(root, path), {}).paths.values()] : [],
@@ -64,24 +54,43 @@ export function filesBehind(model: PublicModel, { root, publicDir }: Folders): s
   return [
     ...model.paths.map((path) => join(publicDir, path)),
     ...named,
-    ...[...basePathsOf(model, root).values()].flatMap(packedPathsAt),
+    ...[...basePathsOf(model, root).values()].flatMap(releasedWith),
   ];
 }
 
-async function keyOf(model: PublicModel, folders: Folders): Promise<string> {
+async function keyOf(model: PublicModel, site: Site): Promise<string> {
   const hash = createHash('sha256').update(JSON.stringify([packageVersion(), model]));
-  for (const file of filesBehind(model, folders))
+  for (const file of filesBehind(model, site))
     for await (const chunk of createReadStream(file)) hash.update(chunk);
+  const { check } = model.rule;
+  const graph = join(site.publicDir, model.paths[0]);
+  if (check) hash.update(await fingerprintOfSamples(resolve(site.root, check.samples), graph));
   return hash.digest('hex').slice(0, 32);
 }
 
 const sourcesAt = (paths: Iterable<readonly [string, string]>): Files<Source> =>
   Object.fromEntries([...paths].map(([path, file]) => [path, asSource(fileInput(file))]));
 
+/** A file that has not changed since the base ships as it did then, with the updates that lead to it. */
+async function withEarlierUpdates(folder: string, fresh: string[], bases: Map<string, string>) {
+  let files = fresh;
+  for (const [path, base] of bases) {
+    const packed = `${path}.tpz`;
+    if ((await idOfFile(join(folder, packed))) !== (await idOfFile(base))) continue;
+    files = files.filter((file) => !file.startsWith(packed));
+    for (const earlier of releasedWith(base)) {
+      const file = packed + earlier.slice(base.length);
+      copyFileSync(earlier, join(folder, file));
+      files.push(file);
+    }
+  }
+  return files;
+}
+
 async function compressInto(
   folder: string,
   model: PublicModel,
-  { root, publicDir }: Folders,
+  { root, publicDir }: Site,
 ): Promise<Omit<PackedModel, 'folder'>> {
   const { rule, paths } = model;
   const warnings: string[] = [];
@@ -111,13 +120,12 @@ async function compressInto(
     },
   );
   const { originalBytes, inputBytes = originalBytes, storedBytes, updates = [] } = info;
-  const files = [...written].flatMap(([file, updated]) =>
+  const fresh = [...written].flatMap(([file, updated]) =>
     !updated || updates.some(({ path }) => path === updated) ? file : [],
   );
-  const updateBytes =
-    updates.length > 0
-      ? updates.reduce((total, update) => total + update.storedBytes, 0)
-      : undefined;
+  const files = await withEarlierUpdates(folder, fresh, bases);
+  const updateFiles = files.filter((file) => UPDATE_SUFFIX.test(file));
+  const updateBytes = sum(updateFiles, (file) => statSync(join(folder, file)).size) || undefined;
   if (!rule.check) return { files, inputBytes, storedBytes, updateBytes, warnings };
 
   const evidence = await Evidence.open(
@@ -135,15 +143,15 @@ async function compressInto(
   return { files, inputBytes, storedBytes, updateBytes, error, warnings };
 }
 
-export async function packModel(model: PublicModel, folders: Folders): Promise<PackedModel> {
-  const folder = join(folders.cacheDir, await keyOf(model, folders));
+export async function packModel(model: PublicModel, site: Site): Promise<PackedModel> {
+  const folder = join(site.cacheDir, await keyOf(model, site));
   if (!existsSync(folder)) {
-    mkdirSync(folders.cacheDir, { recursive: true });
+    mkdirSync(site.cacheDir, { recursive: true });
     const temporary = mkdtempSync(`${folder}-`);
     try {
       writeFileSync(
         join(temporary, SUMMARY),
-        JSON.stringify(await compressInto(temporary, model, folders)),
+        JSON.stringify(await compressInto(temporary, model, site)),
       );
       // Another process may have made it meanwhile.
       if (!existsSync(folder)) renameSync(temporary, folder);

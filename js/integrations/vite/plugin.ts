@@ -1,11 +1,12 @@
 import { copyFileSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Plugin, ResolvedConfig } from 'vite';
-import { located } from '../../base/errors.js';
+import { located, TensorpressError } from '../../base/errors.js';
 import { formatBytes, formatChange, printable } from '../../cli/text.js';
-import { type Folders, filesBehind, type PackedModel, packModel } from './packed-model.js';
+import { filesBehind, type PackedModel, packModel } from './packed-model.js';
 import { checkRule, findModels, type PublicModel, type Rule } from './rules.js';
 import { sendFile } from './send-file.js';
+import { type Site, siteOf } from './site.js';
 
 const PACKED_SUFFIX = /\.tpz(\.from-[\da-f]{16})?(\.\d+)?$/;
 
@@ -22,70 +23,97 @@ function lineFor(
     .join(', ');
 }
 
+/** What a build ships, by the paths of the files that it replaces. Undefined for nothing. */
+type Shipment = [paths: string[], packed?: PackedModel][];
+
+function ship(shipment: Shipment, folder: string, { publicDir }: Site): void {
+  for (const [paths, packed] of shipment) {
+    for (const file of packed?.files ?? []) {
+      mkdirSync(dirname(join(folder, file)), { recursive: true });
+      copyFileSync(join(packed?.folder ?? '', file), join(folder, file));
+    }
+    if (resolve(folder) === resolve(publicDir)) continue;
+    for (const path of paths) rmSync(join(folder, path), { force: true });
+  }
+}
+
 /** Ships a .tpz in place of each model in the public folder, and serves the same in development. */
 export function tensorpress(given: Rule | Rule[]): Plugin {
   const rules = [given].flat().map(checkRule);
-  const jobs = new Map<string, Promise<PackedModel>>();
+  const jobs = new Map<string, Promise<PackedModel | undefined>>();
   let config: ResolvedConfig;
-  let folders: Folders;
-  let built: [PublicModel, PackedModel][] = [];
+  let site: Site;
+  /** A framework runs several builds, of which one copies the public folder. */
+  let shipment: Promise<Shipment> | undefined;
 
-  /** Once, for as long as its files stay as they are. */
-  function pack(model: PublicModel): Promise<PackedModel> {
+  const warn = (message: string) => config.logger.warn(`tensorpress: ${printable(message)}`);
+
+  async function packAndReport(model: PublicModel): Promise<PackedModel | undefined> {
     const [path] = model.paths;
-    const stamp = JSON.stringify(
-      filesBehind(model, folders).map((file) => [
-        file,
-        statSync(file).mtimeMs,
-        statSync(file).size,
-      ]),
-    );
-    const start = async () => {
-      const packed = await packModel(model, folders).catch((error) =>
-        Promise.reject(located(path, error)),
-      );
-      for (const warning of packed.warnings)
-        config.logger.warn(`tensorpress: ${printable(`${path}: ${warning}`)}`);
+    try {
+      const packed = await packModel(model, site);
+      for (const warning of packed.warnings) warn(`${path}: ${warning}`);
       config.logger.info(lineFor(path, packed));
       return packed;
-    };
-    const job = jobs.get(stamp) ?? start();
+    } catch (error) {
+      if (!model.isSpare || !(error instanceof TensorpressError) || error.code === 'IO')
+        throw located(path, error);
+      warn(`${path} is left out, as the rule does not suit this variant: ${error.message}`);
+      return undefined;
+    }
+  }
+
+  /** Once, for as long as its files stay as they are. */
+  function pack(model: PublicModel): Promise<PackedModel | undefined> {
+    const stamp = JSON.stringify(
+      filesBehind(model, site).map((file) => [file, statSync(file).mtimeMs, statSync(file).size]),
+    );
+    const job = jobs.get(stamp) ?? packAndReport(model);
     jobs.set(stamp, job);
     return job;
+  }
+
+  async function packAll(): Promise<Shipment> {
+    const { models, unwanted } = await findModels(site.publicDir, rules);
+    const all: Shipment = [[unwanted]];
+    for (const model of models) all.push([model.paths, await packAndReport(model)]);
+    return all;
+  }
+
+  async function shipTo(folder: string): Promise<void> {
+    const packed = await shipment;
+    shipment = undefined;
+    if (packed) ship(packed, folder, site);
   }
 
   return {
     name: 'tensorpress',
 
-    configResolved(resolved) {
+    async configResolved(resolved) {
       config = resolved;
-      folders = {
-        root: config.root,
-        publicDir: config.publicDir,
-        cacheDir: join(config.cacheDir, 'tensorpress'),
-      };
+      site = await siteOf(config);
+      site.onCopied?.(shipTo);
     },
 
     async configureServer(server) {
-      let models = findModels(folders.publicDir, rules);
-      await models;
-      server.watcher.on('all', (_, path) => {
-        if (!resolve(path).startsWith(resolve(folders.publicDir))) return;
-        models = findModels(folders.publicDir, rules);
-        models.catch(() => {}); // The next request reports it.
+      let found = findModels(site.publicDir, rules);
+      await found;
+      server.watcher.add(site.publicDir).on('all', (_, path) => {
+        if (!resolve(path).startsWith(resolve(site.publicDir))) return;
+        found = findModels(site.publicDir, rules);
+        found.catch(() => {}); // The next request reports it.
       });
       server.middlewares.use(async (request, response, next) => {
         try {
-          const path = decodeURIComponent(
-            new URL(request.url ?? '', 'http://localhost').pathname,
-          ).slice(config.base.length);
-          const model = (await models).find(({ paths }) =>
-            paths.includes(path.replace(PACKED_SUFFIX, '')),
-          );
-          if (!model) return next();
-          const { folder, files } = await pack(model);
-          if (files.includes(path))
-            await sendFile(join(folder, path), basename(folder), request, response);
+          // A framework may have taken its base off `url`.
+          const { pathname } = new URL(request.originalUrl ?? '', 'http://localhost');
+          const path = decodeURIComponent(pathname).slice(site.base.length).replace(/^\//, '');
+          const { models, unwanted } = await found;
+          const model = models.find(({ paths }) => paths.includes(path.replace(PACKED_SUFFIX, '')));
+          if (!model && !unwanted.includes(path)) return next();
+          const packed = model && (await pack(model));
+          if (packed?.files.includes(path))
+            await sendFile(join(packed.folder, path), basename(packed.folder), request, response);
           else response.writeHead(404).end();
         } catch (error) {
           next(error instanceof URIError ? undefined : error);
@@ -95,21 +123,18 @@ export function tensorpress(given: Rule | Rule[]): Plugin {
 
     // Before Vite empties its output folder, which may be the base.
     async buildStart() {
-      if (config.command !== 'build' || config.build.ssr || !config.build.copyPublicDir) return;
-      built = [];
-      for (const model of await findModels(folders.publicDir, rules))
-        built.push([model, await pack(model)]);
+      const { command, build } = this.environment?.config ?? config;
+      if (command !== 'build' || !(build.copyPublicDir || site.onCopied)) return;
+      shipment ??= packAll();
+      await shipment.catch((error) => {
+        shipment = undefined;
+        throw error;
+      });
     },
 
-    writeBundle({ dir = resolve(config.root, config.build.outDir) }) {
-      for (const [{ paths }, { folder, files }] of built) {
-        for (const file of files) {
-          mkdirSync(dirname(join(dir, file)), { recursive: true });
-          copyFileSync(join(folder, file), join(dir, file));
-        }
-        for (const path of paths)
-          if (resolve(dir) !== resolve(folders.publicDir)) rmSync(join(dir, path), { force: true });
-      }
+    async writeBundle({ dir }) {
+      const { root, build } = this.environment?.config ?? config;
+      if (build.copyPublicDir && !site.onCopied) await shipTo(dir ?? resolve(root, build.outDir));
     },
   };
 }

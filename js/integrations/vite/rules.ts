@@ -2,12 +2,13 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { createFilter } from 'vite';
-import { checkInteger, invalid } from '../../base/errors.js';
+import { checkChoice, checkInteger, invalid } from '../../base/errors.js';
 import type { CompressOptions } from '../../encoder/options.js';
 import { read } from '../../encoder/read.js';
 import { SMALLEST_PART } from '../../encoder/write/container-writer.js';
 import { WEIGHT_FILES } from '../../fetch/create-fetch.js';
 import { closeFiles } from '../../model/model-file.js';
+import { pathAs, VARIANTS, variantOf } from '../../model/variants.js';
 import { fileInput } from '../../node/file-input.js';
 import { listFiles } from '../../node/model-paths.js';
 
@@ -17,6 +18,8 @@ export interface Rule
   /** Globs under the public folder. Of their files, those with the names that weights have are compressed. */
   include: string | string[];
   exclude?: string | string[];
+  /** Of a Hugging Face folder's variants, such as `q8`, the only one to ship. */
+  dtype?: string;
   /** The file that `tensorpress calibrate` wrote. */
   statistics?: string;
   /** The largest part, in bytes. */
@@ -31,10 +34,13 @@ export interface PublicModel {
   rule: Rule;
   /** Under the public folder. The first names the others. */
   paths: string[];
+  /** Set for another form of a float graph that lies beside it. The rule may not suit it. */
+  isSpare?: boolean;
 }
 
 export function checkRule(rule: Rule): Rule {
   if (!rule?.include) throw invalid("a rule needs include, such as 'models/**'");
+  if (rule.dtype !== undefined) checkChoice('dtype', rule.dtype, VARIANTS);
   if (rule.split !== undefined) checkInteger('split', rule.split, SMALLEST_PART);
   if (rule.check && !(rule.check.samples && rule.check.maxError >= 0))
     throw invalid('check needs samples and maxError');
@@ -49,21 +55,50 @@ async function filesNamedBy(publicDir: string, path: string): Promise<string[]> 
     .filter((other) => existsSync(join(publicDir, other)));
 }
 
-/** The first rule that matches a file has it. */
-export async function findModels(publicDir: string, rules: Rule[]): Promise<PublicModel[]> {
+/** Hugging Face keeps the graphs in `onnx/`, and the same weights for other runtimes above it. */
+function isSpare(path: string, all: string[]): boolean {
+  const variant = variantOf(path);
+  if (variant) return variant !== 'fp32' && all.includes(pathAs(path, 'fp32'));
+  const folders = path.split('/').map((_, i, names) => names.slice(0, i).join('/'));
+  return folders.some(
+    (folder) =>
+      all.includes(posix.join(folder, 'config.json')) &&
+      all.some((other) => other.startsWith(posix.join(folder, 'onnx/'))),
+  );
+}
+
+/** The first rule that matches a file has it. `unwanted` are the variants that a `dtype` leaves out. */
+export async function findModels(
+  publicDir: string,
+  rules: Rule[],
+): Promise<{ models: PublicModel[]; unwanted: string[] }> {
   const all = existsSync(publicDir) ? [...listFiles(publicDir, {}).paths.keys()] : [];
   const models = new Map<string, PublicModel>();
+  const unwanted = new Set<string>();
   for (const rule of rules) {
     const matches = createFilter(rule.include, rule.exclude, { resolve: publicDir });
+    const isWanted = (path: string) =>
+      !rule.dtype || (variantOf(path) ? variantOf(path) === rule.dtype : !isSpare(path, all));
     const paths = all.filter(
       (path) => matches(join(publicDir, path)) && WEIGHT_FILES.test(`/${path}`),
     );
-    if (paths.length === 0)
-      throw invalid(`include: ${rule.include} matches no model in ${publicDir}`);
-    for (const path of paths)
-      if (!models.has(path))
-        models.set(path, { rule, paths: [path, ...(await filesNamedBy(publicDir, path))] });
+    if (!paths.some(isWanted))
+      throw invalid(
+        `include: ${rule.include} matches no ${rule.dtype ? `${rule.dtype} ` : ''}model in ${publicDir || 'the public folder, as there is none'}`,
+      );
+    for (const path of paths.filter((one) => !models.has(one))) {
+      if (!isWanted(path)) unwanted.add(path);
+      else
+        models.set(path, {
+          rule,
+          paths: [path, ...(await filesNamedBy(publicDir, path))],
+          isSpare: !rule.dtype && isSpare(path, all),
+        });
+    }
   }
   const named = new Set([...models.values()].flatMap(({ paths }) => paths.slice(1)));
-  return [...models.values()].filter(({ paths }) => !named.has(paths[0]));
+  return {
+    models: [...models.values()].filter(({ paths }) => !named.has(paths[0])),
+    unwanted: [...unwanted].filter((path) => !models.has(path) && !named.has(path)),
+  };
 }

@@ -1,4 +1,4 @@
-import { nodeModule } from '../io/platform.js';
+import { nodeModule } from '../../io/platform.js';
 
 /** A `fetch` for file: URLs, in Node. It knows no ranges. */
 export const fileFetch: typeof fetch = async (resource) => {
