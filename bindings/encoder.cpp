@@ -3,6 +3,7 @@
 #include "code/change.h"
 #include "frame/frame.h"
 #include "piece.h"
+#include "quantize/piece.h"
 
 namespace tensorpress {
 namespace {
@@ -10,47 +11,17 @@ namespace {
 struct Surveyed {
   int finding;
   double exactBytes;
-  int version;
-};
-
-// The codes of a piece, beside the weights that they stand for.
-class QuantizedPiece {
- public:
-  QuantizedPiece(const PieceAt& piece, const UsageAt& usage, float step)
-      : matrix_(usage.matrixOf(piece)),
-        codes_(quantize(matrix_, piece.elements().type, usage.usage(), step)) {}
-
-  [[nodiscard]] Distortion restoreTo(Address out, size_t size) const {
-    restoreCodes(codes_, spanAt(out, size));
-    return distortionOf(matrix_, codes_, spanAt(out, size));
-  }
-
-  [[nodiscard]] int code() const {
-    return fillOutput([&](Writer& out) { encodeCodes(codes_, out); });
-  }
-
-  [[nodiscard]] int codeChange(const PieceAt& restored, Address base) const {
-    return fillOutput([&](Writer& out) {
-      encodeChange(restored.bytes(), spanAt(base, restored.size), restored.elements(), &codes_,
-                   out);
-    });
-  }
-
-  // For codes that fit. Returns the step.
-  [[nodiscard]] float copyAsBytes(Address out) const {
-    std::ranges::copy(codes_.values, pointerAt<int8_t>(out));
-    return codes_.step;
-  }
-
- private:
-  Matrix matrix_;
-  Codes codes_;
+  bool suitsTrellis;
+  std::vector<float> peaks;
 };
 
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(encoder) {
   using namespace emscripten;
+  register_type<Float32Array>("Float32Array");
+  register_type<Int8Array>("Int8Array");
+  value_object<FixedGrid>("FixedGrid").field("unit", &FixedGrid::unit).field("largestCode", &FixedGrid::largestCode).field("isOnTrellis", &FixedGrid::isOnTrellis);
   value_object<ArrayAt>("ArrayAt").field("data", &ArrayAt::data).field("count", &ArrayAt::count);
   value_object<PieceAt>("PieceAt")
       .field("data", &PieceAt::data)
@@ -60,16 +31,18 @@ EMSCRIPTEN_BINDINGS(encoder) {
   value_object<UsageAt>("UsageAt")
       .field("outputsAreColumns", &UsageAt::outputsAreColumns)
       .field("taps", &UsageAt::taps)
+      .field("outputsAreEqual", &UsageAt::outputsAreEqual)
       .field("rowShifts", &UsageAt::rowShifts)
       .field("columnShifts", &UsageAt::columnShifts)
       .field("spread", &UsageAt::spread)
       .field("offsets", &UsageAt::offsets)
       .field("inputs", &UsageAt::inputs)
-      .field("shares", &UsageAt::shares)
+      .field("couplings", &UsageAt::couplings)
       .field("errors", &UsageAt::errors)
       .field("firstInput", &UsageAt::firstInput)
-      .field("fitsBytes", &UsageAt::fitsBytes)
-      .field("avoidsTrellis", &UsageAt::avoidsTrellis);
+      .field("mayPredict", &UsageAt::mayPredict)
+      .field("isSymmetric", &UsageAt::isSymmetric)
+      .field("grid", &UsageAt::grid);
   value_object<Distortion>("Distortion")
       .field("signal", &Distortion::signal)
       .field("noise", &Distortion::noise)
@@ -77,7 +50,7 @@ EMSCRIPTEN_BINDINGS(encoder) {
   value_object<Surveyed>("Surveyed")
       .field("finding", &Surveyed::finding)
       .field("exactBytes", &Surveyed::exactBytes)
-      .field("version", &Surveyed::version);
+      .field("suitsTrellis", &Surveyed::suitsTrellis).field("peaks", &Surveyed::peaks);
   value_object<Fingerprints>("Fingerprints")
       .field("plain", &Fingerprints::plain)
       .field("transposed", &Fingerprints::transposed);
@@ -88,7 +61,7 @@ EMSCRIPTEN_BINDINGS(encoder) {
         const Survey survey =
             surveyPiece(piece.bytes(), piece.elements(), usage.usage(), measuresExact);
         std::ranges::copy(survey.bytes, pointerAt<double>(bytesByRung));
-        return Surveyed{static_cast<int>(survey.finding), survey.exactBytes, survey.version};
+        return Surveyed{static_cast<int>(survey.finding), survey.exactBytes, survey.suitsTrellis, survey.peaks};
       });
   function(
       "fingerprint(data, size, width, rows, columns, first)",
@@ -96,11 +69,19 @@ EMSCRIPTEN_BINDINGS(encoder) {
           uint64_t first) { return fingerprint(spanAt(data, size), width, rows, columns, first); });
 
   class_<QuantizedPiece>("QuantizedPiece")
-      .constructor<PieceAt, UsageAt, float>()
-      .function("restoreTo(out, size)", &QuantizedPiece::restoreTo)
-      .function("code", &QuantizedPiece::code)
-      .function("codeChange(restored, base)", &QuantizedPiece::codeChange)
-      .function("copyAsBytes(out)", &QuantizedPiece::copyAsBytes);
+      .constructor(+[](PieceAt weights, UsageAt usage, float step, PieceAt restored) {
+        return std::make_unique<QuantizedPiece>(weights.bytes(), weights.elements(), usage.usage(),
+                                                step, restored.bytes(), restored.elements().type);
+      })
+      .function("distortion", &QuantizedPiece::distortion)
+      .function("code", +[](const QuantizedPiece& piece) {
+        return fillOutput([&](Writer& out) { encodeCodes(piece.codes(), out); });
+      })
+      .function("codeChange(restored, base)", +[](const QuantizedPiece& piece, PieceAt restored, Address base) {
+        return fillOutput([&](Writer& out) {
+          encodeChange(restored.bytes(), spanAt(base, restored.size), restored.elements(), &piece.codes(), out);
+        });
+      });
   function(
       "codeChange(piece, base)", +[](PieceAt piece, Address base) {
         return fillOutput([&](Writer& out) {
@@ -115,8 +96,8 @@ EMSCRIPTEN_BINDINGS(encoder) {
       });
 
   class_<FrameEncoder>("FrameEncoder")
-      .constructor(+[](Address data, size_t size, uint8_t version) {
-        return std::make_unique<FrameEncoder>(spanAt(data, size), version);
+      .constructor(+[](Address data, size_t size) {
+        return std::make_unique<FrameEncoder>(spanAt(data, size));
       })
       .function(
           "addExact(size, element, columns, fields)",

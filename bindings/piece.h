@@ -3,6 +3,7 @@
 
 #include "convert.h"
 #include "quantize/quantize.h"
+#include "vectors.h"
 
 namespace tensorpress {
 
@@ -31,32 +32,31 @@ struct PieceAt {
 struct UsageAt {
   bool outputsAreColumns;
   size_t taps;
+  bool outputsAreEqual;
   ArrayAt rowShifts;
   ArrayAt columnShifts;
   double spread;
   ArrayAt offsets;
   size_t inputs;
-  Address shares;
+  Address couplings;
   ArrayAt errors;
   size_t firstInput;
-  bool fitsBytes;
-  bool avoidsTrellis;
+  bool mayPredict;
+  bool isSymmetric;
+  FixedGrid grid;
 
   [[nodiscard]] Usage usage() const {
     return {outputsAreColumns,
             taps,
+            outputsAreEqual,
             rowShifts.as<int8_t>(),
             columnShifts.as<int8_t>(),
             spread,
-            {inputs, pointerAt<float>(shares), errors.as(), firstInput},
-            fitsBytes,
-            avoidsTrellis};
-  }
-
-  [[nodiscard]] Matrix matrixOf(const PieceAt& piece) const {
-    Matrix matrix(piece.bytes(), piece.elements());
-    matrix.subtractFromRows(offsets.as());
-    return matrix;
+            offsets.as(),
+            {inputs, pointerAt<float>(couplings), errors.as(), firstInput},
+            mayPredict,
+            isSymmetric,
+            grid};
   }
 };
 

@@ -1,5 +1,4 @@
 #include "analyse/inputs.h"
-#include "analyse/lines.h"
 #include "piece.h"
 
 namespace tensorpress {
@@ -18,10 +17,8 @@ EMSCRIPTEN_BINDINGS(statistics) {
       "addCovariance(rows, inputs, sums)", +[](ArrayAt rows, size_t inputs, ArrayAt sums) {
         addCovariance(rows.as(), inputs, sums.as());
       });
-  function(
-      "finishCovariance(sums, inputs, scale)", +[](ArrayAt sums, size_t inputs, float scale) {
-        finishCovariance(sums.as(), inputs, scale);
-      });
+  function("lowerHalfOf(matrix, inputs, scale)", &lowerHalfOf);
+  function("fromLowerHalf(half, inputs)", &fromLowerHalf);
   function(
       "shrinkCovariance(covariance, inputs, trust, floor)",
       +[](ArrayAt covariance, size_t inputs, float trust, float floor) {
@@ -31,8 +28,8 @@ EMSCRIPTEN_BINDINGS(statistics) {
       "factorCovariance(covariance, costs)",
       +[](ArrayAt covariance, ArrayAt costs) { factorCovariance(covariance.as(), costs.as()); });
   function(
-      "measureCosts(shares, rows, costs)", +[](ArrayAt shares, ArrayAt rows, ArrayAt costs) {
-        measureCosts(shares.as(), rows.as(), costs.as());
+      "measureCosts(couplings, rows, costs)", +[](ArrayAt couplings, ArrayAt rows, ArrayAt costs) {
+        measureCosts(couplings.as(), rows.as(), costs.as());
       });
   function(
       "gatherPatches(images, channels, down, across, seed, rows)",
@@ -49,19 +46,6 @@ EMSCRIPTEN_BINDINGS(statistics) {
   function(
       "errorInBytes(rows, factors, sizes)", +[](ArrayAt rows, ArrayAt factors, ArrayAt sizes) {
         return errorInBytes(rows.as(), factors.as(), sizes.as());
-      });
-  function(
-      "fitFactors(energies, length, areOutputs, codes)",
-      +[](ArrayAt energies, size_t length, bool areOutputs, Address codes) {
-        copyBytes(fitFactors(energies.as<double>(), length, areOutputs), pointerAt(codes));
-      });
-  function(
-      "measureLines(piece, usage, rowSizes, rowPeaks, columnSizes, columnPeaks, columnSums)",
-      +[](PieceAt piece, UsageAt usage, ArrayAt rowSizes, ArrayAt rowPeaks, ArrayAt columnSizes,
-          ArrayAt columnPeaks, ArrayAt columnSums) {
-        measureLines(
-            usage.matrixOf(piece), usage.usage(),
-            {rowSizes.as(), rowPeaks.as(), columnSizes.as(), columnPeaks.as(), columnSums.as()});
       });
 }
 

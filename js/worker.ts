@@ -1,6 +1,7 @@
 import { decodeFrame } from './container/decode-frame.js';
+import { measurePiece } from './encoder/analyse/line-sizes.js';
 import { surveyFrame } from './encoder/analyse/survey.js';
-import { encodeFrame } from './encoder/frame.js';
+import { encodeFrame } from './encoder/code/frame.js';
 import { serve } from './threads/serve.js';
 
-serve([decodeFrame, surveyFrame, encodeFrame]);
+serve([decodeFrame, measurePiece, surveyFrame, encodeFrame]);

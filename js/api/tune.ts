@@ -1,26 +1,26 @@
-import { concat, sum } from '../base/bytes.js';
+import { sum } from '../base/bytes.js';
 import { checkInteger, invalid, shown } from '../base/errors.js';
 import { checkJobOptions, type Files, type JobOptions, type Source } from '../base/options.js';
 import type { Analysis } from '../encoder/analyse/analysis.js';
-import { startAnalysis } from '../encoder/analyse/start.js';
-import { frameBytesFor } from '../encoder/cut.js';
+import { targetFor } from '../encoder/lower/targets.js';
 import { checkLossyOptions } from '../encoder/options.js';
 import { settle } from '../encoder/passes.js';
-import { BudgetSearch } from '../encoder/plan/budget.js';
-import { withoutKept } from '../encoder/plan/recipe.js';
+import { BudgetSearch, stepsAtBits } from '../encoder/plan/budget.js';
+import { goalOf } from '../encoder/plan/goal.js';
+import { proportionsOf } from '../encoder/plan/proportions.js';
 import { type Plan, planOf } from '../encoder/plan/saved-plan.js';
-import { sharesOf } from '../encoder/plan/shares.js';
 import type { Steps } from '../encoder/plan/steps.js';
-import { prepare } from '../encoder/prepare.js';
-import { read } from '../encoder/read.js';
-import { restoredFrames } from '../encoder/restore.js';
+import { withoutKept } from '../encoder/plan/steps.js';
+import { prepare, restoredFiles } from '../encoder/prepare.js';
+import { read } from '../encoder/read/read.js';
+import { startAnalysis } from '../encoder/start-analysis.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
-import { finalFiles, write } from '../encoder/write/write.js';
+import { write } from '../encoder/write/write.js';
 import { abortable } from '../io/platform.js';
 import { inputsOf, isFiles } from '../model/inputs.js';
 import { closeFiles } from '../model/model-file.js';
 import { coarsestWithin, MOST_TRIALS } from '../tuning/search.js';
-import { groupsOf, measureShares } from '../tuning/sensitivity.js';
+import { groupsOf, measureProportions } from '../tuning/sensitivity.js';
 
 export interface TuneOptions<Model = Uint8Array | Files<Uint8Array>> extends JobOptions {
   /** Gets the whole model, in the form it was given, and returns how wrong its outputs are: 0 is exact. */
@@ -34,7 +34,7 @@ export interface TuneOptions<Model = Uint8Array | Files<Uint8Array>> extends Job
   statistics?: Source;
   as?: 'int8';
   /** @internal Leaves the proportions between the tensors to the statistics. */
-  keepsShares?: boolean;
+  keepsProportions?: boolean;
   /** As for `compressFile`, if the plan is for that: parts take bytes too. */
   split?: number;
 }
@@ -43,48 +43,30 @@ const FIXED_CALLS = 3;
 // Where sensitivities are measured if there is no size to go by.
 const USUAL_BITS = 6;
 
-async function restoredFiles(
-  analysis: Analysis,
-  steps: Steps,
-  options: TuneOptions<never>,
-): Promise<Files<Uint8Array>> {
-  const { split, signal } = options;
-  const cutting = {
-    ...(await prepare(analysis, steps, options)),
-    frameBytes: frameBytesFor(split),
-  };
-  const entries: [string, Uint8Array][] = [];
-  for (const file of await finalFiles(cutting.files, cutting, signal)) {
-    const frames: Uint8Array[] = [];
-    for await (const { bytes } of restoredFrames(file, cutting, signal)) frames.push(bytes);
-    entries.push([file.path, concat(frames)]);
-  }
-  return Object.fromEntries(entries);
-}
-
 async function findSteps(
   analysis: Analysis,
   options: TuneOptions<never>,
   evaluate: (model: Files<Uint8Array>) => unknown,
 ): Promise<Steps> {
-  const { bits, targetBytes, maxError, keepsShares, signal } = options;
+  const { bits, targetBytes, maxError, keepsProportions, signal } = options;
   const hasSize = (bits ?? targetBytes) !== undefined;
-  const meetBudget = (shares: Steps) =>
-    settle(new BudgetSearch(analysis, shares, options), async function* (steps) {
-      return yield* write(await prepare(analysis, steps, options), { ...options, advance() {} });
+  const preparing = { target: targetFor(options.as), signal };
+  const writing = { split: options.split, signal, threads: options.threads };
+  const meetBudget = (proportions: Steps) =>
+    settle(new BudgetSearch(goalOf(options, proportions, analysis)), async function* (steps) {
+      return yield* write(await prepare(analysis, steps, preparing), writing);
     });
-  const shares = sharesOf(analysis.weights);
   const start = hasSize
-    ? await meetBudget(shares)
-    : new BudgetSearch(analysis, shares, { bits: USUAL_BITS }).steps;
+    ? await meetBudget(proportionsOf(analysis.weights))
+    : stepsAtBits(USUAL_BITS, analysis);
   if (start.size === 0) return start;
 
-  const groups = keepsShares ? [] : groupsOf([...start.keys()]);
+  const groups = keepsProportions ? [] : groupsOf([...start.keys()]);
   const total = sum(analysis.files, ({ source }) => source.size ?? 0);
   const allCalls = groups.length + FIXED_CALLS + (maxError === undefined ? 0 : MOST_TRIALS);
   let calls = 0;
   const errorOf = async (steps: Steps) => {
-    const model = await restoredFiles(analysis, steps, options);
+    const model = await restoredFiles(await prepare(analysis, steps, preparing), signal);
     const error = await abortable(Promise.resolve(evaluate(model)), signal);
     if (typeof error !== 'number' || (steps.size === 0 && !Number.isFinite(error)))
       throw invalid(`evaluate must return a number, not ${shown(error)}`);
@@ -92,9 +74,9 @@ async function findSteps(
     options.onProgress?.({ done: Math.floor((total * calls) / allCalls), total });
     return Number.isNaN(error) ? Infinity : error; // A model that quantizing broke.
   };
-  const measured = keepsShares ? start : await measureShares(groups, start, errorOf);
+  const measured = keepsProportions ? start : await measureProportions(groups, start, errorOf);
   if (!hasSize) return coarsestWithin(maxError ?? 0, measured, errorOf);
-  const steps = withoutKept(keepsShares ? start : await meetBudget(measured));
+  const steps = withoutKept(keepsProportions ? start : await meetBudget(measured));
   const error = maxError === undefined ? 0 : await errorOf(steps);
   if (error <= (maxError ?? 0)) return steps;
   throw invalid(
@@ -119,10 +101,13 @@ export async function tune(
   if (options.split !== undefined) checkInteger('split', options.split, SMALLEST_PART);
   const files = await read(inputsOf(input), options);
   try {
-    const analysis = await startAnalysis(files, { ...options, advance() {} });
+    const analysis = await startAnalysis(files, options);
     const evaluate = (model: Files<Uint8Array>) =>
       options.evaluate((isFiles(input) ? model : model['']) as never);
-    return planOf(await findSteps(analysis, options, evaluate).finally(analysis.close), options);
+    return planOf(await findSteps(analysis, options, evaluate).finally(analysis.close), {
+      as: options.as,
+      calibrated: options.statistics !== undefined,
+    });
   } finally {
     await closeFiles(files);
   }

@@ -43,3 +43,16 @@ export function checkJobOptions(options: JobOptions): void {
   if (signal && typeof signal.throwIfAborted !== 'function')
     throw invalid('signal must be an AbortSignal');
 }
+
+/** What a stage needs of a job's options to do its work. */
+export type Work = Pick<JobOptions, 'signal' | 'threads'>;
+
+/** What is needed to open a second input of a job, which has no part in its progress. */
+export const forSideInput = ({
+  signal,
+  threads,
+  fetch,
+  stallMs,
+  retryMs,
+  onWarning,
+}: JobOptions): JobOptions => ({ signal, threads, fetch, stallMs, retryMs, onWarning });

@@ -3,7 +3,6 @@ import { tune } from '../api/tune.js';
 import { concat } from '../base/bytes.js';
 import type { Files, Source } from '../base/options.js';
 import { encodeModel } from '../encoder/encode-model.js';
-import { opsetForInt8 } from '../encoder/int8/files.js';
 import { drain, START_OVER } from '../encoder/passes.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { asSource } from '../io/input.js';
@@ -99,7 +98,6 @@ async function compressCalibrated(
   if (!isStdout(output) && !given.overwrite && statIfAny(output)?.isFile())
     throw existsError(output);
   const evidence = await Evidence.open(path, String(values.calibrate), job);
-  if (given.as) opsetForInt8(evidence.original.onnx);
   const { statistics, heldOut } = await evidence.calibrate(job.during('calibrating'));
   let options = { ...given, statistics };
   const maxError = maxErrorFlag(values);
@@ -121,7 +119,7 @@ async function compressCalibrated(
       ...job.during('searching'),
       onWarning: undefined,
       maxError,
-      keepsShares: true,
+      keepsProportions: true,
       evaluate: async (candidate) => worstErrorIn(await evidence.check(candidate, quiet, heldOut)),
     });
     options = { ...options, bits: undefined, targetBytes: undefined, plan };

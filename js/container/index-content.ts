@@ -56,6 +56,7 @@ function catalogJson(
     copyOf: column((_, i) => outcomes[i]?.copyOf),
     floatBecause: column((_, i) => outcomes[i]?.floatBecause),
     calibrated: column((_, i) => outcomes[i]?.calibrated),
+    hash: column((_, i) => outcomes[i]?.hash),
     whole,
     checks: checks.length > 1 ? checks.map((check) => check.toString(16)) : undefined,
   });
@@ -114,6 +115,7 @@ function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
       copyOf,
       floatBecause,
       calibrated: list('calibrated')[i] === true,
+      hash: stringAt('hash', i),
     };
   });
   return {

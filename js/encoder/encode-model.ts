@@ -10,20 +10,28 @@ import type { Analysis } from './analyse/analysis.js';
 import { chooseCopies, mayBeCopied } from './analyse/copies.js';
 import { keptBy } from './analyse/keep.js';
 import { KEPT } from './analyse/reasons.js';
-import { startAnalysis } from './analyse/start.js';
 import { findTwins } from './analyse/twins.js';
+import { type Base, openBaseFiles } from './base/base.js';
+import type { Matches } from './base/match.js';
+import { matchWithBase } from './base/match.js';
+import { allExact } from './lower/recipe.js';
+import { targetFor } from './lower/targets.js';
 import { type CompressOptions, checkLossyOptions } from './options.js';
 import { type Output, settle, tryAndWrite, writeAndRetry } from './passes.js';
-import { BudgetSearch } from './plan/budget.js';
-import { allExact, withoutKept } from './plan/recipe.js';
+import { frameBytesFor } from './pieces/treatment.js';
+import { BudgetSearch, TOLERANCE_WITH_BASE } from './plan/budget.js';
+import { goalOf } from './plan/goal.js';
+import { proportionsOf } from './plan/proportions.js';
 import { stepsOf } from './plan/saved-plan.js';
-import { sharesOf } from './plan/shares.js';
 import type { Steps } from './plan/steps.js';
+import { withoutKept } from './plan/steps.js';
 import { prepare } from './prepare.js';
 import { Progress } from './progress.js';
-import { type ReadOptions, read } from './read.js';
-import { type Base, openBaseFiles } from './update/base.js';
-import { History } from './update/history.js';
+import { keeperFor, unchangedAmong } from './quantize/unchanged.js';
+import { type ReadOptions, read } from './read/read.js';
+import type { OpenAnalysis } from './start-analysis.js';
+import { startAnalysis } from './start-analysis.js';
+import type { Writing } from './write/write.js';
 import { write } from './write/write.js';
 
 export interface EncodeOptions extends CompressOptions, ReadOptions {
@@ -31,8 +39,6 @@ export interface EncodeOptions extends CompressOptions, ReadOptions {
   split?: number;
   /** Set where the output can be taken back, so that a budget needs no trial. */
   canStartOver?: boolean;
-  /** `base`, once it is open. */
-  baseFiles?: Base;
 }
 
 // Of the time that is left: how many passes there will be is not known.
@@ -41,16 +47,29 @@ const [SURVEY_SHARE, PASS_SHARE] = [0.2, 0.8];
 // A smaller file has no use for an update anyway.
 const WORTH_A_NOTE = 64 * KIB;
 
-async function* encodeExactly(
-  files: ModelFile[],
-  options: EncodeOptions,
-  progress: Progress,
-): Output<ModelFile[]> {
+interface Job {
+  files: ModelFile[];
+  base?: Base;
+  progress: Progress;
+}
+
+function writingOf(
+  { split, signal, threads, onWarning }: EncodeOptions,
+  { base }: Job,
+  matches: Matches,
+): Writing {
+  return { split, signal, threads, onWarning, base: base && { files: base, matches } };
+}
+
+async function* encodeExactly(job: Job, options: EncodeOptions): Output<ModelFile[]> {
+  const { files, base, progress } = job;
+  const { keep, split, signal } = options;
   const tensors = tensorsOf(files);
-  if (options.keep) keptBy(options.keep, files, tensors);
-  const copies = chooseCopies(files, await findTwins(tensors.filter(mayBeCopied), options.signal));
-  return yield* write(allExact(files, copies), {
-    ...options,
+  if (keep) keptBy(keep, files, tensors);
+  const copies = chooseCopies(files, await findTwins(tensors.filter(mayBeCopied), signal));
+  const writing = writingOf(options, job, await matchWithBase(files, base, signal));
+  return yield* write(allExact(files, copies, frameBytesFor(split)), {
+    ...writing,
     isOnlyPass: true,
     advance: progress.pass(1),
   });
@@ -80,37 +99,52 @@ function warnIfMostlyExact({ files, weights, reasons }: Analysis, { onWarning }:
   );
 }
 
-async function* encodeLossily(
-  files: ModelFile[],
-  options: EncodeOptions,
-  progress: Progress,
-): Output<ModelFile[]> {
-  const analysis = await startAnalysis(files, { ...options, advance: progress.pass(SURVEY_SHARE) });
+async function* encodeLossily(job: Job, options: EncodeOptions): Output<ModelFile[]> {
+  const analysis = await startAnalysis(
+    job.files,
+    options,
+    job.base,
+    job.progress.pass(SURVEY_SHARE),
+  );
   try {
-    return yield* encodeToBudget(analysis, options, progress);
+    warnIfMostlyExact(analysis, options);
+    return yield* encodeAnalysed(analysis, job, options);
   } finally {
     await analysis.close();
   }
 }
 
-async function* encodeToBudget(
-  analysis: Analysis,
+async function* encodeAnalysed(
+  analysis: OpenAnalysis,
+  job: Job,
   options: EncodeOptions,
-  progress: Progress,
 ): Output<ModelFile[]> {
-  warnIfMostlyExact(analysis, options);
-  const history = options.baseFiles && (await History.of(analysis, options.baseFiles, options));
-  async function* pass(steps: Steps, whyExact?: string) {
-    const recipe = await prepare(analysis, steps, { ...options, history, whyExact });
-    return yield* write(recipe, { ...options, advance: progress.pass(PASS_SHARE) });
+  const { plan, as, signal, canStartOver } = options;
+  const unchanged = await unchangedAmong(analysis.weights, signal);
+  const writing = writingOf(options, job, analysis.matches);
+  function passesFrom(firstSteps: Steps, whyExact?: string) {
+    const keepsCodes = keeperFor(unchanged, firstSteps, plan !== undefined);
+    return async function* (steps: Steps) {
+      const recipe = await prepare(analysis, steps, {
+        target: targetFor(as),
+        signal,
+        keepsCodes,
+        whyExact,
+      });
+      return yield* write(recipe, { ...writing, advance: job.progress.pass(PASS_SHARE) });
+    };
   }
-  if (options.plan !== undefined)
-    return yield* pass(stepsOf(options.plan, analysis, options), 'the plan says so');
+  if (plan !== undefined) {
+    const steps = stepsOf(plan, analysis, { as, calibrated: options.statistics !== undefined });
+    return yield* passesFrom(steps, 'the plan says so')(steps);
+  }
 
-  const search = new BudgetSearch(analysis, sharesOf(analysis.weights), options);
+  const goal = goalOf(options, proportionsOf(analysis.weights), analysis);
+  const search = new BudgetSearch(goal, job.base && TOLERANCE_WITH_BASE);
+  const pass = passesFrom(search.steps);
   if (analysis.weights.some(({ isKept }) => isKept))
     return yield* pass(withoutKept(await settle(search, pass)));
-  return yield* (options.canStartOver ? writeAndRetry : tryAndWrite)(search, pass);
+  return yield* (canStartOver ? writeAndRetry : tryAndWrite)(search, pass);
 }
 
 function warnOfMissingUpdates(written: ModelFile[], { onWarning }: JobOptions): void {
@@ -136,9 +170,8 @@ export async function* encodeModel(
     if (base !== undefined) baseFiles = await openBaseFiles(base, [...inputs.keys()], options);
     const progress = new Progress(files, options.onProgress);
     const written = yield* (isLossy ? encodeLossily : encodeExactly)(
-      files,
-      { ...options, baseFiles },
-      progress,
+      { files, base: baseFiles, progress },
+      options,
     );
     progress.finish();
     if (baseFiles && !options.whole) warnOfMissingUpdates(written, options);

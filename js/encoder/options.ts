@@ -1,5 +1,6 @@
 import { checkChoice, invalid, shown } from '../base/errors.js';
 import type { Files, JobOptions, Source } from '../base/options.js';
+import { TARGET_NAMES } from './lower/targets.js';
 import type { Plan } from './plan/saved-plan.js';
 
 export interface CompressOptions extends JobOptions {
@@ -30,7 +31,7 @@ export function checkLossyOptions(options: LossyOptions, goals: (keyof LossyOpti
     throw invalid('keep must be an array of strings');
   const [goal, rival] = goals.filter((name) => options[name] !== undefined);
   if (rival) throw invalid(`${goal} and ${rival} exclude each other`);
-  if (options.as !== undefined) checkChoice('as', options.as, ['int8']);
+  if (options.as !== undefined) checkChoice('as', options.as, TARGET_NAMES);
   const needsGoal = (['statistics', 'as'] as const).find((name) => options[name] !== undefined);
   if (needsGoal && !goal) throw invalid(`${needsGoal} needs one of ${goals.join(', ')}`);
   if (!goal || goal === 'plan') return goal !== undefined;

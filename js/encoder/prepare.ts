@@ -1,18 +1,23 @@
-// From a plan to what one pass writes.
-import type { Analysis, Weight } from './analyse/analysis.js';
-import { frameBytesFor } from './cut.js';
-import { quantizeToBytes } from './int8/codes.js';
-import { convertToInt8 } from './int8/convert.js';
-import { type Recipe, recipeOf } from './plan/recipe.js';
-import type { Steps } from './plan/steps.js';
-import type { History } from './update/history.js';
+// From a plan to what one pass writes: quantize, then lower.
 
-export interface PrepareOptions {
-  as?: 'int8';
-  split?: number;
+import { concat } from '../base/bytes.js';
+import type { Files } from '../base/options.js';
+import type { Analysis, Weight } from './analyse/analysis.js';
+import { lower } from './lower/lower.js';
+import type { Recipe } from './lower/recipe.js';
+import { recipeInPlace } from './lower/recipe.js';
+import type { Target } from './lower/target.js';
+import type { Steps } from './plan/steps.js';
+import type { QuantizedWeight } from './quantize/quantized-weight.js';
+import { quantizeWeight } from './quantize/quantized-weight.js';
+import { restoredFrames } from './quantize/restore.js';
+import { finalFiles } from './write/write.js';
+
+export interface Preparing {
+  target: Target;
   signal?: AbortSignal;
-  /** What the weights were in the base, where there is one. */
-  history?: History;
+  /** Whether a weight stays what it is in the base. */
+  keepsCodes?(weight: Weight, step: number): boolean;
   /** The reason for a weight that has no step. */
   whyExact?: string;
 }
@@ -20,20 +25,24 @@ export interface PrepareOptions {
 export async function prepare(
   analysis: Analysis,
   steps: Steps,
-  { as, split, signal, history, whyExact }: PrepareOptions,
+  { target, signal, keepsCodes, whyExact }: Preparing,
 ): Promise<Recipe> {
-  const fresh = recipeOf(analysis, steps, whyExact);
-  const recipe = history ? history.withUnchangedBlocks(fresh, steps) : fresh;
-  if (as === undefined || steps.size === 0) return recipe;
-  async function quantize(weight: Weight, step: number) {
-    if (!weight.shaping) return 'it is all zeros';
-    const earlier = await history?.bytesFor(weight, weight.shaping, step);
-    if (earlier && 'codes' in earlier) return earlier;
-    return quantizeToBytes(weight.tensors[0], earlier ?? weight.shaping, {
-      step,
-      frameBytes: frameBytesFor(split),
-      signal,
-    });
+  const quantized: QuantizedWeight[] = [];
+  for (const [weight, step] of steps)
+    quantized.push(await quantizeWeight(weight, step, keepsCodes?.(weight, step) ?? false));
+  return lower(analysis, quantized, recipeInPlace(analysis, quantized, whyExact), target, signal);
+}
+
+/** What each file will restore to, without coding it. */
+export async function restoredFiles(
+  recipe: Recipe,
+  signal?: AbortSignal,
+): Promise<Files<Uint8Array>> {
+  const entries: [string, Uint8Array][] = [];
+  for (const file of await finalFiles(recipe, signal)) {
+    const frames: Uint8Array[] = [];
+    for await (const { bytes } of restoredFrames(file, recipe, signal)) frames.push(bytes);
+    entries.push([file.path, concat(frames)]);
   }
-  return convertToInt8(analysis, steps, recipe, quantize, signal);
+  return Object.fromEntries(entries);
 }

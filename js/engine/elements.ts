@@ -30,8 +30,12 @@ export interface Piece {
   usage?: Usage;
   /** The grid's step, relative to the weights' spread. Absent for a piece that stays exact. */
   step?: number;
-  /** Set for a piece of a weight that keeps the block that it had in an earlier version. */
-  earlier?: { block: Uint8Array; restored: Uint8Array; distortion: Distortion };
+  /** Set for a piece of a weight: its position among the tensor's bytes. */
+  start?: number;
+  /** Set for a piece of bare codes: the weights that they are made from. */
+  original?: { bytes: Uint8Array; element: Element };
+  /** Set for a piece of a weight that stays what it was in an earlier version. */
+  earlier?: { block?: Uint8Array; restored: Uint8Array; distortion: Distortion };
 }
 
 export interface Distortion {
@@ -44,8 +48,8 @@ export interface Distortion {
 /** As in src/quantize/feedback.h. */
 export interface Feedback {
   inputs: number;
-  shares: Float32Array;
-  /** Where the inputs are rows: the errors of the whole tensor, which each piece adds its own to. */
+  couplings: Float32Array;
+  /** Where the inputs are the rows of several pieces: the errors of the whole tensor, which each piece adds its own to. */
   carried?: { errors: Float32Array; firstInput: number };
 }
 
@@ -60,9 +64,15 @@ export interface Usage extends Shifts {
   outputsAreColumns: boolean;
   /** Values in a convolution kernel, if they lie together; or 0. */
   taps: number;
+  /** Set where a small output matters as much as a large one. */
+  outputsAreEqual?: boolean;
+  /** Set for int8 weights that may not become −128. */
+  isSymmetric?: boolean;
   /** Of the whole tensor. With it, the shifts alone make the factors. */
   spread?: number;
   feedback?: Feedback;
-  /** Set for codes that a model computes with. `offsets` are taken off each row first. */
-  inBytes?: { avoidsTrellis: boolean; offsets?: Float32Array };
+  /** Taken off each row first. */
+  offsets?: Float32Array;
+  /** Set for bare codes, of which nothing is predicted. `unit` is the distance between them. */
+  grid?: { unit: number; largestCode: number; isOnTrellis: boolean };
 }

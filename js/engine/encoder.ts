@@ -25,8 +25,9 @@ export interface PieceSurvey {
   /** 0 where it was not measured. */
   exactBytes: number;
   bytesByRung: number[];
-  /** Of the format, for the codec that it will get. */
-  version: number;
+  suitsTrellis: boolean;
+  /** As in src/analyse/survey.h. */
+  peaks: Float32Array;
 }
 
 /** A copy in wasm memory. */
@@ -53,7 +54,7 @@ const WEIGHT_BYTES: Partial<Record<Piece['element'], number>> = {
 export const countOf = ({ size, element }: Piece) => size / (WEIGHT_BYTES[element] ?? 1);
 
 export function usageAt(wasm: Wasm, piece: Piece, usage: Usage) {
-  const { outputsAreColumns, taps, spread = 0, feedback, inBytes } = usage;
+  const { outputsAreColumns, taps, spread = 0, feedback } = usage;
   const { errors, firstInput = 0 } = feedback?.carried ?? {};
   const earlier = errors?.subarray(0, firstInput * (piece.columns ?? 0));
   const count = feedback ? (earlier?.length ?? 0) + countOf(piece) : 0;
@@ -62,16 +63,18 @@ export function usageAt(wasm: Wasm, piece: Piece, usage: Usage) {
   return {
     outputsAreColumns,
     taps,
+    outputsAreEqual: usage.outputsAreEqual ?? false,
     rowShifts: arrayAt(wasm, usage.rowShifts),
     columnShifts: arrayAt(wasm, usage.columnShifts),
     spread,
-    offsets: arrayAt(wasm, inBytes?.offsets),
+    offsets: arrayAt(wasm, usage.offsets),
     inputs: feedback?.inputs ?? 0,
-    shares: arrayAt(wasm, feedback?.shares).data,
+    couplings: arrayAt(wasm, feedback?.couplings).data,
     errors: { data, count },
     firstInput,
-    fitsBytes: inBytes !== undefined,
-    avoidsTrellis: inBytes?.avoidsTrellis ?? false,
+    mayPredict: !usage.grid,
+    isSymmetric: usage.isSymmetric ?? false,
+    grid: usage.grid ?? { unit: 0, largestCode: 0, isOnTrellis: false },
   };
 }
 
@@ -83,14 +86,14 @@ export const surveyPiece = (
 ) =>
   withWasm((wasm): PieceSurvey => {
     const sizes = wasm.allocate(8 * RUNGS);
-    const { finding, exactBytes, version } = wasm.kernels.surveyPiece(
+    const { finding, ...measured } = wasm.kernels.surveyPiece(
       pieceAt(wasm.put(bytes), piece),
       usageAt(wasm, piece, usage),
       measuresExact,
       sizes,
     );
     const bytesByRung = [...new Float64Array(wasm.heap.buffer, sizes, RUNGS)];
-    return { finding: FINDINGS[finding], exactBytes, bytesByRung, version };
+    return { ...measured, finding: FINDINGS[finding], bytesByRung };
   });
 
 /** For the elements of a matrix from number `first` on. The sums of its stretches add up. */
@@ -123,17 +126,27 @@ export const encodeHuffmanFrame = (data: Uint8Array) =>
 export class Codes {
   readonly #piece: QuantizedPiece;
 
+  /** Leaves what they restore to at `place`. The weights lie there, unless the piece brings them. */
   constructor(
     private readonly wasm: Wasm,
-    weights: Address,
+    place: Address,
     private readonly piece: Piece,
     usage: Usage,
     step: number,
   ) {
+    const { original, columns } = piece;
+    const restored = pieceAt(place, piece);
     this.#piece = wasm.own(
       wasm.scope(() => {
+        const weights = original
+          ? pieceAt(wasm.put(original.bytes), {
+              size: original.bytes.length,
+              element: original.element,
+              columns,
+            })
+          : restored;
         const inWasm = usageAt(wasm, piece, usage);
-        const quantized = new wasm.kernels.QuantizedPiece(pieceAt(weights, piece), inWasm, step);
+        const quantized = new wasm.kernels.QuantizedPiece(weights, inWasm, step, restored);
         usage.feedback?.carried?.errors.set(
           new Float32Array(wasm.heap.buffer, inWasm.errors.data, inWasm.errors.count),
         );
@@ -142,9 +155,8 @@ export class Codes {
     );
   }
 
-  /** Writes the weights that the codes stand for. */
-  restoreTo(out: Address): Distortion {
-    return this.#piece.restoreTo(out, this.piece.size);
+  get distortion(): Distortion {
+    return this.#piece.distortion();
   }
 
   /** The block that stores them. */
@@ -155,14 +167,6 @@ export class Codes {
   /** The block that makes them from the base's weights. Empty if there is none. */
   codeChange(restored: Address, base: Address): Uint8Array {
     return this.wasm.output(this.#piece.codeChange(pieceAt(restored, this.piece), base)).slice();
-  }
-
-  /** For codes that fit 8 bits. Returns their step. */
-  copyTo(out: Int8Array): number {
-    const address = this.wasm.allocate(out.length);
-    const step = this.#piece.copyAsBytes(address);
-    bytesOf(out).set(this.wasm.view(address, out.length));
-    return step;
   }
 }
 
@@ -182,9 +186,8 @@ export function assembleFrame(
   restored: { address: Address; size: number },
   pieces: readonly Piece[],
   blocks: ReadonlyMap<number, Uint8Array>,
-  version: number,
 ): { frame: Uint8Array; storedBytes: Float64Array } {
-  const encoder = wasm.own(new wasm.kernels.FrameEncoder(restored.address, restored.size, version));
+  const encoder = wasm.own(new wasm.kernels.FrameEncoder(restored.address, restored.size));
   for (const [i, { size, element, columns = 0, fields = [] }] of pieces.entries()) {
     const block = blocks.get(i);
     const packedFields = fields.reduceRight((packed, field) => packed * 256 + field, 0);

@@ -1,7 +1,6 @@
 // The kernels that gather a layer's statistics, and that draw conclusions from them.
 import { bytesOf } from '../base/bytes.js';
-import type { Piece, Usage } from './elements.js';
-import { arrayAt, countOf, pieceAt, usageAt } from './encoder.js';
+import { arrayAt, pieceAt } from './encoder.js';
 import { type Wasm, withWasm } from './wasm.js';
 
 type ArrayAt = ReturnType<typeof arrayAt>;
@@ -23,8 +22,11 @@ function changing(
 export const addCovariance = (rows: Float32Array, inputs: number, sums: Float32Array) =>
   changing([sums], (wasm, copy) => wasm.kernels.addCovariance(arrayAt(wasm, rows), inputs, copy));
 
-export const finishCovariance = (sums: Float32Array, inputs: number, count: number) =>
-  changing([sums], (wasm, copy) => wasm.kernels.finishCovariance(copy, inputs, 1 / count));
+export const lowerHalfOf = (matrix: Float32Array, inputs: number, scale: number) =>
+  withWasm((wasm) => wasm.kernels.lowerHalfOf(matrix, inputs, scale));
+
+export const fromLowerHalf = (half: Float32Array, inputs: number) =>
+  withWasm((wasm) => wasm.kernels.fromLowerHalf(half, inputs));
 
 /** How far a covariance is believed: its correlations by `trust`, and no variance below `floor`. */
 export interface Caution {
@@ -32,29 +34,29 @@ export interface Caution {
   floor: number;
 }
 
-/** The shares for error feedback, and what each input's error costs with them. */
+/** The couplings for error feedback, and what each input's error costs with them. */
 export function factorCovariance(
   covariance: Float32Array,
   inputs: number,
   { trust, floor }: Caution,
 ) {
-  const [shares, costs] = [covariance.slice(), new Float32Array(inputs)];
-  changing([shares, costs], (wasm, sharesAt, costsAt) => {
-    wasm.kernels.shrinkCovariance(sharesAt, inputs, trust, floor);
-    wasm.kernels.factorCovariance(sharesAt, costsAt);
+  const [couplings, costs] = [covariance.slice(), new Float32Array(inputs)];
+  changing([couplings, costs], (wasm, couplingsAt, costsAt) => {
+    wasm.kernels.shrinkCovariance(couplingsAt, inputs, trust, floor);
+    wasm.kernels.factorCovariance(couplingsAt, costsAt);
   });
-  return { shares, costs };
+  return { couplings, costs };
 }
 
 /** What each input's error costs on these rows. */
 export function measureCosts(
   rows: Float32Array,
   inputs: number,
-  shares?: Float32Array,
+  couplings?: Float32Array,
 ): Float32Array {
   const costs = new Float32Array(inputs);
   changing([costs], (wasm, costsAt) =>
-    wasm.kernels.measureCosts(arrayAt(wasm, shares), arrayAt(wasm, rows), costsAt),
+    wasm.kernels.measureCosts(arrayAt(wasm, couplings), arrayAt(wasm, rows), costsAt),
   );
   return costs;
 }
@@ -110,45 +112,3 @@ export const errorInBytes = (rows: Float32Array, factors: Float32Array, sizes: F
   withWasm((wasm) =>
     wasm.kernels.errorInBytes(arrayAt(wasm, rows), arrayAt(wasm, factors), arrayAt(wasm, sizes)),
   );
-
-const UNIT_FACTOR = 128;
-
-/** The shifts that lines of this length and these sizes get where nothing else is known. */
-export const shiftsForSizes = (sizes: Float32Array, length: number, areOutputs: boolean) =>
-  withWasm((wasm) => {
-    const codes = wasm.allocate(sizes.length);
-    const energies = Float64Array.from(sizes, (size) => size * size);
-    wasm.kernels.fitFactors(arrayAt(wasm, energies), length, areOutputs, codes);
-    return Int8Array.from(wasm.view(codes, sizes.length), (code) => code - UNIT_FACTOR);
-  });
-
-/** As in src/analyse/lines.h. */
-export type LineSizes = Record<
-  'rowSizes' | 'rowPeaks' | 'columnSizes' | 'columnPeaks' | 'columnSums',
-  Float32Array
->;
-
-/** Adds a piece that starts at `firstRow` to `sizes`. */
-export function measureLines(
-  bytes: Uint8Array,
-  piece: Piece,
-  usage: Usage,
-  firstRow: number,
-  sizes: LineSizes,
-): void {
-  const end = firstRow + countOf(piece) / sizes.columnSizes.length;
-  const ofRows = [sizes.rowSizes, sizes.rowPeaks].map((all) => all.subarray(firstRow, end));
-  changing(
-    [...ofRows, sizes.columnSizes, sizes.columnPeaks, sizes.columnSums],
-    (wasm, a, b, c, d, e) =>
-      wasm.kernels.measureLines(
-        pieceAt(wasm.put(bytes), piece),
-        usageAt(wasm, piece, usage),
-        a,
-        b,
-        c,
-        d,
-        e,
-      ),
-  );
-}

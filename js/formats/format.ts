@@ -49,6 +49,12 @@ export interface TensorEntry {
   outputAxis?: number;
   /** Set where a kernel's taps do not lie together, and `outputAxis` is certain. */
   hasChannelsLast?: boolean;
+  /** Set where a norm gives each of its layer's outputs the same size. */
+  isNormalised?: boolean;
+  /** The name of the vector that a norm multiplies its layer's inputs by. */
+  inputGain?: string;
+  /** Set for int8 weights that must stay within ±127. */
+  isSymmetric?: boolean;
   /** Such as `Conv:1`: the operators that read the tensor, and at which input. */
   uses?: string[];
 }

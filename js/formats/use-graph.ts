@@ -2,16 +2,27 @@
 import { append } from '../base/collections.js';
 import type { TensorEntry } from './format.js';
 
-/**
- * What an operator does with an input: multiplies by it, with its output channels along `axis`
- * (negative from the end); hands it on to `outputs`, whose `axes` may be known; or anything else.
- */
-export type Role = { axis: number } | { outputs: string[]; axes?: 'kept' | 'reversed' } | undefined;
+/** An operator multiplies by the input, with its output channels along `axis`: negative from the end. */
+export interface WeightRole {
+  axis: number;
+  /** The value that the layer gives. */
+  result?: string;
+}
+
+/** An operator hands the input on to `outputs`, whose `axes` may be known. */
+export interface PassingRole {
+  outputs: string[];
+  axes?: 'kept' | 'reversed';
+}
+
+/** Undefined for any other use. */
+export type Role = WeightRole | PassingRole | undefined;
 
 interface Verdict {
   /** Undefined where nothing uses the value. */
   isWeight?: boolean;
-  axis?: number;
+  /** The first whose axis is known, with that axis as the value has it. */
+  layer?: WeightRole;
 }
 
 // Longer chains of reshapes and slices, or cycles, count as some other use.
@@ -28,12 +39,16 @@ export class UseGraph {
 
   /** A weight is used as one, and as nothing else. */
   describe(value: string, rank: number): Pick<TensorEntry, 'isWeight' | 'outputAxis' | 'uses'> {
-    const { isWeight = false, axis = 0 } = this.#judge(value, 0);
+    const { isWeight = false, layer: { axis } = { axis: 0 } } = this.#judge(value, 0);
     return {
       isWeight,
       outputAxis: Math.max(0, axis < 0 ? rank + axis : axis),
       uses: this.labelsOf(value),
     };
+  }
+
+  layerOf(value: string): WeightRole | undefined {
+    return this.#judge(value, 0).layer;
   }
 
   labelsOf(value: string): string[] {
@@ -46,18 +61,25 @@ export class UseGraph {
     const verdict: Verdict = {};
     this.#verdicts.set(value, { isWeight: false });
     for (const { role } of this.#uses.get(value) ?? []) {
-      const handedOn = role && 'outputs' in role;
-      const found: Verdict[] = handedOn
-        ? role.outputs.map((output) => this.#judge(output, depth + 1))
-        : [{ isWeight: role !== undefined }];
-      for (const { isWeight } of found)
+      const found =
+        role && 'outputs' in role
+          ? this.#handedOn(role, depth)
+          : [{ isWeight: role !== undefined, layer: role }];
+      for (const { isWeight, layer } of found) {
         if (isWeight !== undefined) verdict.isWeight = isWeight && (verdict.isWeight ?? true);
-      const axis = handedOn ? found.find((one) => one.axis !== undefined)?.axis : role?.axis;
-      // Past a reshape, the axis would be another tensor's.
-      if (axis !== undefined && (!handedOn || role.axes))
-        verdict.axis ??= handedOn && role.axes === 'reversed' ? -1 - axis : axis;
+        verdict.layer ??= layer;
+      }
     }
     this.#verdicts.set(value, verdict);
     return verdict;
+  }
+
+  #handedOn({ outputs, axes }: PassingRole, depth: number): Verdict[] {
+    return outputs.map((output) => {
+      const { isWeight, layer } = this.#judge(output, depth + 1);
+      // Past a reshape, the axis would be another tensor's.
+      if (!layer || !axes) return { isWeight };
+      return { isWeight, layer: axes === 'reversed' ? { ...layer, axis: -1 - layer.axis } : layer };
+    });
   }
 }

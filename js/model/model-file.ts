@@ -21,6 +21,8 @@ export interface Outcome {
   readonly floatBecause?: string;
   /** Set where statistics guided its rounding. */
   readonly calibrated?: boolean;
+  /** Of the original's bytes, where it was quantized. */
+  readonly hash?: string;
 }
 
 /** What is known about the tensors in one file. A .tpz keeps this in its index. */

@@ -4,7 +4,7 @@ import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { encodeModel } from '../encoder/encode-model.js';
 import type { CompressOptions } from '../encoder/options.js';
 import { drain, START_OVER } from '../encoder/passes.js';
-import { read } from '../encoder/read.js';
+import { read } from '../encoder/read/read.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { asSource } from '../io/input.js';
 import type { ModelInfo } from '../model/describe.js';

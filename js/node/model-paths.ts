@@ -34,7 +34,7 @@ function statOfEntry(path: string) {
 }
 
 /** Follows links, as a Hugging Face cache is made of them, but never into a folder it is inside. */
-function* filesIn(
+export function* filesIn(
   folder: string,
   prefix: string,
   above: string[],

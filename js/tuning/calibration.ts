@@ -1,11 +1,14 @@
 // Calibration from end to end: gather what the layers get, then probe what their errors do.
+
 import { sum } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
 import { analyse } from '../encoder/analyse/analyse.js';
+import { FREE } from '../encoder/analyse/constraints.js';
 import { FEWEST_VALUES } from '../encoder/analyse/reasons.js';
 import type { WeightStatistics } from '../encoder/analyse/statistics.js';
-import { read } from '../encoder/read.js';
-import { rewrite } from '../encoder/rewrite/rewrite.js';
+import { frameBytesFor } from '../encoder/pieces/treatment.js';
+import { read } from '../encoder/read/read.js';
+import { rewrite } from '../encoder/read/rewrite.js';
 import { inputsOf } from '../model/inputs.js';
 import type { ModelFile } from '../model/model-file.js';
 import type { ModelTensor } from '../model/tensors.js';
@@ -95,18 +98,27 @@ export async function calibrateLoaded(
   const known = new Map<ModelTensor, WeightStatistics>();
   const analysis = await analyse(
     await rewrite(files),
-    { signal: options.signal, threads: options.threads, advance() {} },
     {
-      async of(tensors) {
-        for (const tensor of tensors)
-          if (sizeOfShape(tensor.entry.shape) >= FEWEST_VALUES)
-            known.set(tensor, gathered.get(tensor.name) ?? {});
-        // With fine steps for the very rows that the samples meet, a probe would miss what the others do.
-        return new Map(
-          [...known].map(([tensor, statistics]) => [tensor, { ...statistics, lookups: undefined }]),
-        );
+      budget: {},
+      keep: [],
+      frameBytes: frameBytesFor(),
+      constraintsOf: () => FREE,
+      statistics: {
+        async of(tensors) {
+          for (const tensor of tensors)
+            if (sizeOfShape(tensor.entry.shape) >= FEWEST_VALUES)
+              known.set(tensor, gathered.get(tensor.name) ?? {});
+          // With fine steps for the very rows that the samples meet, a probe would miss what the others do.
+          return new Map(
+            [...known].map(([tensor, statistics]) => [
+              tensor,
+              { ...statistics, lookups: undefined },
+            ]),
+          );
+        },
       },
     },
+    options,
   );
   const sensitivities = await probe(analysis, probeRuns, {
     ...options,

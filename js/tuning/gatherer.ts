@@ -1,7 +1,8 @@
 // Adds up what one weight meets, in memory that does not grow with the samples.
+
 import { invalid } from '../base/errors.js';
 import { MOST_CORRELATED_INPUTS, type WeightStatistics } from '../encoder/analyse/statistics.js';
-import { addCovariance, finishCovariance, measureCosts } from '../engine/statistics.js';
+import { addCovariance, fromLowerHalf, lowerHalfOf, measureCosts } from '../engine/statistics.js';
 import { inputsOfLayer, type LayerInput } from './layer-inputs.js';
 
 // The sums go through wasm once for so many rows.
@@ -86,7 +87,8 @@ export class Gatherer {
     const always = { outputAxis: this.#outputAxis, lookups: this.#lookups };
     if (!this.#products || this.#count === 0) return always;
     const { sums } = this.#products;
-    if (sums.length > this.#inputs) finishCovariance(sums, this.#inputs, this.#count);
+    if (sums.length > this.#inputs)
+      sums.set(fromLowerHalf(lowerHalfOf(sums, this.#inputs, 1 / this.#count), this.#inputs));
     else sums.set(sums.map((total) => total / this.#count));
     const heldOut = this.#products.heldOut.take();
     if (!sums.every(Number.isFinite) || !heldOut.every(Number.isFinite))

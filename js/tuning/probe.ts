@@ -5,12 +5,11 @@ import type { Files } from '../base/options.js';
 import type { Analysis, Weight } from '../encoder/analyse/analysis.js';
 import type { Shaping } from '../encoder/analyse/shaping.js';
 import type { WeightStatistics } from '../encoder/analyse/statistics.js';
-import { treatmentsOf } from '../encoder/analyse/treatments.js';
-import { readPieces } from '../encoder/cut.js';
-import { factorOf, harmOf, meanOf, medianOf } from '../encoder/octaves.js';
-import { BudgetSearch } from '../encoder/plan/budget.js';
-import { sharesOf } from '../encoder/plan/shares.js';
-import { restoredFrame } from '../encoder/restore.js';
+import { treatmentOf } from '../encoder/analyse/treatments.js';
+import { readPieces } from '../encoder/pieces/pieces.js';
+import { stepsAtBits } from '../encoder/plan/budget.js';
+import { restoredFrame } from '../encoder/quantize/restore.js';
+import { factorsOf, harmOf, meanOf, quantileOf } from '../engine/lines.js';
 import { differenceOf } from '../engine/values.js';
 import { readStored } from '../model/read-tensor.js';
 import type { ModelTensor } from '../model/tensors.js';
@@ -86,14 +85,14 @@ function trialsOf(
   const isLayer = known.some(({ covariance }) => covariance);
   const mayHalve = isAlone && isLayer && !lookups;
   const { outputSizes, outputShifts, noise, inputShifts } = shaping;
-  const middle = medianOf(outputSizes);
+  const middle = quantileOf(outputSizes, 0.5);
   const isLarge = Array.from(outputSizes, (size) => size >= middle);
   const sizeOf = (wanted: boolean) => meanOf(outputSizes.filter((_, i) => isLarge[i] === wanted));
   const halves =
     mayHalve && sizeOf(true) > UNEVEN_OUTPUTS * sizeOf(false)
       ? [isLarge, isLarge.map((large) => !large)]
       : [isLarge.map(() => true)];
-  const squares = Float32Array.from(outputShifts, (shift) => factorOf(shift) ** 2);
+  const squares = factorsOf(outputShifts).map((factor) => factor * factor);
   // A table's rows count as often as they are looked up.
   const use =
     lookups && !isLayer ? harmOf(lookups, outputShifts) / meanOf(lookups) / meanOf(squares) : 1;
@@ -112,7 +111,7 @@ function sensitivityFrom(
   measured: { outputs: boolean[]; perError: number }[],
 ): Float32Array {
   if (measured.length === 1) return Float32Array.of(measured[0].perError);
-  const squares = Float32Array.from(outputShifts, (shift) => factorOf(shift) ** 2);
+  const squares = factorsOf(outputShifts).map((factor) => factor * factor);
   const harms = measured.map(
     ({ outputs, perError }) => perError * meanOf(squares.filter((_, i) => outputs[i])),
   );
@@ -123,11 +122,10 @@ function sensitivityFrom(
 }
 
 async function quantizedBytes(weight: Weight, tensor: ModelTensor, step: number) {
-  const treatment = new Map(treatmentsOf(weight, step)).get(tensor.regions[0].region);
+  const treatment = treatmentOf(weight, tensor, step);
   const bytes = await readStored(tensor);
-  if (!treatment) throw new Error('a weight has no treatment');
-  for await (const { piece, start, bytes: exact } of readPieces(tensor, treatment))
-    bytes.set(restoredFrame(exact, [piece]), start);
+  for await (const { piece, bytes: exact } of readPieces(tensor, treatment))
+    bytes.set(restoredFrame(exact, [piece]), piece.start);
   return {
     bytes,
     columns: treatment.columns,
@@ -175,7 +173,7 @@ export async function probe(
       return all;
     });
   const expected = await results();
-  const { steps } = new BudgetSearch(analysis, sharesOf(analysis.weights), { bits: PROBE_BITS });
+  const steps = stepsAtBits(PROBE_BITS, analysis);
   const stepOf = (weight: Weight) => Math.min(COARSEST_PROBE, steps.get(weight) ?? 0);
   const groups = groupsOf([...steps.keys()].filter(({ shaping }) => shaping));
 

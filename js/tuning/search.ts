@@ -1,7 +1,8 @@
 // Finds the coarsest steps that keep an error, in few trials: each takes a run of the model.
-import { fromOctaves, log2 } from '../encoder/octaves.js';
+
 import { worthwhile } from '../encoder/plan/sizes.js';
 import { rangeOf, type Steps, scaled } from '../encoder/plan/steps.js';
+import { fromOctaves, log2 } from '../engine/lines.js';
 
 export const MOST_TRIALS = 10;
 // An error this near the limit leaves about a twentieth of a bit to gain.

@@ -2,14 +2,14 @@
 
 import { sum } from '../base/bytes.js';
 import type { Weight } from '../encoder/analyse/analysis.js';
-import { believable } from '../encoder/plan/shares.js';
+import { believable } from '../encoder/plan/proportions.js';
 import { type Steps, scaled } from '../encoder/plan/steps.js';
 
 const MOST_GROUPS = 96;
 // Probes stay where the error still grows smoothly with the step.
 const COARSEST_PROBE = 0.5;
 
-/** Past the limit, the largest stay alone and the rest share groups with their neighbours. */
+/** Past the limit, the largest stay alone and the rest proportion groups with their neighbours. */
 export function groupsOf(weights: Weight[]): Weight[][] {
   const groups = weights.map((weight) => [weight]);
   if (groups.length <= MOST_GROUPS) return groups;
@@ -28,7 +28,7 @@ export function groupsOf(weights: Weight[]): Weight[][] {
  * Squared errors add up and grow with the square of the step, while a halved step costs each weight
  * a bit. So at the best steps, every group adds the same error for each of its weights.
  */
-export async function measureShares(
+export async function measureProportions(
   groups: Weight[][],
   start: Steps,
   errorOf: (steps: Steps) => Promise<number>,
@@ -48,10 +48,10 @@ export async function measureShares(
   }
   const felt = rates.filter((rate) => rate > 0 && rate < Infinity).sort((a, b) => a - b);
   const typical = felt[felt.length >> 1];
-  const shares = new Map<Weight, number>();
+  const proportions = new Map<Weight, number>();
   for (const [i, group] of groups.entries()) {
     const factor = typical ? believable(Math.sqrt(typical / rates[i])) : 1;
-    for (const weight of group) shares.set(weight, factor * Number(probe.get(weight)));
+    for (const weight of group) proportions.set(weight, factor * Number(probe.get(weight)));
   }
-  return shares;
+  return proportions;
 }

@@ -22,10 +22,21 @@ void addCovariance(std::span<const float> rows, size_t inputs, std::span<float> 
   }
 }
 
-void finishCovariance(std::span<float> sums, size_t inputs, float scale) {
+std::vector<float> lowerHalfOf(const std::vector<float>& matrix, size_t inputs, float scale) {
+  std::vector<float> half;
+  half.reserve(inputs * (inputs + 1) / 2);
   for (size_t i = 0; i < inputs; ++i) {
-    for (size_t k = 0; k <= i; ++k) sums[k * inputs + i] = sums[i * inputs + k] *= scale;
+    for (size_t k = 0; k <= i; ++k) half.push_back(matrix[i * inputs + k] * scale);
   }
+  return half;
+}
+
+std::vector<float> fromLowerHalf(const std::vector<float>& half, size_t inputs) {
+  std::vector<float> matrix(inputs * inputs);
+  for (size_t i = 0, at = 0; i < inputs; ++i) {
+    for (size_t k = 0; k <= i; ++k) matrix[k * inputs + i] = matrix[i * inputs + k] = half[at++];
+  }
+  return matrix;
 }
 
 void shrinkCovariance(std::span<float> covariance, size_t inputs, float trust, float floor) {

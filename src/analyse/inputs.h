@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "quantize/matrix.h"
 
@@ -10,8 +11,9 @@ namespace tensorpress {
 // Adds the products of each row's values to the lower half of `sums`.
 void addCovariance(std::span<const float> rows, size_t inputs, std::span<float> sums);
 
-// Scales the lower half, and fills the upper one from it.
-void finishCovariance(std::span<float> sums, size_t inputs, float scale);
+// A symmetric matrix's rows, each up to the diagonal and times `scale`; and the matrix again.
+std::vector<float> lowerHalfOf(const std::vector<float>& matrix, size_t inputs, float scale);
+std::vector<float> fromLowerHalf(const std::vector<float>& half, size_t inputs);
 
 // Trusts the correlations only by `trust`, and adds `floor` to each variance.
 void shrinkCovariance(std::span<float> covariance, size_t inputs, float trust, float floor);

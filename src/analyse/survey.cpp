@@ -7,6 +7,7 @@
 #include "code/probe.h"
 #include "quantize/lanes.h"
 #include "quantize/predict.h"
+#include "quantize/rounding.h"
 
 namespace tensorpress {
 namespace {
@@ -75,6 +76,22 @@ double bitsPerValue(std::span<const float> sample, float step) {
   return entropyOf(counts) + (excessBits + bias) / static_cast<double>(sample.size());
 }
 
+std::vector<float> peaksOfOutputs(const Matrix& matrix, bool outputsAreColumns) {
+  std::vector<float> peaks(outputsAreColumns ? matrix.columns() : matrix.rows());
+  for (size_t r = 0; r < matrix.rows(); ++r) {
+    const std::span<const float> row = matrix.row(r);
+    if (outputsAreColumns) {
+      float* __restrict const ofColumns = peaks.data();
+      for (size_t c = 0; c < row.size(); ++c) ofColumns[c] = std::max(ofColumns[c], std::abs(row[c]));
+      continue;
+    }
+    Vec peak = wasm_f32x4_splat(0);
+    forEachFour(row, [&](Vec four, size_t) { peak = wasm_f32x4_pmax(peak, wasm_f32x4_abs(four)); });
+    peaks[r] = std::ranges::max(lanesOf<float>(peak));
+  }
+  return peaks;
+}
+
 double bytesOf(Bytes codes) {
   return codes.empty() ? 0 : entropyOf(countBytes(codes)) * static_cast<double>(codes.size()) / 8;
 }
@@ -89,7 +106,6 @@ Survey surveyPiece(Bytes data, Elements elements, const Usage& usage, bool measu
   const ValueSample values = sampleValues(data, elements.width());
   const bool repeats = 2 * values.distinct < values.size ||
                        8 * values.commonestCount > values.size || repeatedShare(data) > 0.25;
-  elements.version = 2;
   if (measuresExact || repeats || survey.finding != Finding::Ordinary) {
     Writer exact;
     encodeElements(data, elements, exact);
@@ -100,14 +116,17 @@ Survey surveyPiece(Bytes data, Elements elements, const Usage& usage, bool measu
 
   survey.bytes.fill(kBytesPerBlock);
   if (survey.finding == Finding::NotFinite) return survey;
-  const Fit fit = fitMatrix(matrix, usage);
+  matrix.subtractFromRows(usage.offsets);
+  const Fit fit = fitMatrix(matrix, elements.type, usage);
   const bool hasClasses = matrix.size() >= kFewestForTrellis && !fit.rowsFollowEachOther;
-  survey.version = hasClasses || elements.isByte() ? 2 : 1;
   if (fit.spread == 0) return survey;
   const Matrix rest = normalised(matrix, fit);
   const bool isOnTrellis = suitsTrellis(matrix, fit);
+  survey.suitsTrellis =
+      isOnTrellis && (usage.outputsAreColumns ? matrix.columns() : matrix.rows()) >= kShortestChain;
+  if (usage.spread > 0) survey.peaks = peaksOfOutputs(rest, usage.outputsAreColumns);
   double sideBytes = bytesOf(fit.rows) + bytesOf(fit.columns);
-  if (isOnTrellis && suitsPrediction(matrix, fit)) {
+  if (isOnTrellis && usage.mayPredict && suitsPrediction(matrix, fit)) {
     const Prediction prediction = takePrediction(rest, kUsualStep * kUsualStep / 12);
     sideBytes += bytesOf(prediction.rows) + bytesOf(prediction.columns);
   }

@@ -15,7 +15,7 @@ Finding examine(const Matrix& matrix, Element type);
 bool looksComputed(const Matrix& matrix, Element type);
 
 // Sizes are predicted for relative steps from 4 down, two to an octave. As in
-// js/encoder/plan/sizes.ts.
+// js/engine/encoder.ts.
 constexpr size_t kRungs = 14;
 constexpr float stepOfRung(size_t rung) { return factorOf(kUnitFactor + 8 - 2 * rung); }
 
@@ -23,7 +23,9 @@ struct Survey {
   Finding finding = Finding::Ordinary;
   double exactBytes = 0;               // 0 where it was not measured
   std::array<double, kRungs> bytes{};  // at each rung
-  uint8_t version = 1;                 // of the format, for the codec that it will get
+  bool suitsTrellis = false;
+  // Each output's largest value, over its factors and the spread. Only where the spread is given.
+  std::vector<float> peaks;
 };
 
 // Exact coding is tried if asked for, and where values repeat so that it may beat a grid.

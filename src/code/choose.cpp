@@ -91,7 +91,7 @@ void encodeSmallIntegers(Bytes data, Elements elements, Writer& out) {
   constexpr size_t kUsualRow = 256;
   constexpr double kWorthwhile = 0.997;
   constexpr double kPlainBits = 4.5;
-  if (elements.version < 2 || data.size() < kFewestForClasses) return encodeSymbols(data, out);
+  if (data.size() < kFewestForClasses) return encodeSymbols(data, out);
   const bool hasRows = elements.columns > 1 && elements.columns <= data.size();
   const size_t columns = hasRows ? elements.columns : kUsualRow;
   // Without a dominant symbol or repeats, a Huffman block's size is known without writing it.
@@ -100,6 +100,7 @@ void encodeSmallIntegers(Bytes data, Elements elements, Writer& out) {
   if (!isPlain) encodeSymbols(data, rival);
   const size_t rivalBytes = isPlain ? huffmanBytesOf(data) : rival.size();
   const size_t start = out.size();
+  // A model that was restored to int8 may be compressed again, and its codes still follow the trellis.
   if (const std::optional<Codes> codes = codesOnTrellis(data, elements)) {
     encodeTrellis(*codes, out);
   } else if (!encodeClasses(data, columns, false, kWorthwhile * static_cast<double>(rivalBytes),

@@ -26,7 +26,6 @@ struct Elements {
   Element type = Element::Plain;
   size_t columns = 0;   // elements in a row; 0 where there are no rows
   uint64_t fields = 0;  // a record's field sizes, one to a byte, the first lowest
-  uint8_t version = 1;  // of the format, which bounds the choice of codecs
 
   [[nodiscard]] size_t width() const;
   [[nodiscard]] bool isFloat() const {

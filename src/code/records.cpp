@@ -31,7 +31,7 @@ void encodeRecords(Bytes data, Elements elements, Writer& out) {
     out.varint(size);
     encodeElements(
         field,
-        {size == 2 ? Element::Float16 : Element::Int8, size == 2 ? 0 : size, 0, elements.version},
+        {size == 2 ? Element::Float16 : Element::Int8, size == 2 ? 0 : size},
         out);
     start += size;
   }

@@ -76,7 +76,6 @@ void FrameEncoder::addSegment(Bytes bytes, size_t group) {
 }
 
 size_t FrameEncoder::newGroup(Elements elements) {
-  elements.version = version_;
   groups_.push_back({.elements = elements});
   return groups_.size() - 1;
 }

@@ -14,7 +14,7 @@ constexpr size_t kLargestFrame = size_t{2} << 20;
 class FrameEncoder {
  public:
   // `data` is what the frame will restore. It is not read before its piece is added.
-  FrameEncoder(Bytes data, uint8_t version) : data_(data), version_(version) {}
+  explicit FrameEncoder(Bytes data) : data_(data) {}
 
   Status addExact(size_t size, Elements elements);
   // For a piece that has its block already.
@@ -47,7 +47,6 @@ class FrameEncoder {
   void writeGroup(const Group& group, Writer& out);
 
   Bytes data_;
-  uint8_t version_;
   size_t covered_ = 0;
   std::vector<double> storedBytes_;
   std::vector<Group> groups_;

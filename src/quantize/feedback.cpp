@@ -45,7 +45,7 @@ void factorCovariance(std::span<float> covariance, std::span<float> costs) {
   }
 }
 
-std::vector<float> sharesOfKernel(size_t taps) {
+std::vector<float> couplingsOfKernel(size_t taps) {
   auto side = static_cast<size_t>(std::sqrt(static_cast<double>(taps)));
   if (side * side != taps) side = taps;
   const auto distance = [](size_t a, size_t b) { return std::max(a, b) - std::min(a, b); };
@@ -62,14 +62,14 @@ std::vector<float> sharesOfKernel(size_t taps) {
 }
 
 // An input's rounding error meets only what the later inputs do not predict of it.
-void measureCosts(std::span<const float> shares, std::span<float> rows, std::span<float> costs) {
+void measureCosts(std::span<const float> couplings, std::span<float> rows, std::span<float> costs) {
   const size_t n = costs.size();
   for (size_t i = n; i-- > 0;) {
     double total = 0;
     for (size_t at = 0; at < rows.size(); at += n) {
       const float rest = rows[at + i];
       total += double{rest} * rest;
-      if (!shares.empty()) addScaled(-rest, shares.subspan(i * n, i), &rows[at]);
+      if (!couplings.empty()) addScaled(-rest, couplings.subspan(i * n, i), &rows[at]);
     }
     costs[i] =
         static_cast<float>(total * static_cast<double>(n) / static_cast<double>(rows.size()));

@@ -7,27 +7,27 @@
 
 namespace tensorpress {
 
-// Turns the mean products of a layer's inputs into its shares: row `i` then says how much of each
+// Turns the mean products of a layer's inputs into its couplings: row `i` then says how much of each
 // earlier input's error input `i` takes on. `costs` gets what a squared error at each input costs,
 // once the later ones have made up for it. Only the lower half is read or written.
 void factorCovariance(std::span<float> covariance, std::span<float> costs);
 
-// The shares for the taps of a square kernel, which see neighbouring pixels.
-std::vector<float> sharesOfKernel(size_t taps);
+// The couplings for the taps of a square kernel, which see neighbouring pixels.
+std::vector<float> couplingsOfKernel(size_t taps);
 
-// What the errors really cost on other `rows` of inputs, which it uses up. Without shares, those of
+// What the errors really cost on other `rows` of inputs, which it uses up. Without couplings, those of
 // plain rounding.
-void measureCosts(std::span<const float> shares, std::span<float> rows, std::span<float> costs);
+void measureCosts(std::span<const float> couplings, std::span<float> rows, std::span<float> costs);
 
 struct Feedback {
   size_t inputs = 0;  // 0 for none. It starts anew after the last
-  const float* shares = nullptr;
+  const float* couplings = nullptr;
   // For each input, the errors of all outputs. A piece of some of the inputs needs those of the
   // earlier ones.
   std::span<float> errors;
   size_t firstInput = 0;
 
-  [[nodiscard]] const float* sharesOf(size_t input) const { return shares + input * inputs; }
+  [[nodiscard]] const float* couplingsOf(size_t input) const { return couplings + input * inputs; }
 };
 
 }  // namespace tensorpress

@@ -1,9 +1,9 @@
-// Chooses the factors for a piece of a tensor, from that piece alone.
+#include "quantize/fit.h"
+
 #include <cmath>
 
 #include "base/logarithm.h"
 #include "quantize/lanes.h"
-#include "quantize/quantize.h"
 
 namespace tensorpress {
 namespace {
@@ -75,7 +75,9 @@ RowSize measureRow(std::span<const float> row) {
 
 struct ColumnSizes {
   std::vector<double> energies;
-  std::vector<double> variances;  // times the number of rows
+  // About each column's mean, where there are rows enough to tell it. A column that hardly varies
+  // is often one that meets huge inputs.
+  std::vector<double> varying;
 };
 
 // Of the values over their row's factor.
@@ -97,11 +99,94 @@ ColumnSizes measureColumns(const Matrix& matrix, std::span<const RowSize> rows, 
   }
   ColumnSizes sizes;
   for (size_t c = 0; c < matrix.columns(); ++c) {
-    const double ofMean = double{sums[c]} * sums[c] / static_cast<double>(rows.size());
+    const double ofMean = rows.size() < kRowsForVariance
+                              ? 0
+                              : double{sums[c]} * sums[c] / static_cast<double>(rows.size());
     sizes.energies.push_back(squares[c] * unit * unit);
-    sizes.variances.push_back(std::max(0.0, squares[c] - ofMean) * unit * unit);
+    sizes.varying.push_back(std::max(0.0, squares[c] - ofMean) * unit * unit);
   }
   return sizes;
+}
+
+enum class Lines : uint8_t { Inputs, Outputs, EqualOutputs };
+
+// Near the typical line, a step follows the square root of the spread: a small line matters less
+// than a large one, though not in proportion. Further out it follows the spread itself, so that no
+// line is more than a bit better or worse off than the others. All factors are 1 unless they pay
+// for their own bytes.
+std::vector<uint8_t> fitFactors(std::span<const double> energies, size_t length, Lines kind) {
+  constexpr double kBitsPerFactor = 3;
+  const double floor = kind == Lines::Inputs ? kInputFloor : kOutputFloor;
+  const double mostBitsOff = kind == Lines::EqualOutputs ? 0 : 1;
+  const auto lines = static_cast<double>(energies.size());
+  double mean = 0;
+  for (const double energy : energies) mean += energy / lines;
+  std::vector<uint8_t> codes(energies.size(), kUnitFactor);
+  if (mean == 0) return codes;
+  const auto octaves = [&](size_t i) {
+    return energies[i] == 0 ? 0 : portableLog2(std::max(energies[i] / mean, floor)) / 2;
+  };
+  double typical = 0;
+  double variance = 0;
+  for (size_t i = 0; i < codes.size(); ++i) {
+    typical += octaves(i) / lines;
+    variance += octaves(i) * octaves(i) / lines;
+  }
+  // Chance alone gives a variance near 1 / length, and each unit of the rest costs 0.7 bit a
+  // weight.
+  if (0.7 * (variance * static_cast<double>(length) - 1.5) < kBitsPerFactor) return codes;
+  for (size_t i = 0; i < codes.size(); ++i) {
+    const double followed =
+        octaves(i) - std::clamp((octaves(i) - typical) / 2, -mostBitsOff, mostBitsOff);
+    codes[i] = static_cast<int>(std::floor(4 * followed + kUnitFactor + 0.5));
+  }
+  return codes;
+}
+
+// Rows get the floor of outputs even as inputs: a faint one often meets huge values.
+std::vector<uint8_t> fitRows(std::span<const double> energies, size_t columns, const Usage& usage) {
+  const bool areEqual = usage.outputsAreEqual && !usage.outputsAreColumns;
+  return fitFactors(energies, columns, areEqual ? Lines::EqualOutputs : Lines::Outputs);
+}
+
+std::vector<uint8_t> fitColumns(std::span<const double> energies, size_t rows, const Usage& usage) {
+  if (rows <= 2) return std::vector(energies.size(), kUnitFactor);
+  if (usage.outputsAreEqual && usage.outputsAreColumns)
+    return fitFactors(energies, rows, Lines::EqualOutputs);
+  // With few rows it may be a depthwise kernel, with a column for each channel.
+  const bool areOutputs = usage.outputsAreColumns || rows < kRowsForVariance;
+  return fitFactors(energies, rows, areOutputs ? Lines::Outputs : Lines::Inputs);
+}
+
+std::vector<RowSize> measureRows(const Matrix& matrix) {
+  std::vector<RowSize> rows(matrix.rows());
+  for (size_t r = 0; r < rows.size(); ++r) rows[r] = measureRow(matrix.row(r));
+  return rows;
+}
+
+std::vector<double> energiesOf(std::span<const RowSize> rows) {
+  std::vector<double> energies(rows.size());
+  std::ranges::transform(rows, energies.begin(), &RowSize::energy);
+  return energies;
+}
+
+void addMagnitudes(std::span<const float> row, float limit, LineSizes& sizes) {
+  Vec total = wasm_f32x4_splat(0);
+  forEachFour(row, [&](Vec four, size_t) {
+    total = wasm_f32x4_add(total, wasm_f32x4_pmin(wasm_f32x4_splat(limit), wasm_f32x4_abs(four)));
+  });
+  const auto size = static_cast<float>(sumOfLanes(total) / static_cast<double>(row.size()));
+  sizes.rowSizes.push_back(size);
+  const float inverse = 1 / std::max(size, 0x1p-120F);
+  float* __restrict const columnSizes = sizes.columnSizes.data();
+  for (size_t c = 0; c < row.size(); ++c) columnSizes[c] += std::min(std::abs(row[c]), limit) * inverse;
+  addScaled(1, row, sizes.columnSums.data());
+}
+
+std::vector<int8_t> shiftsOf(Bytes codes) {
+  std::vector<int8_t> shifts;
+  for (const uint8_t code : codes) shifts.push_back(static_cast<int8_t>(code - kUnitFactor));
+  return shifts;
 }
 
 void shift(std::vector<uint8_t>& codes, std::span<const int8_t> shifts) {
@@ -125,18 +210,11 @@ void makeRoomForOutliers(const Matrix& matrix, std::span<const RowSize> rows, Fi
 void fitToValues(const Matrix& matrix, std::span<const RowSize> rows, const Usage& usage,
                  Fit& fit) {
   fit.rowsFollowEachOther = rowsFollowEachOther(matrix);
-  std::vector<double> rowEnergies(rows.size());
-  std::ranges::transform(rows, rowEnergies.begin(), &RowSize::energy);
-  if (!fit.rowsFollowEachOther) fit.rows = fitFactors(rowEnergies, matrix.columns(), true);
-
+  if (!fit.rowsFollowEachOther) fit.rows = fitRows(energiesOf(rows), matrix.columns(), usage);
   const ColumnSizes columns = measureColumns(matrix, rows, fit.rows);
-  if (matrix.rows() < kRowsForVariance) {
-    // A depthwise kernel may have a column for each channel.
-    if (matrix.rows() > 2) fit.columns = fitFactors(columns.energies, matrix.rows(), true);
-  } else if (!fit.rowsFollowEachOther) {
-    // About each column's mean. A column that hardly varies is often one that meets huge inputs.
-    fit.columns = fitFactors(columns.variances, matrix.rows(), usage.outputsAreColumns);
-  }
+  if (!fit.rowsFollowEachOther || matrix.rows() < kRowsForVariance)
+    fit.columns = fitColumns(columns.varying, matrix.rows(), usage);
+
   // A column's mean counts only up to twice the usual size, or a constant column would set the
   // step.
   std::vector<double> sorted = columns.energies;
@@ -145,8 +223,7 @@ void fitToValues(const Matrix& matrix, std::span<const RowSize> rows, const Usag
   double energy = 0;
   for (size_t c = 0; c < matrix.columns(); ++c) {
     const double factor = factorOf(fit.columns[c]);
-    const double varying =
-        matrix.rows() < kRowsForVariance ? columns.energies[c] : columns.variances[c];
+    const double varying = columns.varying[c];
     energy += varying / (factor * factor) +
               std::min(columns.energies[c] - varying, 4 * usual) / std::max(1.0, factor * factor);
   }
@@ -155,47 +232,57 @@ void fitToValues(const Matrix& matrix, std::span<const RowSize> rows, const Usag
 
 }  // namespace
 
-// Near the typical line, a step follows the square root of the spread: a small line matters less
-// than a large one, though not in proportion. Further out it follows the spread itself, so that no
-// line is more than a bit better or worse off than the others.
-std::vector<uint8_t> fitFactors(std::span<const double> energies, size_t length, bool areOutputs) {
-  const double floor = areOutputs ? kOutputFloor : kInputFloor;
-  constexpr double kBitsPerFactor = 3;
-  const auto lines = static_cast<double>(energies.size());
-  double mean = 0;
-  for (const double energy : energies) mean += energy / lines;
-  std::vector<uint8_t> codes(energies.size(), kUnitFactor);
-  if (mean == 0) return codes;
-  const auto octaves = [&](size_t i) {
-    return energies[i] == 0 ? 0 : portableLog2(std::max(energies[i] / mean, floor)) / 2;
-  };
-  double typical = 0;
-  double variance = 0;
-  for (size_t i = 0; i < codes.size(); ++i) {
-    typical += octaves(i) / lines;
-    variance += octaves(i) * octaves(i) / lines;
-  }
-  // Chance alone gives a variance near 1 / length, and each unit of the rest costs 0.7 bit a
-  // weight.
-  if (0.7 * (variance * static_cast<double>(length) - 1.5) < kBitsPerFactor) return codes;
-  for (size_t i = 0; i < codes.size(); ++i) {
-    const double followed = octaves(i) - std::clamp((octaves(i) - typical) / 2, -1.0, 1.0);
-    codes[i] = static_cast<int>(std::floor(4 * followed + kUnitFactor + 0.5));
-  }
-  return codes;
-}
-
-Fit fitMatrix(const Matrix& matrix, const Usage& usage) {
+Fit fitMatrix(const Matrix& matrix, Element type, const Usage& usage) {
   Fit fit{std::vector(matrix.rows(), kUnitFactor), std::vector(matrix.columns(), kUnitFactor),
           usage.spread};
-  std::vector<RowSize> rows;
-  for (size_t r = 0; r < matrix.rows(); ++r)
-    fit.zeros += rows.emplace_back(measureRow(matrix.row(r))).zeros;
+  // A fixed grid needs nothing of the rows' sizes.
+  const std::vector<RowSize> rows = usage.isFixed() ? std::vector<RowSize>() : measureRows(matrix);
+  for (const RowSize& row : rows) fit.zeros += row.zeros;
+  if (usage.isFixed()) fit.zeros = std::ranges::count(matrix.values(), 0.F);
   if (usage.spread == 0) fitToValues(matrix, rows, usage, fit);
   shift(fit.rows, usage.rowShifts);
   shift(fit.columns, usage.columnShifts);
   makeRoomForOutliers(matrix, rows, fit);
+  if (!Elements{type}.isByte()) return fit;
+  // The codec that predicts from the row above has no 8-bit types, and 8-bit weights are often 0 by
+  // chance.
+  fit.rowsFollowEachOther = false;
+  if (fit.zeros <= matrix.size() / 8) fit.zeros = 0;
   return fit;
+}
+
+Matrix normalised(const Matrix& matrix, const Fit& fit) {
+  Matrix result(matrix.rows(), matrix.columns());
+  std::vector<float> inverses;
+  inverses.reserve(fit.columns.size());
+  for (const uint8_t code : fit.columns) inverses.push_back(1 / factorOf(code));
+  for (size_t r = 0; r < matrix.rows(); ++r) {
+    const auto inverse =
+        static_cast<float>(std::min(0x1p120, 1 / (fit.spread * factorOf(fit.rows[r]))));
+    const float* const from = matrix.row(r).data();
+    float* __restrict const to = result.row(r).data();
+    for (size_t c = 0; c < inverses.size(); ++c) to[c] = from[c] * inverse * inverses[c];
+  }
+  return result;
+}
+
+LineSizes measureLines(const Matrix& matrix, bool clipsOutliers) {
+  LineSizes sizes{{}, std::vector<float>(matrix.columns()), std::vector<float>(matrix.columns())};
+  for (size_t r = 0; r < matrix.rows(); ++r) {
+    const float limit = clipsOutliers ? measureRow(matrix.row(r)).limit : 0x1p120F;
+    addMagnitudes(matrix.row(r), limit, sizes);
+  }
+  return sizes;
+}
+
+LineShifts fitTensor(const LineSizes& sizes, size_t matrices, const Usage& usage) {
+  const auto energies = [](const std::vector<float>& magnitudes) {
+    std::vector<double> squares(magnitudes.begin(), magnitudes.end());
+    for (double& square : squares) square *= square;
+    return squares;
+  };
+  return {shiftsOf(fitRows(energies(sizes.rowSizes), sizes.columnSizes.size() / matrices, usage)),
+          shiftsOf(fitColumns(energies(sizes.columnSizes), sizes.rowSizes.size() / matrices, usage))};
 }
 
 }  // namespace tensorpress

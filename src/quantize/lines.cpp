@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "quantize/lanes.h"
-#include "quantize/quantize.h"
+#include "quantize/rounding.h"
 #include "quantize/viterbi.h"
 #include "tensor/products.h"
 #include "tensor/transpose.h"
@@ -100,11 +100,11 @@ void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const f
     const size_t first = (feedback.firstInput + start) % feedback.inputs;
     const size_t count = std::min({kLinesAtOnce, lines.rows() - start, feedback.inputs - first});
     std::ranges::fill(pushed.values().first(count * places), 0.F);
-    addProducts({feedback.sharesOf(first), feedback.inputs}, earlier,
+    addProducts({feedback.couplingsOf(first), feedback.inputs}, earlier,
                 {pushed.values().data(), places}, {count, first, places});
     for (size_t i = 0; i < count; ++i) {
       const std::span<float> targets = pushed.row(i);
-      addProducts({feedback.sharesOf(first + i) + first, 0}, {earlier[first], places},
+      addProducts({feedback.couplingsOf(first + i) + first, 0}, {earlier[first], places},
                   {targets.data(), 0}, {1, i, places});
       const std::span<const float> line = lines.row(start + i);
       const float factor = factorOf(lineFactors[start + i]);

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "quantize/lanes.h"
-#include "quantize/quantize.h"
+#include "quantize/rounding.h"
 
 namespace tensorpress {
 namespace {

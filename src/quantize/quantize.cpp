@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "quantize/predict.h"
+#include "quantize/rounding.h"
 #include "quantize/viterbi.h"
 #include "tensor/compare.h"
 
@@ -13,7 +14,6 @@ namespace {
 constexpr float kFinestOnTrellis = 4 * kFinestStep;
 // In deviations. Past this, nearly all codes are 0.
 constexpr double kCoarsestOnTrellis = 4;
-constexpr size_t kShortestChain = 16;
 constexpr float kLargestCode = 0x1p26F;
 
 float medianFactor(Bytes codes) {
@@ -47,32 +47,7 @@ bool clearFaintLines(const Matrix& values, float relativeStep) {
   return found;
 }
 
-// Turns `values` and the prediction from spreads into codes that lie `unit` spreads apart.
-void setUnit(double spread, double unit, const Matrix& values, Codes& codes) {
-  // These bounds keep every step a normal, finite float.
-  codes.step = static_cast<float>(std::clamp(spread * unit, 0x1p-110, 0x1p110));
-  const auto scale = static_cast<float>(spread / codes.step);
-  for (float& value : values.values()) value *= scale;
-  for (float& component : codes.prediction.units) component *= scale;
-}
-
-}  // namespace
-
-Matrix normalised(const Matrix& matrix, const Fit& fit) {
-  Matrix result(matrix.rows(), matrix.columns());
-  std::vector<float> inverses;
-  inverses.reserve(fit.columns.size());
-  for (const uint8_t code : fit.columns) inverses.push_back(1 / factorOf(code));
-  for (size_t r = 0; r < matrix.rows(); ++r) {
-    const auto inverse =
-        static_cast<float>(std::min(0x1p120, 1 / (fit.spread * factorOf(fit.rows[r]))));
-    const float* const from = matrix.row(r).data();
-    float* __restrict const to = result.row(r).data();
-    for (size_t c = 0; c < inverses.size(); ++c) to[c] = from[c] * inverse * inverses[c];
-  }
-  return result;
-}
-
+// Of a typical value, whatever the outliers are.
 double deviationOf(const Matrix& matrix) {
   constexpr double kDeviationsPerMeanSize = 1.2533;
   double sum = 0x1p-100;
@@ -82,56 +57,156 @@ double deviationOf(const Matrix& matrix) {
   return kDeviationsPerMeanSize * sum / static_cast<double>(count);
 }
 
-Codes quantize(const Matrix& matrix, Element type, const Usage& usage, float relativeStep) {
-  Fit fit = fitMatrix(matrix, usage);
-  const bool isBytes = Elements{type}.isByte();
-  // The codec that predicts from the row above has no 8-bit types, and 8-bit weights are often 0 by
-  // chance.
-  if (isBytes) fit.rowsFollowEachOther = false;
-  if (isBytes && fit.zeros <= matrix.size() / 8) fit.zeros = 0;
-  const Matrix rest = normalised(matrix, fit);
-  Codes codes{type,
-              0,
-              fit.rows,
-              fit.columns,
-              fit.rowsFollowEachOther ? Pattern::LikeRowAbove : Pattern::Free,
-              Buffer<int32_t>(matrix.size())};
-  const size_t taps = usage.taps > 1 && matrix.columns() % usage.taps == 0 ? usage.taps : 0;
-  const bool hasFeedback = usage.feedback.inputs > 0;
-  const bool isSuited =
-      suitsTrellis(matrix, fit) && relativeStep >= kFinestOnTrellis && !usage.avoidsTrellis;
-  const bool keepsZeros =
-      (isSuited && !hasFeedback && clearFaintLines(rest, relativeStep)) || fit.zeros > 0;
-  if (isSuited && suitsPrediction(matrix, fit) && !usage.fitsBytes)
-    codes.prediction = takePrediction(rest, relativeStep * relativeStep / 12);
-  // In 8 bits, all pieces of a tensor get the same step.
-  const double deviation = isSuited && !usage.fitsBytes ? deviationOf(rest) : 1;
-  const double coarseness = relativeStep / deviation;
+// The steps from a fitted matrix to its codes, in their order.
+class Quantizer {
+ public:
+  Quantizer(const Matrix& matrix, Element type, const Usage& usage, float step)
+      : usage_(usage),
+        step_(step),
+        fit_(fitMatrix(matrix, type, usage)),
+        rest_(normalised(matrix, fit_)),
+        codes_{type,
+               0,
+               fit_.rows,
+               fit_.columns,
+               fit_.rowsFollowEachOther ? Pattern::LikeRowAbove : Pattern::Free,
+               Buffer<int32_t>(matrix.size())},
+        keepsZeros_(fit_.zeros > 0) {}
+
+  Codes run() && {
+    if (wantsTrellis()) {
+      prepareForTrellis();
+      enterTrellis();
+    }
+    scaleToCodes();
+    round();
+    return std::move(codes_);
+  }
+
+ private:
+  [[nodiscard]] bool isFixed() const { return usage_.isFixed(); }
+  [[nodiscard]] bool hasFeedback() const { return usage_.feedback.inputs > 0; }
+  [[nodiscard]] bool isOnTrellis() const { return codes_.pattern >= Pattern::TrellisDownColumns; }
+  [[nodiscard]] double coarseness() const { return step_ / deviation_; }
+
+  [[nodiscard]] size_t taps() const {
+    return usage_.taps > 1 && rest_.columns() % usage_.taps == 0 ? usage_.taps : 0;
+  }
 
   // Feedback goes from input to input.
-  const bool linesAreRows =
-      usage.outputsAreColumns || (!hasFeedback && taps == 0 && matrix.rows() < kShortestChain);
-  const bool isOnTrellis = isSuited && coarseness <= kCoarsestOnTrellis &&
-                           (linesAreRows ? matrix.columns() : matrix.rows()) >= kShortestChain;
-  if (isOnTrellis)
-    codes.pattern = linesAreRows ? Pattern::TrellisAlongRows : Pattern::TrellisDownColumns;
-  setUnit(fit.spread, isOnTrellis ? deviation * trellisUnit(coarseness) : relativeStep, rest,
-          codes);
-  const float toZero = fit.rowsFollowEachOther ? 0 : pullToZero(static_cast<float>(coarseness));
-  if (!isOnTrellis && !hasFeedback && !usage.fitsBytes) {
-    roundToNearest(rest, taps, toZero, codes);
-    return codes;
+  [[nodiscard]] bool linesAreRows() const {
+    return usage_.outputsAreColumns ||
+           (!hasFeedback() && taps() == 0 && rest_.rows() < kShortestChain);
   }
-  const size_t kernelTaps = hasFeedback ? 0 : taps;
-  const std::vector<float> kernelShares =
-      kernelTaps > 0 ? sharesOfKernel(taps) : std::vector<float>();
-  const Buffer<float> kernelErrors(kernelTaps * matrix.rows());
-  const Feedback feedback =
-      hasFeedback ? usage.feedback : Feedback{kernelTaps, kernelShares.data(), kernelErrors};
-  roundLines(rest,
-             {linesAreRows, keepsZeros, !hasFeedback && linesAreRows == usage.outputsAreColumns,
-              usage.fitsBytes ? 127 : kLargestCode, toZero, feedback},
-             codes);
+
+  [[nodiscard]] bool wantsTrellis() const {
+    if (isFixed()) return usage_.grid.isOnTrellis && rest_.size() >= kFewestForTrellis;
+    return suitsTrellis(rest_, fit_) && step_ >= kFinestOnTrellis;
+  }
+
+  void prepareForTrellis() {
+    if (!hasFeedback() && clearFaintLines(rest_, step_)) keepsZeros_ = true;
+    if (usage_.mayPredict && suitsPrediction(rest_, fit_))
+      codes_.prediction = takePrediction(rest_, step_ * step_ / 12);
+    if (!isFixed()) deviation_ = deviationOf(rest_);
+  }
+
+  void enterTrellis() {
+    const size_t chain = linesAreRows() ? rest_.columns() : rest_.rows();
+    if (coarseness() > kCoarsestOnTrellis || chain < kShortestChain) return;
+    codes_.pattern = linesAreRows() ? Pattern::TrellisAlongRows : Pattern::TrellisDownColumns;
+  }
+
+  // The values and their prediction are in spreads until now.
+  void scaleToCodes() {
+    const double spreads = isOnTrellis() ? deviation_ * trellisUnit(coarseness()) : step_;
+    // These bounds keep every step a normal, finite float.
+    codes_.step = isFixed()
+                      ? usage_.grid.unit
+                      : static_cast<float>(std::clamp(fit_.spread * spreads, 0x1p-110, 0x1p110));
+    const auto scale = static_cast<float>(fit_.spread / codes_.step);
+    for (float& value : rest_.values()) value *= scale;
+    for (float& component : codes_.prediction.units) component *= scale;
+  }
+
+  void round() {
+    const float toZero =
+        fit_.rowsFollowEachOther ? 0 : pullToZero(static_cast<float>(coarseness()));
+    if (!isOnTrellis() && !hasFeedback() && !isFixed())
+      return roundToNearest(rest_, taps(), toZero, codes_);
+    Rounding rounding{.linesAreRows = linesAreRows(),
+                      .keepsZeros = keepsZeros_,
+                      .balances = !hasFeedback() && linesAreRows() == usage_.outputsAreColumns,
+                      .largestCode = isFixed() ? usage_.grid.largestCode : kLargestCode,
+                      .toZero = toZero,
+                      .feedback = usage_.feedback};
+    if (hasFeedback() || taps() == 0) return roundLines(rest_, rounding, codes_);
+    // Even without statistics, a kernel's taps are known to see much the same.
+    const std::vector<float> couplings = couplingsOfKernel(taps());
+    const Buffer<float> errors(taps() * rest_.rows());
+    rounding.feedback = {taps(), couplings.data(), errors};
+    roundLines(rest_, rounding, codes_);
+  }
+
+  const Usage& usage_;
+  float step_;
+  Fit fit_;
+  Matrix rest_;
+  Codes codes_;
+  bool keepsZeros_;
+  double deviation_ = 1;  // of `rest_`, in spreads
+};
+
+// Raises the codes that restore to -128. On the trellis they move by 4, which keeps its path. A 0
+// may lie off the path, and can't: the result is then false.
+bool raiseLowest(Codes& codes) {
+  constexpr uint8_t kLowest = 0x80;
+  const bool isOnTrellis = codes.pattern >= Pattern::TrellisDownColumns;
+  const Buffer<> restored(codes.values.size());
+  for (bool hasRaised = true; hasRaised;) {
+    hasRaised = false;
+    restoreCodes(codes, restored);
+    for (size_t i = 0; i < restored.size(); ++i) {
+      if (restored[i] != kLowest) continue;
+      if (isOnTrellis && codes.values[i] == 0) return false;
+      codes.values[i] += isOnTrellis ? 4 : 1;
+      hasRaised = true;
+    }
+  }
+  return true;
+}
+
+Codes quantizeSymmetric(const Matrix& matrix, Usage usage, float relativeStep) {
+  // Aiming half a step short of the limit costs less than raising a code afterwards.
+  const Fit fit = fitMatrix(matrix, Element::Int8, usage);
+  const Matrix aims(matrix.rows(), matrix.columns());
+  for (size_t r = 0; r < matrix.rows(); ++r) {
+    const auto halfStep = static_cast<float>(relativeStep * fit.spread * factorOf(fit.rows[r]) / 2);
+    for (size_t c = 0; c < matrix.columns(); ++c) {
+      const float lowest = std::min(0.F, halfStep * factorOf(fit.columns[c]) - 127.5F);
+      aims.row(r)[c] = std::max(matrix.row(r)[c], lowest);
+    }
+  }
+  // Without a prediction, a 0 restores to 0.
+  for (;; usage.mayPredict = false) {
+    Codes codes = Quantizer(aims, Element::Int8, usage, relativeStep).run();
+    if (raiseLowest(codes)) return codes;
+  }
+}
+
+}  // namespace
+
+Codes quantize(const Matrix& matrix, Element type, const Usage& usage, float relativeStep) {
+  if (usage.isSymmetric && type == Element::Int8)
+    return quantizeSymmetric(matrix, usage, relativeStep);
+  return Quantizer(matrix, type, usage, relativeStep).run();
+}
+
+Codes withoutFactors(Codes codes, Element type) {
+  codes.type = type;
+  codes.step = 1;
+  std::ranges::fill(codes.rows, kUnitFactor);
+  std::ranges::fill(codes.columns, kUnitFactor);
   return codes;
 }
 

@@ -13,8 +13,8 @@ struct Piece {
   Elements elements;
 };
 
-ByteVector frameOf(const ByteVector& data, const std::vector<Piece>& pieces, uint8_t version = 1) {
-  FrameEncoder encoder(data, version);
+ByteVector frameOf(const ByteVector& data, const std::vector<Piece>& pieces) {
+  FrameEncoder encoder(data);
   for (const Piece& piece : pieces) REQUIRE(encoder.addExact(piece.size, piece.elements).ok());
   Writer out;
   REQUIRE(encoder.finish(out).ok());
@@ -22,9 +22,8 @@ ByteVector frameOf(const ByteVector& data, const std::vector<Piece>& pieces, uin
 }
 
 // Returns the frame, having checked that it restores the data.
-ByteVector roundTrip(const ByteVector& data, const std::vector<Piece>& pieces,
-                     uint8_t version = 1) {
-  ByteVector frame = frameOf(data, pieces, version);
+ByteVector roundTrip(const ByteVector& data, const std::vector<Piece>& pieces) {
+  ByteVector frame = frameOf(data, pieces);
   ByteVector back(data.size());
   REQUIRE(decodeFrame(frame, back).ok());
   REQUIRE(back == data);
@@ -132,7 +131,7 @@ TEST_CASE("wide int8 weights shed their low bits, and stay near their entropy") 
 }
 
 TEST_CASE(
-    "from version 2 on, bytes are coded at their entropy, however low, and by their row's spread") {
+    "bytes are coded at their entropy, however low, and by their row's spread") {
   const float spread = GENERATE(0.2F, 0.5F, 3.F, 10.F);
   const auto values = normalFloats(1 << 18, spread);
   const auto data = generate<uint8_t>(
@@ -144,7 +143,7 @@ TEST_CASE(
     for (const double count : ofRows)
       bits -= count == 0 ? 0 : count * std::log2(2 * count / data.size());
   }
-  const ByteVector frame = roundTrip(data, {{data.size(), {Element::Int8, 512}}}, 2);
+  const ByteVector frame = roundTrip(data, {{data.size(), {Element::Int8, 512}}});
   REQUIRE(Codec{frame[1]} == Codec::Classes);
   REQUIRE((8. * frame.size() - bits) / data.size() < 0.03);
   ByteVector back(data.size());

@@ -78,8 +78,7 @@ TEST_CASE("the noise is that of the step, and the size is the one that was predi
 }
 
 TEST_CASE("a change restores its data over the base, in far fewer bytes, and only there") {
-  const Elements elements{GENERATE(Element::Float32, Element::BFloat16, Element::Float16), 96, 0,
-                          2};
+  const Elements elements{GENERATE(Element::Float32, Element::BFloat16, Element::Float16), 96};
   const bool isLossy = GENERATE(false, true);
   const auto values = normalFloats(96 * 200);
   const auto moves = normalFloats(values.size(), 0.01F, 2);

@@ -8,7 +8,7 @@
 
 void tensorpress::fuzz(Reader in) {
   const auto seed = in.read<uint16_t>();
-  const Elements elements{static_cast<Element>(in.read() % 11), in.read(), 0x030402, 2};
+  const Elements elements{static_cast<Element>(in.read() % 11), in.read(), 0x030402};
   const uint8_t fineness = in.read();
   ByteVector anySize(seed % 8192 + 1, fineness);
   static_cast<void>(decodeFrame(in.rest(), anySize, true));

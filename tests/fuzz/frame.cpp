@@ -16,7 +16,7 @@ void tensorpress::fuzz(Reader in) {
   const size_t typed = (in.rest().size() - plain) / elements.width() * elements.width();
   if (plain + typed == 0) return;
   auto data = copyOf(in.rest().first(plain + typed));
-  FrameEncoder encoder(data, 1 + seed % 2);
+  FrameEncoder encoder(data);
   require(encoder.addExact(plain, {}).ok());
   const MutableBytes piece = MutableBytes(data).subspan(plain);
   const auto isOrdinary = [&] {

@@ -24,3 +24,20 @@ test('a folder uses only those before it, and only engine calls kernels', () => 
     if (!file.startsWith('engine/')) assert.doesNotMatch(text, /\.kernels\b/, file);
   }
 });
+
+const STAGES = 'pieces read base analyse plan quantize lower code write'.split(' ');
+
+test("the encoder's stages use only those before them, and none knows a target by name", () => {
+  // The files at its top come last.
+  const stageOf = (path) => (path.split('/').length > 2 ? STAGES.indexOf(path.split('/')[1]) : 99);
+  for (const file of files.filter((path) => path.startsWith('encoder/'))) {
+    const text = readFileSync(new URL(file, root), 'utf8');
+    assert.ok(stageOf(file) >= 0, `${file} is in no stage`);
+    for (const [, target] of text.matchAll(/from '(\.[^']*)'/g)) {
+      const path = posix.join(file, '..', target);
+      if (path.startsWith('encoder/'))
+        assert.ok(stageOf(path) <= stageOf(file), `${file} imports ${target}`);
+    }
+    assert.doesNotMatch(text, /\bas ===|\.as ===/, file);
+  }
+});

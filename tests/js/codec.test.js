@@ -119,15 +119,6 @@ test('twins are stored once, and every way of reading finds them', async (t) => 
   }
 });
 
-test('the header has the lowest version that can read the file', async () => {
-  const twin = matrix(normal(250000));
-  const versionOf = async (...job) => (await compress(...job))[4];
-  assert.equal(await versionOf(layered(2)), 1);
-  assert.equal(await versionOf(safetensors({ small: matrix(normal(2000), 40) }), { bits: 4 }), 1);
-  assert.equal(await versionOf(layered(2), { bits: 4 }), 2);
-  assert.equal(await versionOf(safetensors({ a: twin, b: twin })), 2);
-});
-
 test('TFLite: float16 behind DEQUANTIZE and int8 weights shrink, and keep their type', async () => {
   const values = normal(256 * 256, 30);
   for (const [type, data] of [

@@ -1,7 +1,10 @@
 // What the later stages know of a model.
+
 import type { ModelFile } from '../../model/model-file.js';
 import type { ModelTensor } from '../../model/tensors.js';
-import type { Copies } from './copies.js';
+import type { Earlier } from '../base/match.js';
+import type { Copies } from '../pieces/treatment.js';
+import type { Constraints } from './constraints.js';
 import type { Shaping } from './shaping.js';
 
 /** A tensor that may be quantized, with its twins. They share one step. */
@@ -13,18 +16,27 @@ export interface Candidate {
   readonly count: number;
   /** Set where it is planned like any other, and then left exact. */
   readonly isKept: boolean;
+  /** Set where only statistics make it a weight. It may then look computed too. */
+  readonly isReleased: boolean;
   /** Where a twin straddles files. */
   readonly breaks: readonly number[];
   /** Set where all its rows get the same care. */
   readonly isEven: boolean;
-  /** Of the format, for the codec that its values will get. */
-  readonly version?: number;
+  readonly constraints: Constraints;
+  /** What its first tensor was in the base, if it was quantized there with the same means. */
+  readonly earlier?: Earlier;
   readonly shaping?: Shaping;
 }
 
 export interface Weight extends Candidate {
   readonly exactBytes: number;
   readonly bytesByRung: readonly number[];
+  /** Of its first tensor's bytes. */
+  readonly hash?: string;
+  /** Set for bare codes. `peaks` are as in src/quantize/range.h. */
+  readonly range?: { peaks: Float32Array; suitsTrellis: boolean };
+  /** A finer step would buy nothing. */
+  readonly finestStep: number;
 }
 
 export interface Analysis {
@@ -32,8 +44,15 @@ export interface Analysis {
   readonly tensors: readonly ModelTensor[];
   readonly weights: readonly Weight[];
   readonly copies: Copies;
+  readonly frameBytes: number;
   /** For every other tensor that is not small. */
   readonly reasons: ReadonlyMap<ModelTensor, string>;
   /** About what all but the weights will take. Measured only for `targetBytes`. */
   readonly restBytes: number;
+}
+
+/** One of the two. */
+export interface Budget {
+  readonly bits?: number;
+  readonly targetBytes?: number;
 }

@@ -1,19 +1,14 @@
 // Which twins are stored as copies: those that follow another in the same file.
+
 import { KIB, MIB } from '../../base/bytes.js';
 import { groupBy } from '../../base/collections.js';
 import { type Copy, MOST_HELD_BYTES } from '../../container/copies.js';
 import type { ModelFile, Region } from '../../model/model-file.js';
 import type { ModelTensor } from '../../model/tensors.js';
+import type { Copies } from '../pieces/treatment.js';
+import { NO_COPIES } from '../pieces/treatment.js';
 import { aliasesIn } from './reasons.js';
 import { type Twin, widthOf } from './twins.js';
-
-export interface Copies {
-  /** What a region's first copy record says, and the region that it reads from. */
-  readonly of: ReadonlyMap<Region, Copy & { region: Region }>;
-  readonly held: ReadonlySet<Region>;
-}
-
-export const NO_COPIES: Copies = { of: new Map(), held: new Set() };
 
 // A smaller twin would not pay for a frame of its own.
 const FEWEST_BYTES = 16 * KIB;

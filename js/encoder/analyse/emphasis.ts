@@ -1,7 +1,8 @@
 // Which rows of a tensor matter more than others, as far as that can be known without data.
+
 import type { Shifts } from '../../engine/elements.js';
+import { octavesOf } from '../../engine/lines.js';
 import type { TensorEntry } from '../../formats/format.js';
-import { octavesOf } from '../octaves.js';
 
 // Tokenizers number their words by falling frequency, after some special ones and the letters.
 const COMMON_WORDS = 2048;

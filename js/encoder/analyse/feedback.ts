@@ -1,7 +1,15 @@
 // What a layer's covariance is good for: error feedback, a step for each input, or nothing.
+
 import { MIB } from '../../base/bytes.js';
+import {
+  fromOctaves,
+  harmOf,
+  meanOctavesOf,
+  meanOf,
+  quantileOf,
+  shiftsForCosts,
+} from '../../engine/lines.js';
 import { type Caution, factorCovariance, measureCosts } from '../../engine/statistics.js';
-import { factorsOf, fromOctaves, harmOf, log2, meanOf, shiftsForCosts } from '../octaves.js';
 import type { WeightStatistics } from './statistics.js';
 
 export interface InputCare {
@@ -10,23 +18,25 @@ export interface InputCare {
   harm: number;
   /** The same without statistics. */
   blindHarm: number;
-  shares?(): Promise<Float32Array>;
+  couplings?(): Promise<Float32Array>;
 }
 
-// Real inputs differ from any samples, however many there are.
-const LEAST_DOUBT = 0.1;
-const LEAST_FLOOR = 0.25;
+// Real inputs differ from any samples, however many there are. Less doubt of the correlations, or a
+// lower floor under the variances, gains on inputs like the samples and loses on all others.
+const [LEAST_DOUBT, LEAST_FLOOR] = [0.1, 0.25];
+// Added where there are far fewer rows than inputs, whose correlations are mostly chance.
 const DOUBT_OF_FEW_ROWS = 0.7;
 const USUAL_QUANTILE = 0.95;
 // Each method must beat the simpler one by this much, as the held-out rows are few.
 const MARGIN = 0.95;
 // Without feedback, errors are still balanced, and passed on within a kernel. A covariance of fewer rows does worse.
 const [ROWS_PER_INPUT, ROWS_PER_KERNEL_INPUT] = [0.25, 16];
+// Memory against time: couplings past this are factored again in each pass.
 const MOST_KEPT_BYTES = 512 * MIB;
 
 /** A few giants would make the mean too large, and channels that the samples left asleep the median too small. */
 function usualOf(variances: Float32Array): number {
-  const limit = variances.toSorted()[Math.floor(USUAL_QUANTILE * variances.length)];
+  const limit = quantileOf(variances, USUAL_QUANTILE);
   return meanOf(variances.map((variance) => Math.min(limit, variance))) || meanOf(variances);
 }
 
@@ -39,10 +49,10 @@ function cautionFor(count: number, variances: Float32Array): Caution {
 
 /** The harm at a given number of bits. */
 function harmAtOneRate({ harm, shifts }: InputCare): number {
-  return harm / fromOctaves(2 * meanOf(factorsOf(shifts).map(log2)));
+  return harm / fromOctaves(2 * meanOctavesOf(shifts));
 }
 
-/** Chooses for one layer after the other. It keeps the shares that it has room for, and makes the others anew. */
+/** Chooses for one layer after the other. It keeps the couplings that it has room for, and makes the others anew. */
 export class FeedbackChooser {
   #room = MOST_KEPT_BYTES;
 
@@ -77,18 +87,18 @@ export class FeedbackChooser {
     consider(believed, plainCosts);
     if (!isMatrix || count < (isKernel ? ROWS_PER_KERNEL_INPUT : ROWS_PER_INPUT) * inputs)
       return best;
-    const { shares, costs } = factorCovariance(covariance, inputs, caution);
-    if (!consider(costs, tested ? measureCosts(tested, inputs, shares) : costs)) return best;
-    return { ...best, shares: this.#keep(shares) ?? remade(readCovariance, inputs, caution) };
+    const { couplings, costs } = factorCovariance(covariance, inputs, caution);
+    if (!consider(costs, tested ? measureCosts(tested, inputs, couplings) : costs)) return best;
+    return { ...best, couplings: this.#keep(couplings) ?? remade(readCovariance, inputs, caution) };
   }
 
-  #keep(shares: Float32Array): InputCare['shares'] {
-    if (shares.byteLength > this.#room) return undefined;
-    this.#room -= shares.byteLength;
-    return async () => shares;
+  #keep(couplings: Float32Array): InputCare['couplings'] {
+    if (couplings.byteLength > this.#room) return undefined;
+    this.#room -= couplings.byteLength;
+    return async () => couplings;
   }
 }
 
 const remade =
   (readCovariance: () => Promise<Float32Array>, inputs: number, caution: Caution) => async () =>
-    factorCovariance(await readCovariance(), inputs, caution).shares;
+    factorCovariance(await readCovariance(), inputs, caution).couplings;

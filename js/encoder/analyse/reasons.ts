@@ -110,10 +110,21 @@ function reasonInUse(
   return undefined;
 }
 
-/** The reasons that need no look at the values. */
+/** A matrix of floats that the graph adds or slices, as it does a table of positions. Samples can show that it may be quantized. */
+export const isDoubtfulTable = ({ entry }: ModelTensor) =>
+  isFloat(entry) &&
+  entry.shape.filter((size) => size > 1).length === 2 &&
+  entry.isWeight === false &&
+  Boolean(
+    entry.uses?.length &&
+      entry.uses.every((use) => /^(Add|Slice|Gather|Shape|Identity):/.test(use)),
+  );
+
+/** The reasons that need no look at the values. What is `released` has none in its use. */
 export function reasonsInHeaders(
   files: ModelFile[],
   tensors: ModelTensor[],
+  released: ReadonlySet<ModelTensor>,
 ): Map<ModelTensor, string> {
   const [aliases, quantizedLayers] = [aliasesIn(files), quantizedLayersIn(tensors)];
   const written = new Set(files.map(({ path }) => path));
@@ -124,7 +135,7 @@ export function reasonsInHeaders(
       .find((path) => !written.has(path));
     const reason =
       reasonInStorage(tensor, aliases) ??
-      reasonInUse(tensor, quantizedLayers) ??
+      (released.has(tensor) ? undefined : reasonInUse(tensor, quantizedLayers)) ??
       (guard && `${guard} holds its file's checksum, and is not written: pass the folder`);
     if (reason) reasons.set(tensor, reason);
   }

@@ -1,29 +1,38 @@
 // A step for each row and column of a whole tensor. Without statistics, each piece finds its own.
-import type { Usage } from '../../engine/elements.js';
+
+import { sum } from '../../base/bytes.js';
+import type { LineSizes } from '../../engine/lines.js';
 import {
-  errorInBytes,
-  type LineSizes,
-  measureLines,
-  shiftsForSizes,
-} from '../../engine/statistics.js';
+  boundedByGains,
+  factorsOf,
+  fitTensor,
+  fromOctaves,
+  harmOf,
+  meanOctavesOf,
+  meanOf,
+  meanOverFactors,
+  scaledBy,
+  shiftsForCosts,
+  shiftsOfScales,
+  sumsOf,
+} from '../../engine/lines.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
-import { readPieces } from '../cut.js';
-import { matrixOf } from '../matrix.js';
-import { factorOf, factorsOf, harmOf, meanOf, shiftsForCosts } from '../octaves.js';
+import type { MatrixView } from '../pieces/matrix.js';
+import { matrixOf } from '../pieces/matrix.js';
+import type { Scales } from '../pieces/scales.js';
 import { emphasisOf } from './emphasis.js';
 import type { FeedbackChooser } from './feedback.js';
 import type { WeightStatistics } from './statistics.js';
 
 export interface Shaping {
   /** Of the first of its twins. */
-  columns: number;
-  outputsAreColumns: boolean;
+  view: MatrixView;
   inputShifts: Int8Array;
   outputShifts: Int8Array;
   /** Of the weights over their factors. */
   spread: number;
-  shares?(): Promise<Float32Array>;
+  couplings?(): Promise<Float32Array>;
   /** How much coarser its step may be than without statistics, for the same error. */
   gain: number;
   /** The mean squared error at one of the layer's outputs, for each input and for a step of 1. */
@@ -32,41 +41,22 @@ export interface Shaping {
   harm?: number;
   isCalibrated: boolean;
   columnMeans: Float32Array;
-  /** The size of each output's weights. */
+  /** The size of the weights that each input meets, and that each output has. */
+  inputSizes: Float32Array;
   outputSizes: Float32Array;
-  /** Where there are inputs to tell: the layer's squared relative error if they are rounded to 8 bits. */
-  errorInBytes?: number;
 }
 
+// For normal values.
 const DEVIATIONS_PER_MEAN_SIZE = 1.2533;
 // What is left to the guess from no data: other text has other words, and other pictures wake other channels.
 const GUESSED_SHARE = 0.5;
+// So few rows of inputs tell less than the guess does.
+const ROWS_WORTH_NOTHING = 8;
 // A piece of longer rows has too few of them to pay for a step for each column.
 const LONGEST_SHAPED_ROW = 8192;
 
-export async function lineSizesOf(
-  tensor: ModelTensor,
-  columns: number,
-  usage: Usage,
-): Promise<LineSizes> {
-  const rows = sizeOfShape(tensor.entry.shape) / columns;
-  const sizes = {
-    rowSizes: new Float32Array(rows),
-    rowPeaks: new Float32Array(rows),
-    columnSizes: new Float32Array(columns),
-    columnPeaks: new Float32Array(columns),
-    columnSums: new Float32Array(columns),
-  };
-  const rowBytes = tensor.regions.reduce((total, { region }) => total + region.length, 0) / rows;
-  for await (const { piece, start, bytes } of readPieces(tensor, { columns, usage, breaks: [] }))
-    if (piece.columns) measureLines(bytes, piece, piece.usage ?? usage, start / rowBytes, sizes);
-  return sizes;
-}
-
-function withMeanOne(values: Float32Array): Float32Array {
-  const mean = meanOf(values);
-  return values.map((value) => (mean > 0 ? value / mean : 1));
-}
+const withMeanOne = (values: Float32Array) =>
+  meanOf(values) > 0 ? scaledBy(values, 1 / meanOf(values)) : values.map(() => 1);
 
 /** How much each output matters, with a mean of 1. Undefined where nothing was measured. */
 function costsOfOutputs(
@@ -77,80 +67,110 @@ function costsOfOutputs(
     values?.length === blindShifts.length ? withMeanOne(values) : [],
   );
   if (measures.length === 0) return undefined;
-  const guessed = Math.min(1, GUESSED_SHARE + 8 / (1 + count));
+  const guessed = Math.min(1, GUESSED_SHARE + ROWS_WORTH_NOTHING / (1 + count));
   const guesses = withMeanOne(factorsOf(blindShifts).map((factor) => 1 / (factor * factor)));
-  return guesses.map(
-    (guess, i) =>
-      guessed * guess + ((1 - guessed) * (measures[0][i] + measures[measures.length - 1][i])) / 2,
+  return measures.reduce(
+    (costs, measure) => sumsOf(costs, scaledBy(measure, (1 - guessed) / measures.length)),
+    scaledBy(guesses, guessed),
   );
 }
 
-const sizeOver = (sizes: Float32Array, shifts: Int8Array) =>
-  meanOf(sizes.map((size, i) => size / factorOf(shifts[i])));
+/** Statistics know the axis of the outputs better than a shape does. */
+export function matrixViewOf({ entry }: ModelTensor, { outputAxis }: WeightStatistics): MatrixView {
+  const usual = matrixOf(entry);
+  if (outputAxis === undefined) return usual;
+  const outputsAreColumns = outputAxis > 0;
+  return {
+    columns: outputsAreColumns ? entry.shape[outputAxis] : sizeOfShape(entry.shape.slice(1)),
+    matrices: 1,
+    usage: { ...usual.usage, outputsAreColumns, taps: outputsAreColumns ? 0 : usual.usage.taps },
+  };
+}
 
-/** Undefined for a tensor that has no sizes to go by. */
+const isWide = ({ columns, usage }: MatrixView) =>
+  usage.outputsAreColumns && columns > LONGEST_SHAPED_ROW;
+
+/** What the weights alone suggest. */
+function blindShiftsOf({ entry }: ModelTensor, view: MatrixView, sizes: LineSizes) {
+  const { outputsAreColumns } = view.usage;
+  const { rows, columns } = fitTensor(sizes, view.matrices, view.usage);
+  const { rowShifts, columnShifts } = emphasisOf(entry);
+  const [inputs, outputs, emphasis] = outputsAreColumns
+    ? [rows, isWide(view) ? columns.fill(0) : columns, columnShifts]
+    : [columns, rows, rowShifts];
+  return { inputs, outputs: outputs.map((shift, i) => shift + (emphasis?.[i] ?? 0)) };
+}
+
+/** Undefined for a tensor that has no sizes to go by. `gains` are those of a norm before inputs that get rounded. */
 export async function shapingOf(
   tensor: ModelTensor,
+  sizes: LineSizes,
   statistics: WeightStatistics,
   chooser: FeedbackChooser,
+  gains?: Float32Array,
 ): Promise<Shaping | undefined> {
-  const { entry } = tensor;
-  const { outputAxis, sensitivity, heldOut } = statistics;
-  const usual = matrixOf(entry);
-  const outputsAreColumns =
-    outputAxis === undefined ? usual.usage.outputsAreColumns : outputAxis > 0;
-  const columns =
-    outputAxis === undefined
-      ? usual.columns
-      : outputAxis > 0
-        ? entry.shape[outputAxis]
-        : sizeOfShape(entry.shape.slice(1));
-  const { rowSizes, columnSizes, columnSums } = await lineSizesOf(tensor, columns, {
-    outputsAreColumns,
-    taps: 0,
-  });
+  const { outputAxis, sensitivity } = statistics;
+  const { rowSizes, columnSizes, columnSums } = sizes;
   if (!(meanOf(rowSizes) > 0 && meanOf(rowSizes) < Infinity)) return undefined;
-  const inColumns = withMeanOne(columnSizes);
-  const [inputSizes, outputSizes] = outputsAreColumns
-    ? [rowSizes, inColumns]
-    : [inColumns, rowSizes];
+  const view = matrixViewOf(tensor, statistics);
+  const [inputSizes, outputSizes] = view.usage.outputsAreColumns
+    ? [rowSizes, withMeanOne(columnSizes)]
+    : [withMeanOne(columnSizes), rowSizes];
 
-  const { rowShifts, columnShifts } = emphasisOf(entry);
-  const emphasis = outputsAreColumns ? columnShifts : rowShifts;
-  const isWide = outputsAreColumns && columns > LONGEST_SHAPED_ROW;
-  const blindInputs = shiftsForSizes(inputSizes, outputSizes.length, false);
-  const blindOutputs = shiftsForSizes(outputSizes, isWide ? 0 : inputSizes.length, true).map(
-    (shift, i) => shift + (emphasis?.[i] ?? 0),
-  );
-  const inputs = await chooser.choose(statistics, blindInputs, usual.usage.taps > 1);
-  const measured = isWide ? undefined : costsOfOutputs(statistics, blindOutputs);
-  const outputShifts = measured ? shiftsForCosts(measured) : blindOutputs;
+  const blind = blindShiftsOf(tensor, view, sizes);
+  if (gains?.length === blind.inputs.length) blind.inputs = boundedByGains(blind.inputs, gains);
+  const inputs = await chooser.choose(statistics, blind.inputs, view.usage.taps > 1);
+  const measured = isWide(view) ? undefined : costsOfOutputs(statistics, blind.outputs);
+  const outputShifts = measured ? shiftsForCosts(measured) : blind.outputs;
   const outputCosts = measured ?? outputSizes.map(() => 1);
 
-  const spreadWith = (ofInputs: Int8Array, ofOutputs: Int8Array) =>
-    DEVIATIONS_PER_MEAN_SIZE * sizeOver(inputSizes, ofInputs) * sizeOver(outputSizes, ofOutputs);
-  const [spread, blindSpread] = [
-    spreadWith(inputs.shifts, outputShifts),
-    spreadWith(blindInputs, blindOutputs),
-  ];
-  const noise = (spread * spread * inputs.harm * harmOf(outputCosts, outputShifts)) / 12;
-  const blindNoise =
-    (blindSpread * blindSpread * inputs.blindHarm * harmOf(outputCosts, blindOutputs)) / 12;
+  function withShifts(ofInputs: Int8Array, inputHarm: number, ofOutputs: Int8Array) {
+    const spread =
+      DEVIATIONS_PER_MEAN_SIZE *
+      meanOverFactors(inputSizes, ofInputs) *
+      meanOverFactors(outputSizes, ofOutputs);
+    return { spread, noise: (spread * spread * inputHarm * harmOf(outputCosts, ofOutputs)) / 12 };
+  }
+  const { spread, noise } = withShifts(inputs.shifts, inputs.harm, outputShifts);
   return {
-    columns,
-    outputsAreColumns,
+    view,
     inputShifts: inputs.shifts,
     outputShifts,
     spread,
-    shares: inputs.shares,
-    gain: Math.sqrt(blindNoise / noise),
+    couplings: inputs.couplings,
+    gain: Math.sqrt(withShifts(blind.inputs, inputs.blindHarm, blind.outputs).noise / noise),
     noise,
     harm: sensitivity && noise * meanOf(sensitivity),
     isCalibrated: (outputAxis ?? sensitivity) !== undefined,
-    columnMeans: columnSums.map((total) => total / rowSizes.length),
+    columnMeans: scaledBy(columnSums, view.matrices / rowSizes.length),
+    inputSizes,
     outputSizes,
-    errorInBytes: heldOut?.length
-      ? errorInBytes(heldOut, factorsOf(inputs.shifts), inputSizes)
-      : undefined,
+  };
+}
+
+/** The same steps on average, in the proportions of a base's bare codes, so that the new lie near the old. */
+export function onEarlierGrid(shaping: Shaping, scales: Scales, unit: number): Shaping {
+  const { rowScales, columnScales, offsets = shaping.columnMeans } = scales;
+  const [ofInputs, ofOutputs] = shaping.view.usage.outputsAreColumns
+    ? [rowScales, columnScales]
+    : [columnScales, rowScales];
+  if (
+    ofInputs.length !== shaping.inputShifts.length ||
+    ofOutputs.length !== shaping.outputShifts.length
+  )
+    return shaping;
+  const [inputShifts, outputShifts] = [
+    shiftsOfScales(ofInputs, 1),
+    shiftsOfScales(ofOutputs, unit),
+  ];
+  const octaves =
+    sum([shaping.inputShifts, shaping.outputShifts], meanOctavesOf) -
+    sum([inputShifts, outputShifts], meanOctavesOf);
+  return {
+    ...shaping,
+    inputShifts,
+    outputShifts,
+    spread: shaping.spread * fromOctaves(octaves),
+    columnMeans: offsets,
   };
 }

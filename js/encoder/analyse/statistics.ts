@@ -1,14 +1,19 @@
 // Reads a file of statistics, as docs/statistics.md lays it out, and matches it with a model.
+
+import { textOf } from '../../base/bytes.js';
 import { groupBy } from '../../base/collections.js';
 import { invalid, located } from '../../base/errors.js';
 import type { JobOptions, Source } from '../../base/options.js';
 import { openFiles } from '../../container/open-files.js';
+import { fromLowerHalf } from '../../engine/statistics.js';
 import type { Input } from '../../io/input.js';
 import { closeFiles, type ModelFile } from '../../model/model-file.js';
-import { readTensor } from '../../model/read-tensor.js';
+import { readStored, readTensor } from '../../model/read-tensor.js';
 import { type ModelTensor, tensorsOf } from '../../model/tensors.js';
 import { sameShape, shapeText, sizeOfShape } from '../../tensor/shape.js';
 import { floatsOf } from '../../tensor/tensor.js';
+import { areRelated } from '../base/likeness.js';
+import { comparablesOf } from '../base/values.js';
 
 export interface WeightStatistics {
   /** The first axis or the last. Absent where the weight is no plain matrix or kernel. */
@@ -21,19 +26,44 @@ export interface WeightStatistics {
   /** For each output, or one for all. */
   sensitivity?: Float32Array;
   lookups?: Float32Array;
+  /** Set for a tensor that would stay exact, but whose errors the samples showed to be harmless. */
+  mayQuantize?: boolean;
 }
 
 export interface Statistics {
   /** Throws if they are those of another model. */
   of(tensors: readonly ModelTensor[]): Promise<Map<ModelTensor, WeightStatistics>>;
+  /** The hashes of the samples that they were fitted to, where that is recorded. */
+  fitted?(): Promise<Set<number>>;
   close?(): Promise<void>;
 }
 
 // A matrix for more inputs than these takes over 256 MB.
 export const MOST_CORRELATED_INPUTS = 8192;
 
-const KEYS = ['shape', 'output_axis', 'covariance', 'count', 'held_out', 'sensitivity', 'lookups'];
-const SIGNED_KEYS = ['covariance', 'held_out'];
+/** The one array that is about no weight. */
+export const FITTED = '.fitted';
+/** So many of a weight's first values tell it from a namesake in another graph. */
+export const VALUES_IN_SAMPLE = 32;
+
+const KEYS = [
+  'shape',
+  'sample',
+  'output_axis',
+  'covariance',
+  'covariance_half',
+  'count',
+  'held_out',
+  'inputs_of',
+  'sensitivity',
+  'lookups',
+  'may_quantize',
+];
+const SIGNED_KEYS = ['sample', 'covariance', 'covariance_half', 'held_out'];
+const KEYS_OF_INPUTS = ['covariance', 'covariance_half', 'count', 'held_out'];
+
+/** A weight's arrays, by key. */
+type Arrays = Map<string, ModelTensor>;
 
 const splitName = (name: string) => {
   const dot = name.lastIndexOf('.');
@@ -51,9 +81,8 @@ async function checkedValues(array: ModelTensor): Promise<Float32Array> {
 
 async function statisticsOf(
   { name, entry: { shape } }: ModelTensor,
-  arrays: ModelTensor[],
+  byKey: Arrays,
 ): Promise<WeightStatistics> {
-  const byKey = new Map(arrays.map((array) => [splitName(array.name).key, array]));
   /** `null` in a shape is any size. */
   function find(key: string, ...shapes: (number | null)[][]): ModelTensor | undefined {
     const array = byKey.get(key);
@@ -78,59 +107,136 @@ async function statisticsOf(
     );
   const [outputAxis] = (await read('output_axis', [], [1])) ?? [];
   if (outputAxis === undefined) {
-    const needsAxis = ['covariance', 'held_out', 'lookups'].some((key) => byKey.has(key));
+    const needsAxis = ['covariance', 'covariance_half', 'held_out', 'lookups'].some((key) =>
+      byKey.has(key),
+    );
     if (needsAxis) throw invalid(`statistics: "${name}.output_axis" is missing`);
-    return { sensitivity: await read('sensitivity', [], [1]) };
+    return {
+      sensitivity: await read('sensitivity', [], [1]),
+      mayQuantize: byKey.has('may_quantize'),
+    };
   }
   if (outputAxis !== 0 && outputAxis !== shape.length - 1)
     throw invalid(`statistics: "${name}.output_axis" must be the first axis or the last`);
   const outputs = shape[outputAxis];
   const inputs = sizeOfShape(shape) / outputs;
   const covariance = find('covariance', [inputs, inputs], [inputs]);
-  if (covariance?.entry.shape.length === 2 && inputs > MOST_CORRELATED_INPUTS)
+  const half = find('covariance_half', [(inputs * (inputs + 1)) / 2]);
+  if ((half || covariance?.entry.shape.length === 2) && inputs > MOST_CORRELATED_INPUTS)
     throw invalid(
       `statistics: "${name}" has over 8,192 inputs, so give only its covariance's diagonal`,
     );
   return {
     outputAxis,
-    covariance: covariance && (() => checkedValues(covariance)),
+    covariance: half
+      ? async () => fromLowerHalf(await checkedValues(half), inputs)
+      : covariance && (() => checkedValues(covariance)),
     count: (await read('count', [], [1]))?.[0],
     heldOut: await read('held_out', [null, inputs]),
     sensitivity: await read('sensitivity', [], [1], [outputs]),
     lookups: await read('lookups', [outputs]),
+    mayQuantize: byKey.has('may_quantize'),
   };
+}
+
+/** Layers that get the same inputs have them stored once. */
+async function arraysByWeight(all: ModelTensor[]): Promise<Map<string, Arrays>> {
+  const arrays = all.filter(({ name }) => name !== FITTED);
+  const stray = arrays.find(({ name }) => !KEYS.includes(splitName(name).key));
+  if (stray || all.length === 0)
+    throw invalid(
+      `statistics must be what calibrate wrote, and this file has ${stray ? `"${stray.name}"` : 'no arrays'}`,
+    );
+  const byWeight = new Map<string, Arrays>();
+  for (const [name, its] of groupBy(arrays, (array) => splitName(array.name).weight))
+    byWeight.set(name, new Map(its.map((array) => [splitName(array.name).key, array])));
+  for (const [name, byKey] of byWeight) {
+    const pointer = byKey.get('inputs_of');
+    if (!pointer) continue;
+    const owner = byWeight.get(textOf(await readStored(pointer)));
+    if (!owner) throw invalid(`statistics: "${name}.inputs_of" names no weight`);
+    for (const [key, array] of owner) if (KEYS_OF_INPUTS.includes(key)) byKey.set(key, array);
+  }
+  return byWeight;
+}
+
+/** Undefined for values that are not plain numbers. */
+export async function sampleOf({ regions: [{ file, region }] }: ModelTensor) {
+  return comparablesOf([region], file.source)[0].read(0, VALUES_IN_SAMPLE);
+}
+
+/**
+ * Statistics of one graph may meet a folder with several that use the same names. They are for the
+ * namesakes whose values are like the recorded ones, or else for the files that have most of the names.
+ */
+async function ownersAmong(
+  namesakes: ModelTensor[],
+  arrays: Arrays,
+  namesIn: (file: ModelFile) => number,
+) {
+  if (namesakes.length === 1) return namesakes;
+  const recorded = arrays.get('sample');
+  if (!recorded) {
+    const most = Math.max(...namesakes.map(({ regions }) => namesIn(regions[0].file)));
+    return namesakes.filter(({ regions }) => namesIn(regions[0].file) === most);
+  }
+  const values = await checkedValues(recorded);
+  const owners: ModelTensor[] = [];
+  for (const tensor of namesakes) {
+    const own = await sampleOf(tensor);
+    if (own && areRelated(own, values)) owners.push(tensor);
+  }
+  return owners;
+}
+
+async function statisticsByTensor(
+  arrays: ModelTensor[],
+  tensors: readonly ModelTensor[],
+  onWarning: JobOptions['onWarning'],
+) {
+  const byWeight = await arraysByWeight(arrays);
+  const byName = new Map(tensors.map((tensor) => [tensor.name, tensor]));
+  const named = tensors.filter(({ entry }) => byWeight.has(entry.name));
+  // Among other files, a name may have gained its file's path.
+  const [byOwnName, byFile] = [
+    groupBy(named, ({ entry }) => entry.name),
+    groupBy(named, ({ regions }) => regions[0].file),
+  ];
+  const found = new Map<ModelTensor, WeightStatistics>();
+  let unclear: ModelTensor[] | undefined;
+  for (const [name, its] of byWeight) {
+    const exact = byName.get(name);
+    const owners = exact
+      ? [exact]
+      : await ownersAmong(byOwnName.get(name) ?? [], its, (file) => byFile.get(file)?.length ?? 0);
+    if (owners.length === 0)
+      throw invalid(
+        `the statistics are for another model: this one has no tensor "${name}" like theirs`,
+      );
+    if (owners.length > 1 && !its.has('sample')) unclear ??= owners;
+    for (const owner of owners) found.set(owner, await statisticsOf(owner, its));
+  }
+  if (unclear)
+    onWarning?.({
+      code: 'STATISTICS_SHARED',
+      message: `the statistics do not say whether they are for ${unclear.map(({ name }) => `"${name}"`).join(' or ')}, so each gets them: calibrate again`,
+    });
+  return found;
 }
 
 export async function openStatistics(
   source: Source | Input,
   options: JobOptions,
-): Promise<Statistics> {
-  let files: ModelFile[];
-  try {
-    files = await openFiles(source, options);
-  } catch (error) {
-    throw located('statistics', error);
-  }
+): Promise<Required<Statistics>> {
+  const files = await openFiles(source, options).catch((error) =>
+    Promise.reject(located('statistics', error)),
+  );
+  const arrays = tensorsOf(files);
   return {
-    async of(tensors) {
-      const arrays = tensorsOf(files);
-      const stray = arrays.find(({ name }) => !KEYS.includes(splitName(name).key));
-      if (stray || arrays.length === 0)
-        throw invalid(
-          `statistics must be what calibrate wrote, and this file has ${stray ? `"${stray.name}"` : 'no arrays'}`,
-        );
-      const byOwnName = groupBy(tensors, ({ entry }) => entry.name);
-      const byName = new Map(tensors.map((tensor) => [tensor.name, tensor]));
-      const found = new Map<ModelTensor, WeightStatistics>();
-      for (const [name, its] of groupBy(arrays, (array) => splitName(array.name).weight)) {
-        // Among other files, a name may have gained its file's path.
-        const named = byName.get(name);
-        const weights = named ? [named] : byOwnName.get(name);
-        if (!weights)
-          throw invalid(`the statistics are for another model: this one has no tensor "${name}"`);
-        for (const weight of weights) found.set(weight, await statisticsOf(weight, its));
-      }
-      return found;
+    of: (tensors) => statisticsByTensor(arrays, tensors, options.onWarning),
+    async fitted() {
+      const hashes = arrays.find(({ name }) => name === FITTED);
+      return new Set(hashes && Array.from((await readTensor(hashes)).data as Float64Array));
     },
     close: () => closeFiles(files),
   };

@@ -1,76 +1,89 @@
 // From what is known of a weight to how its regions are cut and quantized.
+
 import { countOf } from '../../engine/encoder.js';
 import type { TensorEntry } from '../../formats/format.js';
+import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
-import type { Supply, Treatment } from '../cut.js';
-import { matrixOf } from '../matrix.js';
+import type { MatrixView } from '../pieces/matrix.js';
+import { matrixOf } from '../pieces/matrix.js';
+import type { Supply, Treatment } from '../pieces/treatment.js';
 import type { Candidate } from './analysis.js';
-import { emphasisOf } from './emphasis.js';
+import { emphasisOf, isWordTable } from './emphasis.js';
 import type { Shaping } from './shaping.js';
 
 function feedbackSupply(
-  loadShares: () => Promise<Float32Array>,
+  loadCouplings: () => Promise<Float32Array>,
   inputs: number,
   outputs: number,
 ): Supply {
-  let shares: Float32Array | undefined;
+  let couplings: Float32Array | undefined;
   let errors: Float32Array | undefined;
-  return async (piece, start) => {
-    const { usage, columns } = piece;
+  return async (piece) => {
+    const { usage, columns, start, size } = piece;
     if (!usage || !columns) return piece;
-    shares ??= await loadShares();
-    if (usage.outputsAreColumns) errors ??= new Float32Array(inputs * outputs);
-    const firstInput = (start * countOf(piece)) / piece.size / columns;
-    return {
-      ...piece,
-      usage: { ...usage, feedback: { inputs, shares, carried: errors && { errors, firstInput } } },
-    };
+    couplings ??= await loadCouplings();
+    if (usage.outputsAreColumns && countOf(piece) < inputs * outputs)
+      errors ??= new Float32Array(inputs * outputs);
+    const firstInput = (start * countOf(piece)) / size / columns;
+    const feedback = { inputs, couplings, carried: errors && { errors, firstInput } };
+    return { ...piece, usage: { ...usage, feedback } };
   };
 }
 
-/** For a tensor of this shape, which is that of the shaping or its transpose. */
-export function shapedTreatment(
-  shaping: Shaping,
+function shapedView(
+  { view, inputShifts, outputShifts, spread }: Shaping,
   entry: TensorEntry,
   isTransposed: boolean,
-  step?: number,
-): Treatment {
-  const { inputShifts, outputShifts, spread, shares } = shaping;
-  const outputsAreColumns = shaping.outputsAreColumns !== isTransposed;
+): MatrixView {
+  const outputsAreColumns = view.usage.outputsAreColumns !== isTransposed;
   const [rowShifts, columnShifts] = outputsAreColumns
     ? [inputShifts, outputShifts]
     : [outputShifts, inputShifts];
   return {
-    columns: isTransposed ? sizeOfShape(entry.shape) / shaping.columns : shaping.columns,
-    usage: {
-      outputsAreColumns,
-      taps: outputsAreColumns ? 0 : matrixOf(entry).usage.taps,
-      rowShifts,
-      columnShifts,
-      spread,
-    },
-    breaks: [],
-    step,
+    columns: isTransposed ? sizeOfShape(entry.shape) / view.columns : view.columns,
+    matrices: view.matrices,
+    usage: { ...view.usage, outputsAreColumns, rowShifts, columnShifts, spread },
+  };
+}
+
+function blindView(entry: TensorEntry, isEven: boolean): MatrixView {
+  const view = matrixOf(entry);
+  return isEven ? view : { ...view, usage: { ...view.usage, ...emphasisOf(entry) } };
+}
+
+/** For one of its tensors, restored to the type that it has. Twins are cut alike, and so restore alike. */
+export function treatmentOf(
+  weight: Candidate & { hash?: string },
+  tensor: ModelTensor,
+  step?: number,
+): Treatment {
+  const { tensors, transposes, breaks, isEven, shaping, hash } = weight;
+  const isTransposed = transposes.has(tensor);
+  const { entry } = isTransposed ? tensor : tensors[0];
+  const treatment = { breaks, step, hash: isTransposed ? undefined : hash };
+  if (!shaping) return { ...treatment, ...blindView(entry, isEven) };
+  const { couplings, inputShifts, outputShifts, isCalibrated } = shaping;
+  return {
+    ...treatment,
+    ...shapedView(shaping, entry, isTransposed),
+    isCalibrated,
     startSupply:
-      step && shares
-        ? () => feedbackSupply(shares, inputShifts.length, outputShifts.length)
+      step && couplings
+        ? () => feedbackSupply(couplings, inputShifts.length, outputShifts.length)
         : undefined,
   };
 }
 
-/** Twins are cut alike, and so restore alike. */
-export function* treatmentsOf(
-  { tensors, transposes, breaks, version, isEven, shaping }: Candidate,
+/** A table's rows have much in common. With no prediction, offsets take that off. */
+export const offsetsOf = ({ tensors: [{ entry }], shaping }: Candidate) =>
+  isWordTable(entry) && !shaping?.view.usage.outputsAreColumns ? shaping?.columnMeans : undefined;
+
+/** For its bare codes, which have the shape of its first tensor. Until they are planned, any grid will do. */
+export function bareTreatmentOf(
+  weight: Candidate,
   step?: number,
-) {
-  for (const tensor of tensors) {
-    const isTransposed = transposes.has(tensor);
-    const like = (isTransposed ? tensor : tensors[0]).entry;
-    const { columns, usage } = matrixOf(like);
-    const how = shaping
-      ? shapedTreatment(shaping, like, isTransposed, step)
-      : { columns, usage: { ...usage, ...(!isEven && emphasisOf(like)) }, step };
-    const treatment: Treatment = { ...how, breaks, version, isCalibrated: shaping?.isCalibrated };
-    for (const { region } of tensor.regions) yield [region, treatment] as const;
-  }
+  grid = { unit: 0, largestCode: 1, isOnTrellis: false },
+): Treatment {
+  const treatment = treatmentOf(weight, weight.tensors[0], step);
+  return { ...treatment, usage: { ...treatment.usage, grid, offsets: offsetsOf(weight) } };
 }

@@ -55,17 +55,19 @@ async function fingerprintsOfTensor(tensor: ModelTensor, signal?: AbortSignal) {
   };
 }
 
+const severalIn = <T>(groups: Map<unknown, T[]>) =>
+  [...groups.values()].filter(({ length }) => length > 1);
+
 /** Each family of twins, in the order of `tensors`. Twins are told by their whole content. */
 export async function findTwins(tensors: ModelTensor[], signal?: AbortSignal): Promise<Twin[][]> {
   const bySize = groupBy(tensors, ({ entry }) => `${entry.dtype} ${sizeOfShape(entry.shape)}`);
   const glances = new Map<ModelTensor, string>();
-  for (const group of bySize.values())
-    for (const tensor of group.length > 1 ? group : []) glances.set(tensor, await glanceAt(tensor));
+  for (const tensor of severalIn(bySize).flat()) glances.set(tensor, await glanceAt(tensor));
 
   const twins = new Map<ModelTensor, Twin[]>();
-  for (const suspects of groupBy(glances.keys(), (tensor) => glances.get(tensor)).values()) {
+  for (const suspects of severalIn(groupBy(glances.keys(), (tensor) => glances.get(tensor)))) {
     const firsts = new Map<string | false, ModelTensor>();
-    for (const tensor of suspects.length > 1 ? suspects : []) {
+    for (const tensor of suspects) {
       const { plain, transposed } = await fingerprintsOfTensor(tensor, signal);
       const first = firsts.get(plain) ?? firsts.get(transposed);
       if (first) append(twins, first, { tensor, isTransposed: !firsts.has(plain) });

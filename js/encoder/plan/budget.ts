@@ -1,30 +1,24 @@
 // Stage 4: steps that meet a budget. The first guess usually does, and a miss corrects the next.
+
 import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import { describeModel } from '../../model/describe.js';
 import type { ModelFile } from '../../model/model-file.js';
 import type { Analysis } from '../analyse/analysis.js';
+import type { Goal } from './goal.js';
+import { goalOf } from './goal.js';
+import { proportionsOf } from './proportions.js';
 import { stepsForSize } from './sizes.js';
 import type { Steps } from './steps.js';
 
-export interface Budget {
-  bits?: number;
-  targetBytes?: number;
-  as?: 'int8';
-  /** Set where some tensors keep their earlier blocks, so that a result need not use the budget up. */
-  base?: unknown;
-}
-
-/** A result may fall this far under its budget. */
+/** A result may fall this far under its budget. Less would often take a second pass. */
 const TOLERANCE = 0.01;
-// Lossless is tried first if it is predicted to come this close.
+/** Where weights keep a base's codes, using the budget up would cost the update more than it gains. */
+export const TOLERANCE_WITH_BASE = 0.08;
+// Lossless is tried first if it is predicted to come this close. A miss costs one pass.
 const EXACT_MAY_FIT = 1.02;
-const GUESSES_BEFORE_HALVING = 4;
-const MOST_GUESSES = 16;
-// A larger budget would buy nothing, or keep weights as exact floats.
-const MOST_BITS_AS_INT8 = 8;
-const GRAPH_BYTES_PER_WEIGHT = 2000;
-const TOLERANCE_WITH_BASE = 0.08;
+// Corrections are quick, but only halving is sure to end.
+const [GUESSES_BEFORE_HALVING, MOST_GUESSES] = [4, 16];
 
 interface Guess {
   steps: Steps;
@@ -37,43 +31,25 @@ const sameSteps = (a: Steps, b: Steps) =>
 
 /** Encode with `steps`, and show the result to `accepts`, until it does. */
 export class BudgetSearch {
-  readonly #shares: Steps;
-  /** The budget in bytes: of the whole output, or under `bits` of the weights alone. */
-  readonly #goal: number;
-  readonly #restBytes: number;
   #guess: Guess;
   #guesses = 0;
-  #lastSize = 0;
+  /** The last guess that was too large, and the last that fitted, with its size. */
   #over: Guess | undefined;
-  #under: Guess | undefined;
+  #under: (Guess & { size: number }) | undefined;
   #isSettled = false;
 
-  /** `shares` give the steps in proportion to each other. */
   constructor(
-    analysis: Analysis,
-    shares: Steps,
-    private readonly budget: Budget,
+    private readonly goal: Goal,
+    private readonly tolerance = TOLERANCE,
   ) {
-    const { targetBytes = 0 } = budget;
-    const mostBits = budget.as ? MOST_BITS_AS_INT8 : Infinity;
-    const bits = budget.bits && Math.min(budget.bits, mostBits);
-    // Under `bits`, a weight that takes fewer when exact comes on top, like all that stays exact.
-    this.#shares = new Map(
-      [...shares].filter(([{ exactBytes, count }]) => !bits || 8 * exactBytes > bits * count),
-    );
-    const unplanned = analysis.weights.filter((weight) => !shares.has(weight));
-    this.#restBytes = bits
-      ? 0
-      : analysis.restBytes + sum(unplanned, ({ exactBytes }) => exactBytes);
-    const useful = budget.as
-      ? (mostBits * this.#count) / 8 + 2 * this.#restBytes + GRAPH_BYTES_PER_WEIGHT * shares.size
-      : Infinity;
-    this.#goal = bits ? (bits * this.#count) / 8 : Math.min(targetBytes, useful);
-    const exactBytes = sum(this.#shares, ([weight]) => weight.exactBytes);
-    this.#guess =
-      this.#shares.size === 0 || exactBytes + this.#restBytes <= EXACT_MAY_FIT * this.#goal
-        ? { steps: new Map(), planned: exactBytes }
-        : this.#guessFor(this.#aim - this.#restBytes);
+    const weights = [...goal.proportions.keys()];
+    const exactBytes = sum(weights, (weight) => weight.exactBytes);
+    const mayBeExact =
+      weights.every(({ constraints }) => constraints.mayStayExact) &&
+      exactBytes + goal.restBytes <= EXACT_MAY_FIT * goal.bytes;
+    this.#guess = mayBeExact
+      ? { steps: new Map(), planned: exactBytes }
+      : this.#guessFor(this.#aim - goal.restBytes);
   }
 
   get steps(): Steps {
@@ -82,39 +58,37 @@ export class BudgetSearch {
 
   accepts(written: ModelFile[]): boolean {
     if (this.#isSettled) return true;
-    const size = this.#sizeOf(written);
-    const fits = size <= this.#goal;
-    const tolerance = this.budget.base ? TOLERANCE_WITH_BASE : TOLERANCE;
-    if (fits && (size >= (1 - tolerance) * this.#goal || this.steps.size === 0)) return true;
-    // 8-bit codes can get only so fine.
-    if (fits && this.budget.as && !this.#over && size < (1 + TOLERANCE) * this.#lastSize)
-      return true;
-    this.#lastSize = size;
-    if (!fits && sameSteps(this.steps, this.#guessFor(0).steps)) throw this.#impossible(size);
-    if (fits) this.#under = this.#guess;
+    const size = this.goal.sizeOf(describeModel(written));
+    const fits = size <= this.goal.bytes;
+    if (fits && this.#isGoodEnough(size)) return true;
+    if (fits) this.#under = { ...this.#guess, size };
+    else if (sameSteps(this.steps, this.#guessFor(0).steps)) throw invalid(this.goal.refusal(size));
     else this.#over = this.#guess;
 
-    const next = this.#guessFor(this.#nextPlanned(size));
+    this.#guess = this.#guessFor(this.#nextPlanned(size));
     const best = this.#under;
-    if (best && (this.#guesses >= MOST_GUESSES || sameSteps(next.steps, best.steps))) {
-      this.#guess = best;
-      this.#isSettled = true;
-      return fits;
-    }
-    this.#guess = next;
-    return false;
+    if (!best || (this.#guesses < MOST_GUESSES && !sameSteps(this.steps, best.steps))) return false;
+    // No better guess is left. Unless the best is what was just written, it takes one more pass.
+    this.#guess = best;
+    this.#isSettled = true;
+    return fits;
   }
 
-  get #count(): number {
-    return sum(this.#shares, ([{ count }]) => count);
+  #isGoodEnough(size: number): boolean {
+    // Codes of a limited range stop growing, whatever is planned.
+    const hasStalled =
+      [...this.steps.keys()].some(({ range }) => range) &&
+      !this.#over &&
+      size < (1 + TOLERANCE) * (this.#under?.size ?? 0);
+    return size >= (1 - this.tolerance) * this.goal.bytes || this.steps.size === 0 || hasStalled;
   }
 
   get #aim(): number {
-    return (1 - TOLERANCE / 2) * this.#goal;
+    return (1 - TOLERANCE / 2) * this.goal.bytes;
   }
 
   #guessFor(planned: number): Guess {
-    return { steps: stepsForSize(this.#shares, planned), planned };
+    return { steps: stepsForSize(this.goal.proportions, planned), planned };
   }
 
   #nextPlanned(size: number): number {
@@ -125,22 +99,8 @@ export class BudgetSearch {
     const [low, high] = [this.#under.planned, this.#over.planned];
     return isSlow || corrected <= low || corrected >= high ? (low + high) / 2 : corrected;
   }
-
-  #sizeOf(written: ModelFile[]): number {
-    const { storedBytes, tensors } = describeModel(written);
-    if (!this.budget.bits) return storedBytes;
-    const names = new Set(
-      [...this.#shares.keys()].flatMap((weight) => weight.tensors.map(({ name }) => name)),
-    );
-    return sum(tensors, (tensor) => (names.has(tensor.name) ? tensor.storedBytes : 0));
-  }
-
-  #impossible(least: number): Error {
-    const { bits, targetBytes } = this.budget;
-    return invalid(
-      bits
-        ? `bits is ${bits}, but the fewest possible are ${Math.ceil((800 * least) / this.#count) / 100}`
-        : `the budget is ${targetBytes} bytes, but the smallest possible is ${least} bytes`,
-    );
-  }
 }
+
+/** The first guess for a mean number of bits. */
+export const stepsAtBits = (bits: number, analysis: Analysis): Steps =>
+  new BudgetSearch(goalOf({ bits }, proportionsOf(analysis.weights), analysis)).steps;

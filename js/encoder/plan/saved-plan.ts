@@ -17,15 +17,13 @@ export interface Plan {
   as?: 'int8';
 }
 
-interface Setting {
-  statistics?: unknown;
-  as?: 'int8';
-}
+/** What a plan holds for. */
+type Setting = Pick<Plan, 'as'> & { calibrated: boolean };
 
-export const planOf = (steps: Steps, { statistics, as }: Setting): Plan => ({
+export const planOf = (steps: Steps, { calibrated, as }: Setting): Plan => ({
   version: 1,
   shaped: true,
-  ...(statistics !== undefined && { calibrated: true }),
+  ...(calibrated && { calibrated }),
   ...(as && { as }),
   steps: Object.fromEntries(
     [...steps].flatMap(([{ tensors }, step]) => tensors.map(({ name }) => [name, step])),
@@ -35,13 +33,13 @@ export const planOf = (steps: Steps, { statistics, as }: Setting): Plan => ({
 export function stepsOf(
   plan: Plan,
   { tensors, weights }: Analysis,
-  { statistics, as }: Setting,
+  { calibrated, as }: Setting,
 ): Steps {
   if (isObject(plan) && plan.version > 1)
     throw unsupported(`plan has version ${plan.version}, which needs a newer tensorpress`);
   if (!isObject(plan) || plan.version !== 1 || !isObject(plan.steps))
     throw invalid('plan must be what tune returned');
-  if (Boolean(plan.calibrated) !== (statistics !== undefined))
+  if (Boolean(plan.calibrated) !== calibrated)
     throw invalid(
       `plan was made ${plan.calibrated ? 'with' : 'without'} statistics: give tune and compress the same`,
     );

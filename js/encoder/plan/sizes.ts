@@ -1,13 +1,20 @@
 // Predicts sizes from the survey, and picks steps for a size. Nothing is encoded here.
+
 import { sum } from '../../base/bytes.js';
 import { COARSEST_RUNG, RUNGS } from '../../engine/encoder.js';
+import { fromOctaves, log2 } from '../../engine/lines.js';
 import type { Weight } from '../analyse/analysis.js';
-import { fromOctaves, log2 } from '../octaves.js';
-import { FINEST_STEP, rangeOf, type Steps, scaled } from './steps.js';
+import { rangeOf, type Steps, scaled } from './steps.js';
 
+// Of the range of scales, which then is finer than a float32 step.
 const HALVINGS = 24;
 // Past the last rung, the size grows as it did over this many.
 const RUNGS_FOR_SLOPE = 4;
+
+// Of their 16 bits, the others may give up four, which still leaves no error to speak of.
+const MOST_PAID_BY_OTHERS = 1 / 4;
+// Of a budget: well within its tolerance.
+const NEGLIGIBLE = 1 / 400;
 
 export function quantizedBytes({ bytesByRung: bytes }: Weight, step: number): number {
   const rung = 2 * log2(COARSEST_RUNG / step);
@@ -27,20 +34,20 @@ export const worthwhile = (steps: Steps): Steps =>
 const predictedBytes = (steps: Steps) =>
   sum(steps, ([weight, step]) => Math.min(weight.exactBytes, quantizedBytes(weight, step)));
 
-function scaledToFit(shares: Steps, bytes: number): Steps {
-  let [fine, coarse] = rangeOf(shares);
+function scaledToFit(proportions: Steps, bytes: number): Steps {
+  let [fine, coarse] = rangeOf(proportions);
   for (let i = 0; i < HALVINGS; i++) {
     const middle = (fine + coarse) / 2;
-    if (predictedBytes(scaled(shares, fromOctaves(middle))) > bytes) fine = middle;
+    if (predictedBytes(scaled(proportions, fromOctaves(middle))) > bytes) fine = middle;
     else coarse = middle;
   }
-  return worthwhile(scaled(shares, fromOctaves(coarse)));
+  return worthwhile(scaled(proportions, fromOctaves(coarse)));
 }
 
 /** The weights to keep exact with what the finest step leaves of `bytes`. */
 function affordedExact(weights: Weight[], bytes: number): Set<Weight> {
   const atFinest = (weight: Weight) =>
-    Math.min(weight.exactBytes, quantizedBytes(weight, FINEST_STEP));
+    Math.min(weight.exactBytes, quantizedBytes(weight, weight.finestStep));
   const extraOf = (weight: Weight) => weight.exactBytes - atFinest(weight);
   let quantizedRest = sum(weights, atFinest);
   let spare = bytes - quantizedRest;
@@ -48,23 +55,24 @@ function affordedExact(weights: Weight[], bytes: number): Set<Weight> {
   const exact: Weight[] = [];
   // A weight that does not fit can still use the budget up, if the others pay with coarser steps.
   let last: { weight: Weight; after: number } | undefined;
-  for (const weight of weights.toSorted((a, b) => extraOf(b) - extraOf(a))) {
+  const able = weights.filter(({ constraints }) => constraints.mayStayExact);
+  for (const weight of able.toSorted((a, b) => extraOf(b) - extraOf(a))) {
     const shortfall = extraOf(weight) - spare;
     if (shortfall <= 0) {
       exact.push(weight);
       spare -= extraOf(weight);
       quantizedRest -= atFinest(weight);
-    } else if (shortfall < (quantizedRest - atFinest(weight)) / 4)
+    } else if (shortfall < MOST_PAID_BY_OTHERS * (quantizedRest - atFinest(weight)))
       last = { weight, after: exact.length };
   }
-  const isUsedUp = spare < bytes / 400;
+  const isUsedUp = spare < NEGLIGIBLE * bytes;
   return new Set(last && !isUsedUp ? [...exact.slice(0, last.after), last.weight] : exact);
 }
 
-/** Steps in proportion to `shares`, with which their weights should take `bytes`. */
-export function stepsForSize(shares: Steps, bytes: number): Steps {
-  const exact = affordedExact([...shares.keys()], bytes);
-  const others = new Map([...shares].filter(([weight]) => !exact.has(weight)));
+/** Steps in proportion to `proportions`, with which their weights should take `bytes`. */
+export function stepsForSize(proportions: Steps, bytes: number): Steps {
+  const exact = affordedExact([...proportions.keys()], bytes);
+  const others = new Map([...proportions].filter(([weight]) => !exact.has(weight)));
   return others.size > 0
     ? scaledToFit(others, bytes - sum(exact, ({ exactBytes }) => exactBytes))
     : others;

@@ -1,24 +1,27 @@
+import { octavesOf } from '../../engine/lines.js';
 import type { Weight } from '../analyse/analysis.js';
-import { octavesOf } from '../octaves.js';
+import { FINEST_STEP } from '../analyse/weights.js';
 
 /** Each weight's step, relative to its spread. The others stay exact. */
 export type Steps = ReadonlyMap<Weight, number>;
 
-// About 16 bits a weight, and about 0.7.
-export const FINEST_STEP = 1 / 16384;
+// About 0.7 bit a weight.
 export const COARSEST_STEP = 3;
 
-/** No step leaves that range, whatever `scale` is. */
-export const scaled = (shares: Steps, scale: number): Steps =>
+/** No step leaves the range of its weight, whatever `scale` is. */
+export const scaled = (proportions: Steps, scale: number): Steps =>
   new Map(
-    [...shares].map(([weight, share]) => [
+    [...proportions].map(([weight, proportion]) => [
       weight,
-      Math.fround(Math.min(COARSEST_STEP, Math.max(FINEST_STEP, share * scale))),
+      Math.fround(Math.min(COARSEST_STEP, Math.max(weight.finestStep, proportion * scale))),
     ]),
   );
 
 /** The scales, in octaves, past which no step changes any more. */
-export function rangeOf(shares: Steps): [finest: number, coarsest: number] {
-  const sorted = [...shares.values()].sort((a, b) => a - b);
+export function rangeOf(proportions: Steps): [finest: number, coarsest: number] {
+  const sorted = [...proportions.values()].sort((a, b) => a - b);
   return [octavesOf(FINEST_STEP / sorted[sorted.length - 1]), octavesOf(COARSEST_STEP / sorted[0])];
 }
+
+export const withoutKept = (steps: Steps): Steps =>
+  new Map([...steps].filter(([{ isKept }]) => !isKept));

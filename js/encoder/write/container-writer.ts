@@ -9,6 +9,7 @@ import {
   type Header,
   INDEX,
   LARGEST_INDEX,
+  LATEST_VERSION,
   LOSSY_FLAG,
   MAGIC,
   MORE,
@@ -20,8 +21,8 @@ import {
 } from '../../container/records.js';
 import { checksumOf } from '../../engine/decoder.js';
 import type { Catalog } from '../../model/model-file.js';
-import { frameBytesFor } from '../cut.js';
-import { encodeFrame } from '../frame.js';
+import { encodeFrame } from '../code/frame.js';
+import { frameBytesFor } from '../pieces/treatment.js';
 
 /** Some bytes of a .tpz, and which of its parts they go to. */
 export interface Chunk {
@@ -43,7 +44,7 @@ export class ContainerWriter {
   readonly #frames: { position: number; size: number; check: bigint }[] = [];
 
   constructor(
-    readonly header: Omit<Header, 'part'>,
+    readonly header: Pick<Header, 'lossless' | 'length'>,
     readonly partBytes = Infinity,
     /** For an update. */
     readonly baseId?: string,
@@ -60,11 +61,11 @@ export class ContainerWriter {
   }
 
   #header(): Chunk {
-    const { version, lossless, length } = this.header;
+    const { lossless, length } = this.header;
     const bytes = new Uint8Array(HEADER_BYTES);
     bytes.set([
       ...MAGIC,
-      version,
+      LATEST_VERSION,
       (lossless ? 0 : LOSSY_FLAG) | (this.baseId === undefined ? 0 : UPDATE_FLAG),
     ]);
     viewOf(bytes).setUint16(6, this.#part, true);
@@ -97,7 +98,6 @@ export class ContainerWriter {
       const bytes = content.subarray(offset, offset + this.frameBytes);
       records.push(
         encodeFrame.run(bytes, {
-          version: 1,
           kind: INDEX,
           offset,
           pieces: [{ size: bytes.length, element: 'plain' }],

@@ -1,4 +1,5 @@
 // Keeps the checksums that a model holds of its own bytes right for the quantized ones.
+
 import { sha1 } from '@noble/hashes/legacy.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { bytesOf, countLeading, utf8 } from '../../base/bytes.js';
@@ -6,8 +7,9 @@ import { append, groupBy } from '../../base/collections.js';
 import { crc32 } from '../../engine/encoder.js';
 import { type Splice, splicedSource } from '../../io/spliced-source.js';
 import type { Digest, ModelFile } from '../../model/model-file.js';
-import { type Cutting, isTouched } from '../cut.js';
-import { restoredFrames } from '../restore.js';
+import type { Cutting } from '../pieces/treatment.js';
+import { isTouched } from '../pieces/treatment.js';
+import { restoredFrames } from '../quantize/restore.js';
 
 interface Hasher {
   update(bytes: Uint8Array): void;

@@ -3,10 +3,10 @@ import { append } from '../../base/collections.js';
 import type { Distortion, Piece } from '../../engine/elements.js';
 import { decibels } from '../../engine/values.js';
 import type { Outcome, Region } from '../../model/model-file.js';
-import type { EncodedFrame } from '../frame.js';
-import type { Recipe } from '../plan/recipe.js';
+import type { EncodedFrame } from '../code/frame.js';
+import type { Recipe } from '../lower/recipe.js';
 
-export const snrOf = (distortions: Distortion[]) =>
+const snrOf = (distortions: Distortion[]) =>
   Number(
     decibels(
       sum(distortions, ({ signal }) => signal),
@@ -36,11 +36,8 @@ export class Tally {
   }
 
   outcomes(recipe: Recipe): Outcome[] {
-    const { copies, notes } = recipe;
-    const measured = this.#own(recipe);
-    const own = notes
-      ? measured.map((outcome, i) => ({ ...outcome, ...notes.get(this.regions[i]) }))
-      : measured;
+    const { copies } = recipe;
+    const own = this.#own(recipe);
     if (copies.of.size === 0) return own;
     const byRegion = new Map(this.regions.map((region, i) => [region, own[i]]));
     return this.regions.map((region, i) => {
@@ -51,17 +48,19 @@ export class Tally {
     });
   }
 
-  #own({ reasons, treatments }: Recipe): Outcome[] {
+  #own({ notes, treatments }: Recipe): Outcome[] {
     return this.regions.map((region, i) => {
-      const storedBytes = Math.round(this.#storedBytes[i]);
+      const noted = { storedBytes: Math.round(this.#storedBytes[i]), ...notes.get(region) };
       const distortions = this.#distortions.get(i);
-      if (!distortions) return { storedBytes, exactBecause: reasons.get(region) };
+      if (!distortions) return noted;
+      const { isCalibrated, hash, usage } = treatments.get(region) ?? {};
       const steps = distortions.map(({ medianStep }) => medianStep).sort((a, b) => a - b);
       return {
-        storedBytes,
+        ...noted,
         snrDb: snrOf(distortions),
-        calibrated: treatments.get(region)?.isCalibrated || undefined,
-        step: Number(steps[steps.length >> 1].toPrecision(4)),
+        calibrated: isCalibrated || undefined,
+        step: Number((usage?.grid?.unit ?? steps[steps.length >> 1]).toPrecision(4)),
+        hash,
       };
     });
   }

@@ -1,33 +1,35 @@
 // Stage 8: from files and a recipe to the bytes of their .tpz files.
 
-import { sum } from '../../base/bytes.js';
+import { MIB, sum } from '../../base/bytes.js';
 import { MAX_TENSORS } from '../../base/limits.js';
-import type { JobOptions } from '../../base/options.js';
+import type { JobOptions, Work } from '../../base/options.js';
 import { HeldFrames } from '../../container/copies.js';
 import { decodeFrame } from '../../container/decode-frame.js';
 import { FRAME, HEAD_BYTES, HELD, parseHead } from '../../container/records.js';
+import type { Piece } from '../../engine/elements.js';
 import type { ModelFile } from '../../model/model-file.js';
 import { runInOrder } from '../../threads/run-in-order.js';
-import { type Cutting, cutFrames, frameBytesFor, isTouched, readFrames } from '../cut.js';
-import { encodeCopy, encodeFrame } from '../frame.js';
-import type { Recipe } from '../plan/recipe.js';
-import type { Base } from '../update/base.js';
-import { startFindingBase } from '../update/ranges.js';
-import { UpdateWriter } from '../update/update-writer.js';
+import type { Base } from '../base/base.js';
+import type { Matches } from '../base/match.js';
+import { encodeCopy, encodeFrame } from '../code/frame.js';
+import type { Recipe } from '../lower/recipe.js';
+import { cutFrames, readFrames } from '../pieces/frames.js';
+import { isTouched } from '../pieces/treatment.js';
+import { startFindingBase } from './base-ranges.js';
 import { type Chunk, ContainerWriter } from './container-writer.js';
 import { withRightDigests } from './digests.js';
 import { Tally } from './outcomes.js';
-import { versionFor } from './version.js';
+import { UpdateWriter } from './update-writer.js';
 
-export interface WriteOptions extends Omit<JobOptions, 'onProgress'> {
+export interface Writing extends Work, Pick<JobOptions, 'onWarning'> {
   /** The largest part, in bytes. */
   split?: number;
   /** Lets a stream drop what has been read. */
   isOnlyPass?: boolean;
   /** Each file that it has gets an update too. */
-  baseFiles?: Base;
+  base?: { files: Base; matches: Matches };
   /** Called with the size of each frame that is done. */
-  advance(bytes: number): void;
+  advance?(bytes: number): void;
 }
 
 export interface FileChunk extends Chunk {
@@ -38,6 +40,12 @@ export interface FileChunk extends Chunk {
 
 // With smaller tensors on average, telling a worker about them takes longer than coding them.
 const FEWEST_BYTES_FOR_WORKERS = 1024;
+// Larger couplings take longer to send to a worker than a frame takes to code.
+const MOST_SENT_COUPLINGS = 16 * MIB;
+
+/** Feedback may take the errors of one piece on to the next. */
+const staysHere = ({ usage }: Piece) =>
+  usage?.feedback?.carried || Number(usage?.feedback?.couplings.byteLength) > MOST_SENT_COUPLINGS;
 
 /**
  * The catalog repeats what the file's own header says, to save readers the parsing. It is left out
@@ -60,16 +68,16 @@ const decodeRecord = (record: Uint8Array, offset: number) =>
 
 async function* writeFile(
   file: ModelFile,
-  cutting: Cutting & Recipe,
-  options: WriteOptions,
+  recipe: Recipe,
+  { split, isOnlyPass, base, advance, signal, threads, onWarning }: Writing,
 ): AsyncGenerator<FileChunk, ModelFile> {
   const { path, source } = file;
-  const lossless = !isTouched(file, cutting) && !file.isAltered;
-  const version = await versionFor(file, cutting);
-  const writer = new ContainerWriter({ version, lossless, length: source.size }, options.split);
-  const baseFile = options.baseFiles?.fileFor(path);
+  const lossless = !isTouched(file, recipe) && !file.isAltered;
+  const writer = new ContainerWriter({ lossless, length: source.size }, split);
+  const baseFile = base?.files.fileFor(path);
   const update = baseFile && new UpdateWriter(writer, baseFile.id, file);
-  const findBase = baseFile && (await startFindingBase(file, baseFile, options.signal));
+  const findBase =
+    base && baseFile && startFindingBase(file, baseFile, base.matches, recipe.origins);
   const inFile = (chunks: Chunk[]) => chunks.map((chunk) => ({ ...chunk, path }));
   const inUpdate = (chunks: Chunk[] = []) =>
     chunks.map((chunk) => ({ ...chunk, path, from: update?.from }));
@@ -78,16 +86,14 @@ async function* writeFile(
   async function* jobs() {
     for await (const { offset, bytes, pieces, isHeld, copy } of readFrames(
       file,
-      cutFrames(file, cutting),
+      cutFrames(file, recipe),
     )) {
-      if (options.isOnlyPass) source.discardBefore?.(offset + bytes.length);
-      const base = copy ? undefined : await findBase?.(offset, bytes.length, pieces);
-      const args = { version, kind: isHeld ? HELD : FRAME, offset, pieces, base };
-      // Feedback takes the errors of one piece on to the next.
-      const hasFeedback = pieces.some(({ usage }) => usage?.feedback);
+      if (isOnlyPass) source.discardBefore?.(offset + bytes.length);
+      const before = copy ? undefined : await findBase?.(offset, bytes.length, pieces);
+      const args = { kind: isHeld ? HELD : FRAME, offset, pieces, base: before };
       const inTurn = copy
         ? () => encodeCopy(held?.fill(new Uint8Array(bytes.length), copy) ?? bytes, offset, copy)
-        : hasFeedback
+        : pieces.some(staysHere)
           ? () => encodeFrame.run(bytes, args)
           : undefined;
       yield { bytes, args, inTurn };
@@ -97,11 +103,11 @@ async function* writeFile(
   yield* inUpdate(update?.start());
   const tally = new Tally(file.regions);
   const isCrumbs = file.regions.length > (source.size ?? Infinity) / FEWEST_BYTES_FOR_WORKERS;
-  const job = isCrumbs ? { ...options, threads: 1 } : options;
-  for await (const [{ args, bytes }, frame] of runInOrder(encodeFrame, jobs(), job)) {
+  const work = { signal, threads: isCrumbs ? 1 : threads };
+  for await (const [{ args, bytes }, frame] of runInOrder(encodeFrame, jobs(), work)) {
     tally.add(args.pieces, frame);
     if (args.kind === HELD) held?.add(args.offset, decodeRecord(frame.bytes, args.offset));
-    options.advance(bytes.length);
+    advance?.(bytes.length);
     yield* inFile(writer.frame(frame.bytes));
     yield* inUpdate(update?.frame(args.pieces, frame));
   }
@@ -109,35 +115,30 @@ async function* writeFile(
   const cutOff = file.regions.find(({ offset, length }) => offset + length > (source.size ?? 0));
   if (cutOff) {
     const message = `tensor "${cutOff.tensor.name}" reaches past the end of the file`;
-    options.onWarning?.({ code: 'MALFORMED', message });
+    onWarning?.({ code: 'MALFORMED', message });
   }
-  const done = cutOff ? { ...file, regions: [] } : { ...file, outcomes: tally.outcomes(cutting) };
+  const done = cutOff ? { ...file, regions: [] } : { ...file, outcomes: tally.outcomes(recipe) };
   const last = writer.finish(chooseIndex(writer, done));
   yield* inFile(last);
-  yield* inUpdate(update?.finish(done, cutting, writer.describeEnd(last[last.length - 1])));
+  yield* inUpdate(update?.finish(done, recipe, writer.describeEnd(last[last.length - 1])));
   return { ...done, packed: { storedBytes: writer.position, lossless }, update: update?.result };
 }
 
 /** The files as they will restore, but for their quantized weights. */
-export async function finalFiles(
-  files: readonly ModelFile[],
-  cutting: Cutting,
-  signal?: AbortSignal,
-): Promise<ModelFile[]> {
-  const chosen = files.map((file) =>
-    isTouched(file, cutting) || file.isAltered ? file : (file.original ?? file),
+export function finalFiles(recipe: Recipe, signal?: AbortSignal): Promise<ModelFile[]> {
+  const chosen = recipe.files.map((file) =>
+    isTouched(file, recipe) || file.isAltered ? file : (file.original ?? file),
   );
-  return withRightDigests(chosen, cutting, signal);
+  return withRightDigests(chosen, recipe, signal);
 }
 
 /** Yields the .tpz of each file in turn, and returns what the files came to. */
 export async function* write(
   recipe: Recipe,
-  options: WriteOptions,
+  writing: Writing,
 ): AsyncGenerator<FileChunk, ModelFile[]> {
-  const cutting = { ...recipe, frameBytes: frameBytesFor(options.split) };
   const written: ModelFile[] = [];
-  for (const file of await finalFiles(recipe.files, cutting, options.signal))
-    written.push(yield* writeFile(file, cutting, options));
+  for (const file of await finalFiles(recipe, writing.signal))
+    written.push(yield* writeFile(file, recipe, writing));
   return written;
 }

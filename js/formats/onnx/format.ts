@@ -1,4 +1,5 @@
 // The tensors of an ONNX model: in its graph, the subgraphs within, and its functions.
+
 import { startsWith } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
 import { checkTensorCount } from '../../base/limits.js';
@@ -14,7 +15,7 @@ import {
   type SparseTensor,
   subgraphsOf,
 } from './graph.js';
-import { makesConstant, roleOf } from './roles.js';
+import { evensChannelsOut, gainOf, makesConstant, roleOf } from './roles.js';
 import { externalEntryOf, locate } from './tensor.js';
 
 const SHA1_DIGITS = 40;
@@ -30,6 +31,10 @@ class TensorFinder {
   readonly #constants = new Set<string>();
   /** For each table, the values that hold its rows. */
   readonly #lookups = new Map<string, string[]>();
+  readonly #vectors = new Set<string>();
+  /** For a norm's result, the name of its gain; and the same by the result of the layer that follows. */
+  readonly #gains = new Map<string, string | undefined>();
+  readonly #gainsBefore = new Map<string | undefined, string | undefined>();
   readonly #uses = new UseGraph();
   /** By the file that they cover. */
   readonly checksums = new Map<string, NonNullable<OnnxTensor['externalData']>>();
@@ -49,10 +54,24 @@ class TensorFinder {
       for (const { nodes, scope } of this.#nodes)
         for (const node of nodes) this.#addUses(node, scope);
     for (const [tensor, value] of this.#followed) {
-      Object.assign(tensor, this.#uses.describe(value, tensor.shape.length));
+      Object.assign(
+        tensor,
+        this.#uses.describe(value, tensor.shape.length),
+        this.#normsAround(value),
+      );
       if (tensor.dtype.includes('int')) tensor.isWeight &&= this.#standsForFloats(value);
     }
     return this.#tensors;
+  }
+
+  #normsAround(value: string): Pick<LocatedTensor, 'inputGain' | 'isNormalised'> {
+    const { result } = this.#uses.layerOf(value) ?? {};
+    if (result === undefined) return {};
+    const next = this.#uses.labelsOf(result);
+    return {
+      inputGain: this.#gainsBefore.get(result),
+      isNormalised: next.length > 0 && next.every(evensChannelsOut),
+    };
   }
 
   /** Integers that are looked up may be labels or indices, unless they are dequantized right away. */
@@ -101,6 +120,7 @@ class TensorFinder {
     checkTensorCount(this.#tensors.push(tensor));
     const [{ file, length }] = tensor.spans;
     if (tensor.dtype.includes('float')) this.#constants.add(scope + tensor.name);
+    if (tensor.shape.length === 1 && tensor.shape[0] > 1) this.#vectors.add(scope + tensor.name);
     if (length >= FEWEST_BYTES_TO_FOLLOW || tensor.storage)
       this.#followed.set(tensor, scope + tensor.name);
     const checksum = externalEntryOf(stored, 'checksum');
@@ -113,6 +133,10 @@ class TensorFinder {
     const isConstant = makesConstant(node, (value) => this.#constants.has(scope + value));
     if (isConstant) for (const output of outputs) this.#constants.add(output);
     if (op === 'Gather') append(this.#lookups, scope + inputs[0], outputs[0]);
+    const gainAt = (value: string) => this.#gains.get(scope + value);
+    const gain = gainOf(node, (value) => this.#vectors.has(scope + value), gainAt);
+    if (gain) this.#gains.set(outputs[0], gain);
+    if (gainAt(inputs[0])) this.#gainsBefore.set(outputs[0], gainAt(inputs[0]));
     const parameters = this.#parameters.get(op);
     for (const [i, input] of inputs.entries()) {
       const role = parameters

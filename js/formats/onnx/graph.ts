@@ -174,3 +174,9 @@ export const attributeOf = (node: Node, name: string) =>
 
 export const subgraphsOf = ({ attributes = [] }: Node): Graph[] =>
   attributes.flatMap(({ graph, graphs = [] }) => (graph ? [graph, ...graphs] : graphs));
+
+export const isStandard = (domain?: string) => !domain || domain === 'ai.onnx';
+
+/** Of ONNX's own operators. */
+export const opsetOf = ({ opsets = [] }: OnnxModel) =>
+  opsets.find(({ domain }) => isStandard(domain))?.version ?? 0;

@@ -1,5 +1,8 @@
 // The nodes of a graph that multiply by a stored matrix, convolve with one, or look up its rows.
+
 import { attributeOf, type Graph, type Node, type OnnxTensor, subgraphsOf } from './graph.js';
+import type { LayerKind } from './roles.js';
+import { plainLayerOf, showingOf } from './roles.js';
 
 /** A stored tensor, as a value of the graph shows it. */
 export interface View {
@@ -7,12 +10,10 @@ export interface View {
   isTransposed: boolean;
   /** ONNX's number for the value's type. */
   dataType?: number;
-  /** The nodes between the tensor and the value. */
-  via: Node[];
 }
 
 export interface Layer {
-  kind: 'product' | 'convolution' | 'table';
+  kind: LayerKind;
   node: Node;
   weight: View;
   /** The value that meets the weight: for a table, the indices. */
@@ -34,7 +35,6 @@ export class Scope {
       tensor,
       isTransposed: false,
       dataType: tensor.dataType,
-      via: [],
     });
     for (const { name = '' } of graph.inputs ?? []) this.#views.set(name, undefined);
     for (const tensor of graph.initializers ?? [])
@@ -54,41 +54,28 @@ export class Scope {
   }
 
   layerOf(node: Node): Layer | undefined {
-    const { op = '', domain, inputs: [first = '', second = ''] = [] } = node;
-    const flag = (name: string) => Boolean(attributeOf(node, name)?.integer);
-    const weight = this.viewOf(op === 'Gather' ? first : second);
+    const { op = '', inputs = [] } = node;
+    const plain = plainLayerOf(node);
+    const weight = plain && this.viewOf(inputs[plain.weight] ?? '');
     const rank = weight?.tensor.dims?.length ?? 0;
-    if (!weight || (domain && domain !== 'ai.onnx')) return undefined;
-    const input = op === 'Gather' ? second : (this.#unquantized.get(first) ?? first);
-    if (op === 'Gather' && rank === 2 && !flag('axis'))
-      return { kind: 'table', node, weight, input, outputAxis: Number(weight.isTransposed) };
+    if (!plain || !weight || !plain.ranks.includes(rank)) return undefined;
+    const given = inputs[plain.input] ?? '';
+    const input = this.#unquantized.get(given) ?? given;
     // Integers that were not made from floats here have an offset that we do not know.
-    if (op.endsWith('Integer') && input === first) return undefined;
-    if (/^(MatMul(Integer)?|Gemm)$/.test(op) && rank === 2 && !flag('transA'))
-      return {
-        kind: 'product',
-        node,
-        weight,
-        input,
-        outputAxis: Number(weight.isTransposed === flag('transB')),
-      };
-    if (/^Conv(Integer)?$/.test(op) && (rank === 3 || rank === 4))
-      return { kind: 'convolution', node, weight, input, outputAxis: 0 };
-    return undefined;
+    if (op.endsWith('Integer') && input === given) return undefined;
+    const axis = weight.isTransposed ? -1 - plain.axis : plain.axis;
+    return { kind: plain.kind, node, weight, input, outputAxis: axis < 0 ? rank + axis : axis };
   }
 
   #through(node: Node): View | undefined {
     const view = this.viewOf(node.inputs?.[0] ?? '');
-    if (!view) return undefined;
-    const next = { ...view, via: [...view.via, node] };
-    if (node.op === 'Identity' || node.op === 'DequantizeLinear') return next;
-    if (node.op === 'Cast') return { ...next, dataType: attributeOf(node, 'to')?.integer };
-    const swaps =
-      view.tensor.dims?.length === 2 &&
-      String(attributeOf(node, 'perm')?.integers ?? [1, 0]) === '1,0';
-    return node.op === 'Transpose' && swaps
-      ? { ...next, isTransposed: !view.isTransposed }
-      : undefined;
+    const axes = view && showingOf(node);
+    if (!view || !axes || (axes === 'reversed' && view.tensor.dims?.length !== 2)) return undefined;
+    return {
+      tensor: view.tensor,
+      isTransposed: view.isTransposed !== (axes === 'reversed'),
+      dataType: attributeOf(node, 'to')?.integer ?? view.dataType,
+    };
   }
 }
 

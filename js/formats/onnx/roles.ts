@@ -1,6 +1,6 @@
-// What ONNX's operators do with their inputs.
-import type { Role } from '../use-graph.js';
-import { attributeOf, type Node } from './graph.js';
+// What ONNX's operators do with their inputs. All that is known of a graph's weights comes from here.
+import type { PassingRole, Role, WeightRole } from '../use-graph.js';
+import { attributeOf, isStandard, type Node } from './graph.js';
 
 /** The axis of the output channels, for each input that is a weight. */
 const WEIGHT_AXES: [RegExp, Record<number, number>][] = [
@@ -20,12 +20,31 @@ const WEIGHT_AXES: [RegExp, Record<number, number>][] = [
   [/^(Sharded)?MoE$/, { 2: -1, 4: -1, 6: -1 }],
 ];
 
+export type LayerKind = 'product' | 'convolution' | 'table';
+
+/** The plain layers, whose inputs can be gathered: the place of the weight, its ranks, and that of the other input. */
+const LAYERS: [RegExp, { kind: LayerKind; weight: number; ranks: number[]; input: number }][] = [
+  [/^(MatMul(Integer)?|Gemm)$/, { kind: 'product', weight: 1, ranks: [2], input: 0 }],
+  [/^Conv(Integer)?$/, { kind: 'convolution', weight: 1, ranks: [3, 4], input: 0 }],
+  [/^Gather$/, { kind: 'table', weight: 0, ranks: [2], input: 1 }],
+];
+
+/** The place of each norm's gain. */
+const GAINS: [RegExp, number][] = [
+  [/^((Simplified)?Layer|RMS)Normalization$/, 1],
+  [/^Skip(Simplified)?LayerNormalization$/, 2],
+];
+
+// These show the same values, in whole.
+const SHOWS = /^(Identity|Cast|DequantizeLinear|Transpose)$/;
 const KEEPS_AXES = /^(Identity|Cast|CastLike|Slice|Split|DequantizeLinear)$/;
 const MOVES_AXES = /^(Transpose|Reshape|Flatten|Squeeze|Unsqueeze)$/;
 // Weight normalisation is made of these: a weight, over its norm, times a gain.
 const MEASURES = /^Reduce(L1|L2|Sum|SumSquare|Mean)$/;
 const SCALES = /^(Mul|Div|Pow|LpNormalization)$/;
 const ADJUSTS_NORM = /^(Sqrt|Reciprocal|Clip|Expand)$/;
+
+const flagOf = (node: Node, name: string) => Boolean(attributeOf(node, name)?.integer);
 
 /** Whether the node's result is a constant made of floats, given which values are. */
 export function makesConstant(
@@ -51,5 +70,35 @@ export function roleOf(node: Node, input: number, outputs: string[], isConstant:
     return { outputs, axes: swaps ? 'reversed' : undefined };
   }
   const axis = WEIGHT_AXES.find(([ops]) => ops.test(op))?.[1][input];
-  return axis === undefined ? undefined : { axis: attributeOf(node, 'transB')?.integer ? 0 : axis };
+  if (axis === undefined) return undefined;
+  return { axis: flagOf(node, 'transB') ? 0 : axis, result: outputs[0] };
 }
+
+/** How a node shows its first input, if it does nothing else. */
+export function showingOf(node: Node): PassingRole['axes'] {
+  const role = SHOWS.test(node.op ?? '') ? roleOf(node, 0, [], false) : undefined;
+  return role && 'outputs' in role ? role.axes : undefined;
+}
+
+export function plainLayerOf(node: Node) {
+  const layer = LAYERS.find(([ops]) => ops.test(node.op ?? ''))?.[1];
+  if (!layer || !isStandard(node.domain) || flagOf(node, 'axis') || flagOf(node, 'transA'))
+    return undefined;
+  return { ...layer, axis: (roleOf(node, layer.weight, [], false) as WeightRole).axis };
+}
+
+/** The vector that the node's result was last multiplied by, given that of other values. A norm may be written out in steps. */
+export function gainOf(
+  { op = '', inputs = [] }: Node,
+  isVector: (value: string) => boolean,
+  known: (value: string) => string | undefined,
+): string | undefined {
+  const place = GAINS.find(([ops]) => ops.test(op))?.[1];
+  if (place !== undefined) return inputs[place];
+  if (op === 'Mul') return inputs.find(isVector);
+  if (op === 'Add' && inputs.some(isVector)) return known(inputs[0]) ?? known(inputs[1]);
+  return /^(Identity|Cast|Reshape|Flatten)$/.test(op) ? known(inputs[0]) : undefined;
+}
+
+/** By the label of a use. Such a norm gives each channel the same size. */
+export const evensChannelsOut = (label: string) => /^(Batch|Instance)Normalization:0$/.test(label);

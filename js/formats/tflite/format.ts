@@ -91,6 +91,7 @@ async function locate(
     shape,
     spans: [span],
     hasChannelsLast: true,
+    isSymmetric: dtype === 'int8',
     ...(dtype.includes('int') && !scales?.length && { isWeight: false }),
   };
 }

@@ -72,7 +72,11 @@ export class ModelFiles {
     const isFresh = this.#justFetched.delete(url.href);
     const file = await this.#fileAt(url, isFresh ? { revalidate: 'never' } : {});
     const cached = await this.#lookUps.get(url, () => file.lookUp());
-    if (!cached) return undefined;
+    if (!cached) {
+      // It may be on its way into the cache.
+      this.#lookUps.forget(url);
+      return undefined;
+    }
     const respond = (method: string) => answer(new Request(url, { method }), file, cached);
     // A new version's length is not known yet. From 0, the caller's buffer grows to fit one chunk.
     const { headers } = cached.isStale

@@ -1,16 +1,17 @@
 // Which files of Vite's public folder make up which model, and by which rule.
+
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { createFilter } from 'vite';
 import { checkChoice, checkInteger, invalid } from '../../base/errors.js';
 import type { CompressOptions } from '../../encoder/options.js';
-import { read } from '../../encoder/read.js';
+import { read } from '../../encoder/read/read.js';
 import { SMALLEST_PART } from '../../encoder/write/container-writer.js';
 import { WEIGHT_FILES } from '../../fetch/create-fetch.js';
 import { closeFiles } from '../../model/model-file.js';
 import { pathAs, VARIANTS, variantOf } from '../../model/variants.js';
 import { fileInput } from '../../node/file-input.js';
-import { listFiles } from '../../node/model-paths.js';
+import { filesIn } from '../../node/model-paths.js';
 
 /** Paths are relative to Vite's root. */
 export interface Rule
@@ -72,7 +73,7 @@ export async function findModels(
   publicDir: string,
   rules: Rule[],
 ): Promise<{ models: PublicModel[]; unwanted: string[] }> {
-  const all = existsSync(publicDir) ? [...listFiles(publicDir, {}).paths.keys()] : [];
+  const all = existsSync(publicDir) ? [...filesIn(publicDir, '', [], {})].sort() : [];
   const models = new Map<string, PublicModel>();
   const unwanted = new Set<string>();
   for (const rule of rules) {

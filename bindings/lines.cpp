@@ -1,0 +1,65 @@
+// The arithmetic on a weight's rows and columns.
+#include "analyse/earlier.h"
+#include "piece.h"
+#include "quantize/range.h"
+#include "quantize/shifts.h"
+#include "tensor/vectors.h"
+
+namespace tensorpress {
+
+EMSCRIPTEN_BINDINGS(lines) {
+  using namespace emscripten;
+  value_object<LineSizes>("LineSizes")
+      .field("rowSizes", &LineSizes::rowSizes)
+      .field("columnSizes", &LineSizes::columnSizes)
+      .field("columnSums", &LineSizes::columnSums);
+  value_object<LineShifts>("LineShifts")
+      .field("rows", &LineShifts::rows)
+      .field("columns", &LineShifts::columns);
+  value_object<LineErrors>("LineErrors")
+      .field("rows", &LineErrors::rows)
+      .field("columns", &LineErrors::columns);
+  value_object<RangeFit>("RangeFit")
+      .field("shifts", &RangeFit::shifts)
+      .field("unit", &RangeFit::unit)
+      .field("isOnTrellis", &RangeFit::isOnTrellis)
+      .field("neededRange", &RangeFit::neededRange);
+  value_object<ForcedSteps>("ForcedSteps").field("geometricMean", &ForcedSteps::geometricMean).field("rootMeanSquare", &ForcedSteps::rootMeanSquare);
+  value_object<Scales>("Scales")
+      .field("rowScales", &Scales::rowScales)
+      .field("columnScales", &Scales::columnScales)
+      .field("offsets", &Scales::offsets);
+
+  function("measureLines(piece, clipsOutliers)", +[](PieceAt piece, bool clipsOutliers) {
+    return measureLines({piece.bytes(), piece.elements()}, clipsOutliers);
+  });
+  function("fitTensor(sizes, matrices, usage)", +[](const LineSizes& sizes, size_t matrices, UsageAt usage) {
+    return fitTensor(sizes, matrices, usage.usage());
+  });
+  function("fitRange(peaks, shifts, step, largestCode, suitsTrellis)", &fitRange);
+  function("stepsWithinRange(peaks, step, largestCode)", &stepsWithinRange);
+  function("finestWithinRange(peaks, largestCode)", &finestWithinRange);
+
+  function("octavesOf(value)", &octavesOf);
+  function("fromOctaves(octaves)", &fromOctaves);
+  function("log2(value)", &log2Of);
+  function("factorsOf(shifts)", &factorsOf);
+  function("shiftsOfScales(scales, unit)", &shiftsOfScales);
+  function("meanOctavesOf(shifts)", &meanOctavesOf);
+  function("shiftsForCosts(costs)", &shiftsForCosts);
+  function("boundedByGains(shifts, gains)", &boundedByGains);
+  function("harmOf(costs, shifts)", &harmOf);
+  function("meanOverFactors(sizes, shifts)", &meanOverFactors);
+
+  function("meanOf(values)", &meanOf);
+  function("quantileOf(values, fraction)", &quantileOf);
+  function("scaledBy(values, factor)", &scaledBy);
+  function("sumsOf(a, b)", &sumsOf);
+  function("largerOf(a, b)", &largerOf);
+
+  function("weightsOfCodes(codes, zero, first, columns, scales)", &weightsOfCodes);
+  function("errorsOfLines(a, b, columns)", &errorsOfLines);
+  function("hasOutlier(errors, expected, length)", &hasOutlier);
+}
+
+}  // namespace tensorpress

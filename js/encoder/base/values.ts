@@ -1,0 +1,91 @@
+// A file's regions as values that can be compared with another version's.
+
+import { bytesOf } from '../../base/bytes.js';
+import { groupBy } from '../../base/collections.js';
+import { isDType, itemSizeOf } from '../../base/dtype.js';
+import { weightsOfCodes } from '../../engine/lines.js';
+import { isCount } from '../../formats/format.js';
+import type { ByteSource } from '../../io/reader.js';
+import type { Region } from '../../model/model-file.js';
+import { sizeOfShape } from '../../tensor/shape.js';
+import { floatsOf, Tensor } from '../../tensor/tensor.js';
+import type { Scales } from '../pieces/scales.js';
+import { SUFFIXES, UNSIGNED_ZERO } from '../pieces/scales.js';
+import type { Matchable } from './likeness.js';
+
+export interface Comparable extends Matchable {
+  region: Region;
+  /** Set for bare codes, which are read as the weights that they stand for. */
+  scales?(): Promise<Scales>;
+}
+
+/** Undefined where they are not stored as plain numbers. */
+async function readValues(
+  source: ByteSource,
+  { tensor: { dtype, storage }, offset, length }: Region,
+  first = 0,
+  count = Infinity,
+): Promise<Float32Array | undefined> {
+  if (!isDType(dtype) || storage?.encoding) return undefined;
+  const width = itemSizeOf(dtype);
+  const size = width * Math.max(0, Math.min(count, Math.floor(length / width) - first));
+  return floatsOf(
+    new Tensor(dtype, bytesOf(await source.read(offset + first * width, size)).slice().buffer),
+  );
+}
+
+/** `byStem` has the regions by their names without underscores behind. Ours is the longest. */
+function asWeights(codes: Region, source: ByteSource, byStem: Map<string, Region[]>) {
+  const { name, dtype } = codes.tensor;
+  const [rows, columns, offsets] = Object.values(SUFFIXES).map((suffix) =>
+    byStem
+      .get(name + suffix)
+      ?.toSorted((a, b) => a.tensor.name.length - b.tensor.name.length)
+      .at(-1),
+  );
+  if (!dtype.endsWith('int8') || !rows || !columns) return undefined;
+  const rowCount = sizeOfShape(rows.tensor.shape);
+  const rowLength = codes.length / rowCount;
+  const matrices = sizeOfShape(columns.tensor.shape) / rowLength;
+  if (![rowLength, matrices, rowCount / matrices].every((size) => isCount(size) && size > 0))
+    return undefined;
+
+  const readAll = async (vector: Region) =>
+    (await readValues(source, vector)) ?? new Float32Array(sizeOfShape(vector.tensor.shape));
+  let loaded: Scales | undefined;
+  async function scales(): Promise<Scales> {
+    loaded ??= {
+      rowScales: await readAll(rows as Region),
+      columnScales: await readAll(columns as Region),
+      offsets: offsets && (await readAll(offsets)),
+    };
+    return loaded;
+  }
+  async function read(first: number, count: number) {
+    const values = await readValues(source, codes, first, count);
+    const { rowScales, columnScales, offsets = new Float32Array() } = await scales();
+    const zero = dtype === 'uint8' ? UNSIGNED_ZERO : 0;
+    return (
+      values && weightsOfCodes(values, zero, first, rowLength, { rowScales, columnScales, offsets })
+    );
+  }
+  return { scales, read };
+}
+
+export function comparablesOf(regions: readonly Region[], source: ByteSource): Comparable[] {
+  const vectors = regions.filter(({ tensor }) => /\/(rows|columns|offsets)_*$/.test(tensor.name));
+  const byStem = groupBy(vectors, ({ tensor }) => tensor.name.replace(/(?<=s)_+$/, ''));
+  return regions.map((region) => {
+    const { tensor, start, length } = region;
+    const weights = byStem.size > 0 ? asWeights(region, source, byStem) : undefined;
+    const type = weights || /^(b?float16|float32)$/.test(tensor.dtype) ? 'float' : tensor.dtype;
+    return {
+      region,
+      name: tensor.name,
+      shape: tensor.shape,
+      kind: start === undefined ? type : `${type} ${start} ${length}`,
+      read: (first, count) => readValues(source, region, first, count),
+      ...weights,
+    };
+  });
+}

@@ -1,0 +1,146 @@
+// All that is new and constant in a lowered graph. It goes into the main graph, which every
+// subgraph can see.
+
+import { bytesOf, sameBytes } from '../../base/bytes.js';
+import { append } from '../../base/collections.js';
+import type { TypedArray } from '../../base/dtype.js';
+import { newTensor } from '../../formats/onnx/build.js';
+import type { Node, OnnxTensor } from '../../formats/onnx/graph.js';
+import { sameShape } from '../../tensor/shape.js';
+import type { Scales } from '../pieces/scales.js';
+import { SUFFIXES } from '../pieces/scales.js';
+import { NodeList } from './node-list.js';
+import type { PackedWeight } from './target.js';
+
+const RUNTIME_DOMAIN = 'com.microsoft';
+const OPSET_WITH_AXES_AS_INPUT = 18;
+
+type ScaleKind = keyof Scales;
+
+interface Vector {
+  name: string;
+  values: Float32Array;
+  /** The one in which it was first needed. */
+  shape?: number[];
+}
+
+export class GraphBuilder {
+  /** Nodes of constants. A runtime works them out once, when it loads. */
+  readonly prologue = this.newList();
+  readonly #prefix: string;
+  readonly #constants = new Map<string, OnnxTensor>();
+  readonly #vectors = new Map<PackedWeight, Partial<Record<ScaleKind, Vector>>>();
+  readonly #inputScales = new Map<number, Vector[]>();
+  readonly #domains = new Set<string>();
+  #count = 0;
+
+  /** `taken` are the model's own names. */
+  constructor(
+    readonly opset: number,
+    private readonly taken: ReadonlySet<string>,
+    prefix: string,
+  ) {
+    let stem = prefix;
+    while ([...taken].some((name) => name.startsWith(`${stem}/`))) stem += '_';
+    this.#prefix = `${stem}/`;
+  }
+
+  newList(): NodeList {
+    return new NodeList(() => this.#newName());
+  }
+
+  addWeight(weight: PackedWeight): void {
+    const vectors: Partial<Record<ScaleKind, Vector>> = {};
+    for (const [kind, suffix] of Object.entries(SUFFIXES) as [ScaleKind, string][]) {
+      let name = weight.codes.name + suffix;
+      while (this.taken.has(name)) name += '_';
+      const values = weight.scales[kind];
+      if (values) vectors[kind] = { name, values };
+    }
+    this.#vectors.set(weight, vectors);
+  }
+
+  /** Flat, unless a shape is given. */
+  scales(weight: PackedWeight, kind: ScaleKind, shape?: number[]): string {
+    return this.#shaped(this.#vectorOf(weight, kind), shape);
+  }
+
+  /** Layers that scale the same input alike then share its rounding, as a query, key and value do. */
+  inputScales(weight: PackedWeight, kind: ScaleKind): string {
+    const own = this.#vectorOf(weight, kind);
+    const same = this.#inputScales
+      .get(own.values.length)
+      ?.find(({ values }) => sameBytes(bytesOf(values), bytesOf(own.values)));
+    if (!same) append(this.#inputScales, own.values.length, own);
+    return this.#shaped(same ?? own);
+  }
+
+  constant(shape: number[], values: TypedArray): string {
+    const key = `${values.constructor.name} ${shape} ${values}`;
+    const tensor = this.#constants.get(key) ?? newTensor(this.#newName(), shape, values);
+    this.#constants.set(key, tensor);
+    return String(tensor.name);
+  }
+
+  scalar(value: number): string {
+    return this.constant([], Float32Array.of(value));
+  }
+
+  integers(values: number[]): string {
+    return this.constant([values.length], BigInt64Array.from(values, BigInt));
+  }
+
+  /** The name by which a list adds one of onnxruntime's own operators. */
+  runtimeOperator(op: string): string {
+    this.#domains.add(RUNTIME_DOMAIN);
+    return `${RUNTIME_DOMAIN}:${op}`;
+  }
+
+  reduceLastAxis(list: NodeList, op: string, value: string): string {
+    const reduced =
+      this.opset < OPSET_WITH_AXES_AS_INPUT
+        ? list.add(op, [value], { axes: [-1] })
+        : list.add(op, [value, this.integers([-1])]);
+    // Where there are no rows, onnxruntime leaves a negative axis unreduced.
+    return list.add('Gather', [reduced, this.integers([0])], { axis: -1 });
+  }
+
+  /** Call it once all layers are made. */
+  finish(): { nodes: Node[]; initializers: OnnxTensor[]; domains: string[] } {
+    const vectors = [...this.#vectors.values()].flatMap((its) => Object.values(its));
+    // An update reads every weight's scales back, and runtimes warn of those that no node uses.
+    const spare = vectors.flatMap(({ name, shape }) => (shape ? [] : name));
+    if (spare.length > 0) this.prologue.add('Concat', spare, { axis: 0 });
+    return {
+      nodes: this.prologue.nodes,
+      initializers: [
+        ...vectors.map(({ name, values, shape = [values.length] }) =>
+          newTensor(name, shape, values),
+        ),
+        ...this.#constants.values(),
+        ...[...this.#vectors.keys()].map(({ codes }) => codes),
+      ],
+      domains: [...this.#domains],
+    };
+  }
+
+  /** The names of a weight's vectors. */
+  namesOf(weight: PackedWeight): string[] {
+    return Object.values(this.#vectors.get(weight) ?? {}).map(({ name }) => name);
+  }
+
+  #newName(): string {
+    return this.#prefix + this.#count++;
+  }
+
+  #vectorOf(weight: PackedWeight, kind: ScaleKind): Vector {
+    return this.#vectors.get(weight)?.[kind] as Vector;
+  }
+
+  #shaped(vector: Vector, shape = [vector.values.length]): string {
+    vector.shape ??= shape;
+    return sameShape(vector.shape, shape)
+      ? vector.name
+      : this.prologue.add('Reshape', [vector.name, this.integers(shape)]);
+  }
+}

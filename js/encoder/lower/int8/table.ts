@@ -1,0 +1,42 @@
+// Looks rows up in an int8 table. Only those that are asked for become floats.
+import type { Operator, Site } from '../target.js';
+import { castTo, codesOf, scaledCodes } from './codes.js';
+
+function columnsAsRows(
+  { list, graph }: Site,
+  codes: string,
+  indices: string,
+  length: number,
+): string {
+  const columns = list.add(
+    'Gather',
+    [codes, list.add('Reshape', [indices, graph.integers([-1])])],
+    { axis: 1 },
+  );
+  const shape = list.add('Concat', [list.add('Shape', [indices]), graph.integers([length])], {
+    axis: 0,
+  });
+  return list.add('Reshape', [list.add('Transpose', [columns]), shape]);
+}
+
+export const tableOperator: Operator = {
+  match: ({ layer, viewAt }) => (layer?.kind === 'table' ? viewAt(0) : undefined),
+
+  lower(site, { weight, isTransposed, dataType }) {
+    const { list, graph } = site;
+    const indices = site.valueAt(1);
+    const [words, width] = isTransposed ? weight.codes.dims.toReversed() : weight.codes.dims;
+    // A table that also scores the words is needed transposed, and must be in memory only once.
+    const rows =
+      weight.isMultiplied || isTransposed
+        ? columnsAsRows(site, codesOf(graph, weight, !isTransposed), indices, width)
+        : list.add('Gather', [weight.codes.name, indices]);
+    const floats = scaledCodes(site, weight, rows, (kind) => {
+      const isByWord = (kind === 'rowScales') !== isTransposed;
+      return isByWord
+        ? list.add('Gather', [graph.scales(weight, kind, [words, 1]), indices])
+        : graph.scales(weight, kind);
+    });
+    return castTo(list, floats, dataType);
+  },
+};

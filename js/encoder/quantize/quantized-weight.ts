@@ -1,0 +1,136 @@
+// Stage 5: from a weight and its step to its codes and their scales.
+
+import type { Element } from '../../engine/elements.js';
+import { blockAt } from '../../engine/encoder.js';
+import { factorsOf, fitRange, scaledBy } from '../../engine/lines.js';
+import { readExpected } from '../../io/reader.js';
+import { storedSourceOf } from '../../model/read-tensor.js';
+import type { ModelTensor } from '../../model/tensors.js';
+import { sizeOfShape } from '../../tensor/shape.js';
+import type { Weight } from '../analyse/analysis.js';
+import { bareTreatmentOf, offsetsOf, treatmentOf } from '../analyse/treatments.js';
+import { exceedsRange, largestCodeOf } from '../analyse/weights.js';
+import type { Earlier } from '../base/match.js';
+import type { Scales } from '../pieces/scales.js';
+import type { Supply, Treatment } from '../pieces/treatment.js';
+
+/**
+ * Codes are never whole in memory. They stand here as a treatment, by which each frame makes its own
+ * on any thread, and hands them to the coder with their pattern.
+ */
+export interface QuantizedWeight {
+  readonly weight: Weight;
+  /** For a tensor that stays in its place. The decoder applies the scales. */
+  inPlace(tensor: ModelTensor): Treatment;
+  /** Set where the constraints ask for it. They have the shape of the first tensor. */
+  readonly bare?: Scales & { codes: Treatment; largestCode: number };
+  /** Why there are no bare codes after all. */
+  readonly floatBecause?: string;
+}
+
+/** Of floats, a piece that was cut another way has no block to keep, and is quantized like any other. */
+const earlierBlocks =
+  ({ file: { tpz }, region, outcome, scales }: Earlier): Supply =>
+  async (piece) => {
+    const offset = region.offset + piece.start;
+    const frame = await tpz.frameAt(offset);
+    const found = frame && blockAt(frame.stored, frame.size, offset - frame.offset, piece.size);
+    const block = found?.length ? found : undefined;
+    if (!block && !scales) return piece;
+    const distortion = {
+      signal: piece.size,
+      noise: piece.size * 10 ** (-Number(outcome.snrDb) / 10),
+      medianStep: outcome.step ?? 0,
+    };
+    return {
+      ...piece,
+      earlier: { block, restored: await tpz.read(offset, piece.size), distortion },
+    };
+  };
+
+/** The codes' own region is blank, so each piece brings its weights along. */
+function withOriginal(tensor: ModelTensor, then?: Supply): Supply {
+  const source = storedSourceOf(tensor);
+  const width = source.size / sizeOfShape(tensor.entry.shape);
+  return async (piece) => {
+    const read = await readExpected(source, piece.start * width, piece.size * width);
+    // A view would take all of its buffer along to a worker.
+    const bytes = read.length < read.buffer.byteLength ? new Uint8Array(read) : read;
+    const supplied = { ...piece, original: { bytes, element: tensor.entry.dtype as Element } };
+    return then ? then(supplied) : supplied;
+  };
+}
+
+async function keptCodes(
+  weight: Weight,
+  step: number,
+  earlier: Earlier,
+): Promise<QuantizedWeight['bare']> {
+  if (!earlier.scales) return undefined;
+  const [smallest] = weight.constraints.codeRanges ?? [];
+  const largestCode = earlier.region.tensor.dtype === 'int8' ? smallest : largestCodeOf(weight);
+  const grid = { unit: earlier.outcome.step ?? 0, largestCode, isOnTrellis: false };
+  const codes = {
+    ...bareTreatmentOf(weight, step, grid),
+    startSupply: () => earlierBlocks(earlier),
+  };
+  return { ...(await earlier.scales()), codes, largestCode };
+}
+
+/** Undefined where the range of the codes would force too coarse a step. */
+function freshCodes(weight: Weight, step: number): QuantizedWeight['bare'] {
+  const { shaping, range, constraints, tensors, earlier } = weight;
+  if (!shaping || !range) return undefined;
+  const { peaks, suitsTrellis } = range;
+  const widest = largestCodeOf(weight);
+  if (exceedsRange(weight, peaks, step)) return undefined;
+  const {
+    shifts,
+    unit: spreads,
+    isOnTrellis,
+    neededRange,
+  } = fitRange(peaks, shaping.outputShifts, step, widest, suitsTrellis);
+  // Codes of another type than the base's could not be told from them.
+  const needed = earlier?.region.tensor.dtype === 'uint8' ? widest : neededRange;
+  const largestCode = constraints.codeRanges?.find((largest) => largest >= needed) ?? widest;
+  const unit = Math.fround(shaping.spread * spreads);
+
+  const treatment = bareTreatmentOf(
+    { ...weight, shaping: { ...shaping, outputShifts: shifts } },
+    step,
+    { unit, largestCode, isOnTrellis },
+  );
+  const codes = {
+    ...treatment,
+    startSupply: () => withOriginal(tensors[0], treatment.startSupply?.()),
+  };
+  // The unit goes with the outputs, so that layers with the same inputs can share their scaling.
+  const [ofInputs, ofOutputs] = [factorsOf(shaping.inputShifts), scaledBy(factorsOf(shifts), unit)];
+  const [rowScales, columnScales] = shaping.view.usage.outputsAreColumns
+    ? [ofInputs, ofOutputs]
+    : [ofOutputs, ofInputs];
+  return { codes, largestCode, rowScales, columnScales, offsets: offsetsOf(weight) };
+}
+
+/** With `keepsCodes`, it stays what it is in the base. */
+export async function quantizeWeight(
+  weight: Weight,
+  step: number,
+  keepsCodes: boolean,
+): Promise<QuantizedWeight> {
+  const kept = keepsCodes ? weight.earlier : undefined;
+  function inPlace(tensor: ModelTensor): Treatment {
+    const treatment = treatmentOf(weight, tensor, step);
+    if (!kept || kept.scales || weight.transposes.has(tensor)) return treatment;
+    return { ...treatment, startSupply: () => earlierBlocks(kept) };
+  }
+  const { codeRanges, floatBecause } = weight.constraints;
+  if (!codeRanges) return { weight, inPlace, floatBecause };
+  const bare = (kept && (await keptCodes(weight, step, kept))) ?? freshCodes(weight, step);
+  return {
+    weight,
+    inPlace,
+    bare,
+    floatBecause: bare ? undefined : 'its codes do not fit in 8 bits',
+  };
+}

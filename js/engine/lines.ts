@@ -1,0 +1,51 @@
+// The arithmetic on vectors with a figure for each row or column of a weight. It is in wasm, as
+// Math.log2 and Math.pow may differ between engines, and a .tpz must not. Each function is
+// described in its C++ header.
+import type { MainModule } from '#kernels';
+import type { Piece, Usage } from './elements.js';
+import { pieceAt, usageAt } from './encoder.js';
+import { currentWasm, withWasm } from './wasm.js';
+
+const kernel = <Name extends Exclude<keyof MainModule, 'wasmMemory'>>(name: Name) =>
+  ((...args: unknown[]) =>
+    Reflect.apply(currentWasm().kernels[name], undefined, args)) as MainModule[Name];
+
+// src/tensor/vectors.h
+export const meanOf = kernel('meanOf');
+export const quantileOf = kernel('quantileOf');
+export const scaledBy = kernel('scaledBy');
+export const sumsOf = kernel('sumsOf');
+export const largerOf = kernel('largerOf');
+
+// src/quantize/shifts.h
+export const octavesOf = kernel('octavesOf');
+export const fromOctaves = kernel('fromOctaves');
+export const log2 = kernel('log2');
+export const factorsOf = kernel('factorsOf');
+export const shiftsOfScales = kernel('shiftsOfScales');
+export const meanOctavesOf = kernel('meanOctavesOf');
+export const shiftsForCosts = kernel('shiftsForCosts');
+export const boundedByGains = kernel('boundedByGains');
+export const harmOf = kernel('harmOf');
+export const meanOverFactors = kernel('meanOverFactors');
+
+// src/quantize/range.h
+export const fitRange = kernel('fitRange');
+export const stepsWithinRange = kernel('stepsWithinRange');
+export const finestWithinRange = kernel('finestWithinRange');
+
+// src/analyse/earlier.h
+export const weightsOfCodes = kernel('weightsOfCodes');
+export const errorsOfLines = kernel('errorsOfLines');
+export const hasOutlier = kernel('hasOutlier');
+
+// src/quantize/fit.h
+export type LineSizes = Record<'rowSizes' | 'columnSizes' | 'columnSums', Float32Array>;
+
+export const measureLines = (bytes: Uint8Array, piece: Piece, clipsOutliers: boolean): LineSizes =>
+  withWasm((wasm) => wasm.kernels.measureLines(pieceAt(wasm.put(bytes), piece), clipsOutliers));
+
+export const fitTensor = (sizes: LineSizes, matrices: number, usage: Usage) =>
+  withWasm((wasm) =>
+    wasm.kernels.fitTensor(sizes, matrices, usageAt(wasm, { size: 0, element: 'plain' }, usage)),
+  );

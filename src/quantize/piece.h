@@ -1,0 +1,23 @@
+#pragma once
+
+#include "quantize/quantize.h"
+
+namespace tensorpress {
+
+// A piece's codes, what they restore to, and how far that is from its weights.
+class QuantizedPiece {
+ public:
+  // `restored` has the type `restoredType`: that of the weights, or on a fixed grid that of the
+  // bare codes. It may be the same bytes as `weights`.
+  QuantizedPiece(Bytes weights, Elements elements, const Usage& usage, float relativeStep,
+                 MutableBytes restored, Element restoredType);
+
+  [[nodiscard]] const Codes& codes() const { return codes_; }
+  [[nodiscard]] Distortion distortion() const { return distortion_; }
+
+ private:
+  Codes codes_;
+  Distortion distortion_;
+};
+
+}  // namespace tensorpress

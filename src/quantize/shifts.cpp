@@ -1,0 +1,75 @@
+#include "quantize/shifts.h"
+
+#include <cmath>
+
+#include "tensor/vectors.h"
+#include "code/grid.h"
+
+namespace tensorpress {
+namespace {
+
+// Six octaves. A measurement that asks for more is not believed.
+constexpr double kLargestShift = 24;
+
+double factorOfShift(int8_t shift) { return factorOf(kUnitFactor + shift); }
+
+int8_t nearestShift(float factor, double largest) {
+  return static_cast<int8_t>(std::clamp(std::floor(4 * octavesOf(factor) + 0.5), -largest, largest));
+}
+
+}  // namespace
+
+std::vector<float> factorsOf(const std::vector<int8_t>& shifts) {
+  std::vector<float> factors(shifts.size());
+  std::ranges::transform(shifts, factors.begin(), factorOfShift);
+  return factors;
+}
+
+std::vector<int8_t> shiftsOfScales(const std::vector<float>& scales, float unit) {
+  std::vector<int8_t> shifts(scales.size());
+  for (size_t i = 0; i < scales.size(); ++i) shifts[i] = nearestShift(scales[i] / unit, 127);
+  return shifts;
+}
+
+double meanOctavesOf(const std::vector<int8_t>& shifts) {
+  double total = 0;
+  for (const float factor : factorsOf(shifts)) total += log2Of(factor);
+  return total / static_cast<double>(shifts.size());
+}
+
+std::vector<int8_t> shiftsForCosts(const std::vector<float>& costs) {
+  const float usual = quantileOf(costs, 0.5);
+  std::vector<int8_t> shifts(costs.size());
+  for (size_t i = 0; i < costs.size(); ++i)
+    shifts[i] = costs[i] == usual ? int8_t{0} : nearestShift(std::sqrt(usual / costs[i]), kLargestShift);
+  return shifts;
+}
+
+std::vector<int8_t> boundedByGains(std::vector<int8_t> shifts, std::vector<float> gains) {
+  // An input this much above the usual costs the others one of their 8 bits at most. A lower bound
+  // would spend the weights' bits on gains that say little about the real inputs.
+  constexpr float kHarmlessGain = 3;
+  for (float& gain : gains) gain = std::abs(gain);
+  const float bound = kHarmlessGain * quantileOf(gains, 0.5);
+  const float usualFactor = quantileOf(factorsOf(shifts), 0.5);
+  for (size_t i = 0; i < shifts.size(); ++i) {
+    if (bound > 0 && gains[i] > bound)
+      shifts[i] = std::min(shifts[i], nearestShift(usualFactor * bound / gains[i], 127));
+  }
+  return shifts;
+}
+
+double harmOf(const std::vector<float>& costs, const std::vector<int8_t>& shifts) {
+  double total = 0;
+  for (size_t i = 0; i < costs.size(); ++i)
+    total += costs[i] * factorOfShift(shifts[i]) * factorOfShift(shifts[i]);
+  return total / static_cast<double>(costs.size());
+}
+
+double meanOverFactors(const std::vector<float>& sizes, const std::vector<int8_t>& shifts) {
+  double total = 0;
+  for (size_t i = 0; i < sizes.size(); ++i) total += sizes[i] / factorOfShift(shifts[i]);
+  return total / static_cast<double>(sizes.size());
+}
+
+}  // namespace tensorpress
