@@ -20,6 +20,7 @@ struct Surveyed {
 EMSCRIPTEN_BINDINGS(encoder) {
   using namespace emscripten;
   register_type<Float32Array>("Float32Array");
+  register_type<Float64Array>("Float64Array");
   register_type<Int8Array>("Int8Array");
   value_object<FixedGrid>("FixedGrid").field("unit", &FixedGrid::unit).field("largestCode", &FixedGrid::largestCode).field("isOnTrellis", &FixedGrid::isOnTrellis);
   value_object<ArrayAt>("ArrayAt").field("data", &ArrayAt::data).field("count", &ArrayAt::count);

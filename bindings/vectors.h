@@ -8,6 +8,7 @@
 namespace tensorpress {
 
 EMSCRIPTEN_DECLARE_VAL_TYPE(Float32Array);
+EMSCRIPTEN_DECLARE_VAL_TYPE(Float64Array);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Int8Array);
 
 }  // namespace tensorpress
@@ -16,6 +17,8 @@ namespace emscripten::internal {
 
 template <>
 struct TypeID<std::vector<float>> : TypeID<tensorpress::Float32Array> {};
+template <>
+struct TypeID<std::vector<double>> : TypeID<tensorpress::Float64Array> {};
 template <>
 struct TypeID<std::vector<int8_t>> : TypeID<tensorpress::Int8Array> {};
 

@@ -1,30 +1,45 @@
-import { checkJobOptions, type Files, type Source } from '../base/options.js';
-import type { SampleOptions } from '../tuning/calibration.js';
-import { inputsOfGraph } from '../tuning/feeds.js';
-import { type CheckResult, judge } from '../tuning/judge.js';
-import { loadModel } from '../tuning/loaded-model.js';
-import { checkRuntime } from '../tuning/runtime.js';
-import { onlyHeldOut, runsOf } from '../tuning/samples.js';
+import { invalid } from '../base/errors.js';
+import type { Files, JobOptions, Source } from '../base/options.js';
+import { checkJobOptions } from '../base/options.js';
+import type { CheckResult } from '../tuning/judge/judge.js';
+import { checkCandidate } from '../tuning/judge/trial.js';
+import { withGraphs } from '../tuning/run/graphs.js';
+import type { Inputs } from '../tuning/run/recording.js';
+import { checkInputs } from '../tuning/run/recording.js';
+import type { SampleOptions } from './calibrate.js';
 
-export interface CheckOptions extends SampleOptions {
+export interface Judging {
   /** Runs only those of the samples that `calibrate` holds out. */
   heldOut?: boolean;
+  /** Globs of the outputs that count. Default: all. */
+  outputs?: string[];
 }
 
-/** Runs two ONNX models on samples, and compares each output. Either may be a .tpz. */
+export interface CheckOptions extends SampleOptions, Judging {}
+
+export function checkGlobs(outputs: unknown): void {
+  if (
+    outputs !== undefined &&
+    !(
+      Array.isArray(outputs) &&
+      outputs.length > 0 &&
+      outputs.every((glob) => typeof glob === 'string')
+    )
+  )
+    throw invalid('outputs must be an array of one or more strings');
+}
+
+/** Runs two ONNX models on samples or in an app, and compares each output. Either may be a .tpz. */
 export async function check(
   original: Source | Files<Source>,
   candidate: Source | Files<Source>,
-  options: CheckOptions,
+  options: JobOptions & Inputs & Judging,
 ): Promise<CheckResult> {
   checkJobOptions(options);
-  checkRuntime(options.runtime);
-  const reference = await loadModel(original, options);
-  const runs = runsOf(options.samples, inputsOfGraph(reference.graph), options);
-  return judge(
-    reference,
-    await loadModel(candidate, options),
-    options.heldOut ? onlyHeldOut(runs) : runs,
-    options,
+  checkInputs(options);
+  checkGlobs(options.outputs);
+  const { result } = await withGraphs(original, options, (ours) =>
+    withGraphs(candidate, options, (theirs) => checkCandidate(ours, theirs, options, options)),
   );
+  return result;
 }

@@ -1,10 +1,13 @@
 import { invalid } from '../base/errors.js';
 import type { Files } from '../base/options.js';
-import { inputsOfGraph } from '../tuning/feeds.js';
-import { judge, worstErrorIn } from '../tuning/judge.js';
-import { loadModel } from '../tuning/loaded-model.js';
-import { checkRuntime, type Values } from '../tuning/runtime.js';
-import { runsOf, type Samples } from '../tuning/samples.js';
+import { isFiles } from '../model/inputs.js';
+import { keptReference } from '../tuning/judge/reference.js';
+import { Graphs } from '../tuning/run/graphs.js';
+import { Player } from '../tuning/run/player.js';
+import { record } from '../tuning/run/recording.js';
+import { checkRuntime } from '../tuning/run/runtime.js';
+import type { Samples } from '../tuning/run/samples.js';
+import { aimFor } from '../tuning/search/goals.js';
 
 type Model = Uint8Array | Files<Uint8Array>;
 
@@ -19,10 +22,11 @@ export async function onnxEvaluator(
 ): Promise<(model: Model) => Promise<number>> {
   checkRuntime(runtime);
   if (Object(original) !== original) throw invalid('the model must be bytes, or an object of them');
-  const reference = await loadModel(original, {});
-  const runs: Values[] = [];
-  for await (const feeds of runsOf(samples, inputsOfGraph(reference.graph), {}))
-    runs.push(structuredClone(feeds));
-  return async (model) =>
-    worstErrorIn(await judge(reference, await loadModel(model, {}), runs, { runtime }));
+  // In memory, so there is nothing to close.
+  const graphs = await Graphs.open(original, {});
+  const episodes = record(graphs, Player.of(graphs, { runtime }), { runtime, samples }, {});
+  const reference = await keptReference(graphs, episodes, { runtime }, Infinity);
+  const { errorOf } = await aimFor(reference, {}, { runtime });
+  return (model) =>
+    errorOf(isFiles(model) ? (model as Files<Uint8Array>) : { '': model as Uint8Array });
 }

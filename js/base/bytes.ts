@@ -40,7 +40,8 @@ export function checkedText(bytes: Uint8Array, what: string, format: string): st
   }
 }
 
-export const utf8 = (text: string) => new TextEncoder().encode(text);
+const encoder = new TextEncoder();
+export const utf8 = (text: string) => encoder.encode(text);
 
 export const hexOf = (bytes: Uint8Array) =>
   Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');

@@ -1,7 +1,17 @@
+import { chunksOf } from '../node/download-size.js';
 import { Evidence } from '../node/evidence.js';
 import { listFiles } from '../node/model-paths.js';
+import { withShelf } from '../node/shelf.js';
 import { writeStaged } from '../node/staged-output.js';
-import { type Command, requiredFlag, SAMPLES_FLAG, UsageError, WRITING_FLAGS } from './command.js';
+import { calibrateOn } from '../tuning/calibrate/calibration.js';
+import {
+  type Command,
+  requiredFlag,
+  SAMPLES_FLAG,
+  TASK_FLAG,
+  UsageError,
+  WRITING_FLAGS,
+} from './command.js';
 import { isStdout, PIPE } from './pipes.js';
 import { formatBytes, plural, printable } from './text.js';
 
@@ -10,6 +20,7 @@ export const calibrate: Command = {
   operands: ['IN'],
   flags: {
     samples: SAMPLES_FLAG,
+    task: TASK_FLAG,
     ...WRITING_FLAGS,
     output: { value: 'FILE', short: 'o', help: 'where to write' },
   },
@@ -25,16 +36,27 @@ export const calibrate: Command = {
       overwrite: values.force === true,
       originOf: () => undefined,
     };
-    const { statistics, samples } = await writeStaged(staging, async (staged) => {
-      const calibration = await (await Evidence.open(input, samplesPath, job)).calibrate(
-        job.during('calibrating'),
-      );
-      await staged.write(output, calibration.statistics);
-      return calibration;
-    });
+    const { bytes, samples } = await writeStaged(staging, (staged) =>
+      withShelf(async (shelf) => {
+        const evidence = await Evidence.open(
+          { model: input, samples: samplesPath, task: values.task as string | undefined },
+          job,
+        );
+        const episodes = await evidence.record(job.during('recording'));
+        const statistics = await calibrateOn(
+          evidence.graphs,
+          episodes,
+          evidence.runtime,
+          job.during('calibrating'),
+          shelf,
+        );
+        for await (const chunk of chunksOf(statistics)) await staged.write(output, chunk);
+        return { bytes: statistics.size, samples: episodes.length };
+      }),
+    );
     return {
-      json: { input, output, samples, bytes: statistics.length },
-      text: `${printable(output)}: ${formatBytes(statistics.length)} of statistics, from ${plural(samples, 'sample')}`,
+      json: { input, output, samples, bytes },
+      text: `${printable(output)}: ${formatBytes(bytes)} of statistics, from ${plural(samples, 'sample')}`,
     };
   },
 };

@@ -69,7 +69,12 @@ export function sizeFlag(values: Values, name: string): number | undefined {
 
 export const SAMPLES_FLAG: Flag = {
   value: 'SAMPLES',
-  help: 'sample inputs: a .txt, .jsonl, .npz or .mjs, or a folder of .npz files',
+  help: 'sample inputs: a .txt, .jsonl, .npz or .mjs, or a folder of .npz, .wav or pictures',
+};
+
+export const TASK_FLAG: Flag = {
+  value: 'NAME',
+  help: "runs transformers.js's pipeline of that name, such as text-generation",
 };
 
 export const BASE_FLAG: Flag = {

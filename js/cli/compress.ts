@@ -1,19 +1,17 @@
-import { basename, resolve } from 'node:path';
-import { tune } from '../api/tune.js';
-import { concat } from '../base/bytes.js';
-import type { Files, Source } from '../base/options.js';
+import { basename, join, resolve } from 'node:path';
+import { concat, EMPTY } from '../base/bytes.js';
 import { encodeModel } from '../encoder/encode-model.js';
+import { TARGET_NAMES } from '../encoder/lower/targets.js';
 import { drain, START_OVER } from '../encoder/passes.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { asSource } from '../io/input.js';
-import { type CompressFileOptions, compressFile, externalDataOf } from '../node/compress-file.js';
-import { Evidence } from '../node/evidence.js';
+import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
 import { fileInput, STANDARD_INPUT, statIfAny } from '../node/file-input.js';
+import { shipmentOf } from '../node/hub-folder.js';
 import { listFiles, modelAt } from '../node/model-paths.js';
 import { isWrittenInPlace } from '../node/staged-output.js';
+import { PipelineTask } from '../node/tasks.js';
 import { existsError } from '../node/transaction.js';
-import { worstErrorIn } from '../tuning/judge.js';
-import { checkTable } from './check.js';
 import {
   type Command,
   type Job,
@@ -22,13 +20,17 @@ import {
   type Report,
   SAMPLES_FLAG,
   sizeFlag,
+  TASK_FLAG,
   UsageError,
   type Values,
   WRITING_FLAGS,
 } from './command.js';
+import type { Judged } from './compress-judged.js';
+import { compressJudged } from './compress-judged.js';
 import { checkPipeable, isStdout, PIPE, withPath, writeStdout } from './pipes.js';
 import { summaryOf } from './summary.js';
 import { plural } from './text.js';
+import { verdictText } from './verdict.js';
 
 /** `model/` and `.` name their folder too, and the output goes beside it. */
 function defaultOutput(input: string): string {
@@ -41,14 +43,17 @@ function checkFlags(values: Values): void {
   for (const [one, other] of [
     ['bits', 'size'],
     ['calibrate', 'statistics'],
+    ['max-error', 'match'],
   ])
     if (has(one) && has(other)) throw new UsageError(`--${one} and --${other} exclude each other`);
-  if (has('max-error') && !has('calibrate')) throw new UsageError('--max-error needs --calibrate');
-  if (has('as') && values.as !== 'int8')
-    throw new UsageError(`--as takes int8, not "${values.as}"`);
+  const needsSamples = ['max-error', 'match'].find(has);
+  if (needsSamples && !has('calibrate'))
+    throw new UsageError(`--${needsSamples} needs --calibrate`);
+  if (has('as') && !TARGET_NAMES.some((name) => name === values.as))
+    throw new UsageError(`--as takes ${TARGET_NAMES.join(', ')}, not "${values.as}"`);
   const needsBudget = ['calibrate', 'statistics', 'as'].find(has);
-  if (needsBudget && !['bits', 'size', 'max-error'].some(has))
-    throw new UsageError(`--${needsBudget} needs --bits, --size or --max-error`);
+  if (needsBudget && !['bits', 'size', 'max-error', 'match'].some(has))
+    throw new UsageError(`--${needsBudget} needs --bits, --size or --max-error, or --match`);
 }
 
 function optionsOf(input: string, values: Values, job: Job): CompressFileOptions {
@@ -59,7 +64,7 @@ function optionsOf(input: string, values: Values, job: Job): CompressFileOptions
     targetBytes: sizeFlag(values, 'size'),
     keep: values.keep as string[] | undefined,
     statistics: statistics === undefined ? undefined : asSource(fileInput(statistics)),
-    as: values.as as 'int8' | undefined,
+    as: values.as as CompressFileOptions['as'],
     base: values.base as string | undefined,
     overwrite: values.force === true,
     split: sizeFlag(values, 'split'),
@@ -70,68 +75,55 @@ function optionsOf(input: string, values: Values, job: Job): CompressFileOptions
   };
 }
 
-/** `onChunk` sees what goes to standard output. */
-function compressTo(
+/** With `readsBack`, what goes to standard output is also kept. */
+async function writeTo(
   path: string,
   output: string,
   options: CompressFileOptions,
-  onChunk?: (bytes: Uint8Array) => void,
+  readsBack = false,
 ) {
-  if (!isStdout(output)) return compressFile(path, output, options);
-  return drain(encodeModel(listFiles(path, options).inputs, options), (chunk) => {
+  if (!isStdout(output)) {
+    const info = await compressFile(path, output, options);
+    return { info, written: readsBack ? modelAt(output, {}) : EMPTY };
+  }
+  const chunks: Uint8Array[] = [];
+  const info = await drain(encodeModel(listFiles(path, options).inputs, options), (chunk) => {
     if (chunk === START_OVER) return undefined;
-    onChunk?.(chunk.bytes);
+    if (readsBack) chunks.push(chunk.bytes);
     return writeStdout(chunk.bytes, options.signal);
   });
+  return { info, written: concat(chunks) };
 }
 
-async function compressCalibrated(
+async function compressAt(
   path: string,
   output: string,
   values: Values,
-  given: CompressFileOptions,
+  options: CompressFileOptions,
   job: Job,
-) {
-  // Calibration takes minutes, so what can't be written or converted is refused first.
+): Promise<Judged> {
+  if (values.calibrate === undefined) {
+    const files =
+      values.task === undefined
+        ? undefined
+        : await new PipelineTask(String(values.task), path).files();
+    const shipment = files && (await shipmentOf(path, files, options.as));
+    return {
+      info: (await writeTo(path, output, { ...options, shipment })).info,
+      entrants: [],
+      isHeldOut: false,
+    };
+  }
+  // Calibration takes minutes, so what can't be written is refused first.
   if (!isStdout(output) && isWrittenInPlace(output) && !statIfAny(output)?.isDirectory())
     throw new UsageError('--calibrate reads its result back, so it needs an output file');
-  if (!isStdout(output) && !given.overwrite && statIfAny(output)?.isFile())
-    throw existsError(output);
-  const evidence = await Evidence.open(path, String(values.calibrate), job);
-  const { statistics, heldOut } = await evidence.calibrate(job.during('calibrating'));
-  let options = { ...given, statistics };
-  const maxError = maxErrorFlag(values);
-  // Warnings come once, from the compression that follows.
-  const quiet = { signal: job.signal };
-  if (maxError !== undefined) {
-    const companions = [...(await externalDataOf(path, job))].map(
-      ([name, file]) => [name, fileInput(file)] as const,
-    );
-    const model = Object.fromEntries(
-      [...listFiles(path, {}).inputs, ...companions].map(([name, input]) => [
-        name,
-        asSource(input),
-      ]),
-    ) as Files<Source>;
-    const { base: _, ...settings } = options;
-    const plan = await tune(model, {
-      ...settings,
-      ...job.during('searching'),
-      onWarning: undefined,
-      maxError,
-      keepsProportions: true,
-      evaluate: async (candidate) => worstErrorIn(await evidence.check(candidate, quiet, heldOut)),
-    });
-    options = { ...options, bits: undefined, targetBytes: undefined, plan };
-  }
-  const chunks: Uint8Array[] = [];
-  const info = await compressTo(path, output, options, (bytes) => chunks.push(bytes));
-  const result = await evidence.check(
-    chunks.length > 0 ? concat(chunks) : modelAt(output, {}),
-    quiet,
-    heldOut,
+  const isTaken =
+    statIfAny(output)?.isFile() ||
+    (values.task !== undefined && statIfAny(join(output, 'config.json.tpz')));
+  if (!isStdout(output) && !options.overwrite && isTaken) throw existsError(output);
+  return compressJudged(path, output, values, options, job, (planned) =>
+    writeTo(path, output, planned, true),
   );
-  return { info, check: { ...result, heldOut: heldOut.length > 0 } };
 }
 
 export const compress: Command = {
@@ -141,12 +133,20 @@ export const compress: Command = {
     bits: { value: 'N', help: 'lossy: store about N bits per weight; start from 5' },
     size: { value: 'SIZE', help: 'lossy: fit the whole output into a size such as 25MB' },
     'max-error': { value: 'E', help: 'lossy: keep the relative error of each output within E' },
+    match: {
+      value: 'RIVAL',
+      help: 'lossy: be no worse than this model, or this dtype, such as q8',
+    },
     calibrate: SAMPLES_FLAG,
+    task: TASK_FLAG,
     statistics: {
       value: 'FILE',
       help: 'what the calibrate command saved, in place of --calibrate',
     },
-    as: { value: 'int8', help: 'restore to an ONNX model that computes in int8' },
+    as: {
+      value: 'TARGET',
+      help: `restore to an ONNX model that computes in ${TARGET_NAMES.join(', ')}`,
+    },
     base: { value: 'OLD.tpz', help: 'also write an update for those who hold this version' },
     keep: { value: 'GLOB', multiple: true, help: 'tensors or files that stay exact' },
     ...WRITING_FLAGS,
@@ -165,20 +165,25 @@ export const compress: Command = {
       throw new UsageError('--base writes two files, so it needs an output file');
     if (usedStdout) checkPipeable(input, values.force === true);
     const startedAt = performance.now();
-    const { info, check } = await withPath(input, job, async (path) =>
-      values.calibrate
-        ? compressCalibrated(path, output, values, options, job)
-        : { info: await compressTo(path, output, options), check: undefined },
+    const { info, entrants, isHeldOut } = await withPath(input, job, (path) =>
+      compressAt(path, output, values, options, job),
     );
-    const samples = check?.heldOut
-      ? plural(check.samples, 'held-out sample')
+    const [ours, rival] = entrants.map(({ name, bytes, gzippedBytes, verdict }) => ({
+      name,
+      bytes,
+      gzippedBytes,
+      ...verdict.result,
+    }));
+    const check = ours && { ...entrants[0].verdict.result, heldOut: isHeldOut };
+    const samples = isHeldOut
+      ? plural(ours?.samples ?? 0, 'held-out sample')
       : 'the one sample, which it was fitted to';
     return {
       usedStdout,
-      json: { input, output, ...info, check },
+      json: { input, output, ...info, check, rival },
       text:
         summaryOf(input, output, info, startedAt) +
-        (check ? `\n\nOn ${samples}:\n${checkTable([check])}` : ''),
+        (check ? `\n\n${verdictText(samples, entrants)}` : ''),
     };
   },
 };

@@ -22,7 +22,9 @@ export function summaryOf(
   const quantized = info.tensors.filter(({ snrDb }) => snrDb !== undefined);
   const kind = info.lossless
     ? 'lossless'
-    : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
+    : quantized.length === 0
+      ? 'lossy'
+      : `lossy, ${bitsPerWeight(quantized).toFixed(2)} bits per weight`;
   const { originalBytes: restoredBytes, inputBytes = restoredBytes } = info;
   const restores =
     inputBytes === restoredBytes ? '' : `, restores to ${formatBytes(restoredBytes)}`;
@@ -50,7 +52,7 @@ export function summaryOf(
     worst.length > 0 &&
       `Quantized: ${quantized.length} of ${plural(info.tensors.length, 'tensor')}. The worst:\n${tensorTable(info, worst)}`,
     floats.length > 0 &&
-      `Restored as float, not int8:\n${formatTable([['tensor', 'because', 'size'], ...floats], 2)}`,
+      `Restored as floats${floats.length > SHOWN ? `, the first of ${floats.length} (inspect --json lists all)` : ''}:\n${formatTable([['tensor', 'because', 'size'], ...floats.slice(0, SHOWN)], 2)}`,
     exact.length > 0 &&
       `Left exact${exact.length > SHOWN ? `, the largest of ${exact.length} (inspect lists all)` : ''}:\n${formatTable([['tensor', 'because', 'size'], ...reasons], 2)}`,
   ]

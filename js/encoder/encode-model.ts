@@ -39,6 +39,8 @@ export interface EncodeOptions extends CompressOptions, ReadOptions {
   split?: number;
   /** Set where the output can be taken back, so that a budget needs no trial. */
   canStartOver?: boolean;
+  /** The path that a file will have in the output, and so has in the base. */
+  renamed?(path: string): string;
 }
 
 // Of the time that is left: how many passes there will be is not known.
@@ -167,7 +169,8 @@ export async function* encodeModel(
   const files = await read(inputs, { ...options, streaming });
   let baseFiles: Base | undefined;
   try {
-    if (base !== undefined) baseFiles = await openBaseFiles(base, [...inputs.keys()], options);
+    if (base !== undefined)
+      baseFiles = await openBaseFiles(base, [...inputs.keys()], options, options.renamed);
     const progress = new Progress(files, options.onProgress);
     const written = yield* (isLossy ? encodeLossily : encodeExactly)(
       { files, base: baseFiles, progress },

@@ -1,7 +1,7 @@
 // From a plan to what one pass writes: quantize, then lower.
 
-import { concat } from '../base/bytes.js';
-import type { Files } from '../base/options.js';
+import { allocateBytes } from '../base/bytes.js';
+import type { Files, Work } from '../base/options.js';
 import type { Analysis, Weight } from './analyse/analysis.js';
 import { lower } from './lower/lower.js';
 import type { Recipe } from './lower/recipe.js';
@@ -34,15 +34,13 @@ export async function prepare(
 }
 
 /** What each file will restore to, without coding it. */
-export async function restoredFiles(
-  recipe: Recipe,
-  signal?: AbortSignal,
-): Promise<Files<Uint8Array>> {
+export async function restoredFiles(recipe: Recipe, work: Work): Promise<Files<Uint8Array>> {
   const entries: [string, Uint8Array][] = [];
-  for (const file of await finalFiles(recipe, signal)) {
-    const frames: Uint8Array[] = [];
-    for await (const { bytes } of restoredFrames(file, recipe, signal)) frames.push(bytes);
-    entries.push([file.path, concat(frames)]);
+  for (const file of await finalFiles(recipe, work.signal)) {
+    const whole = allocateBytes(file.source.size ?? 0);
+    for await (const { offset, bytes } of restoredFrames(file, recipe, work))
+      whole.set(bytes, offset);
+    entries.push([file.path, whole]);
   }
   return Object.fromEntries(entries);
 }

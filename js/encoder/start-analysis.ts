@@ -17,6 +17,8 @@ type Options = Omit<CompressOptions, 'base'> & { split?: number };
 
 export interface OpenAnalysis extends Analysis {
   readonly matches: Matches;
+  /** The hashes of the samples that the statistics were fitted to. */
+  fitted(): Promise<Set<number>>;
   /** The statistics stay open until then, as each pass reads them. */
   close(): Promise<void>;
 }
@@ -34,6 +36,7 @@ export async function startAnalysis(
       ? undefined
       : await openStatistics(options.statistics, forSideInput(options));
   const close = async () => statistics?.close();
+  const fitted = async () => (await statistics?.fitted()) ?? new Set<number>();
   try {
     target.admit?.(originals);
     const files = await rewrite(originals);
@@ -47,7 +50,12 @@ export async function startAnalysis(
       statistics,
       matches,
     };
-    return { ...(await analyse(files, brief, { signal, threads }, advance)), matches, close };
+    return {
+      ...(await analyse(files, brief, { signal, threads }, advance)),
+      matches,
+      fitted,
+      close,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -102,7 +102,7 @@ function responseInput(response: Response): Input {
   return new Input(open, response.redirected ? {} : { ...again.place, url: undefined });
 }
 
-const sourceInput = (source: ByteSource) => new Input(async () => ({ source }));
+export const sourceInput = (source: ByteSource) => new Input(async () => ({ source }));
 
 const streamInput = (start: () => ChunkReader) =>
   new Input(async ({ signal }) => ({ source: new StreamSource(start(), signal) }), {

@@ -6,7 +6,7 @@ import type { CompressOptions } from '../encoder/options.js';
 import { drain, START_OVER } from '../encoder/passes.js';
 import { read } from '../encoder/read/read.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
-import { asSource } from '../io/input.js';
+import { asSource, type Input } from '../io/input.js';
 import type { ModelInfo } from '../model/describe.js';
 import { closeFiles } from '../model/model-file.js';
 import { filesUnder, isOurs, partsBeside } from './earlier-output.js';
@@ -23,6 +23,8 @@ export interface CompressFileOptions extends Omit<CompressOptions, 'base' | 'who
   split?: number;
   /** @internal Further files that the job has read, by path or descriptor. */
   alsoRead?: (string | number)[];
+  /** @internal In place of all of a folder's files. */
+  shipment?: { inputs: Map<string, unknown>; renamed(path: string): string };
 }
 
 /** A folder may hold other models' files, so they count as stale only if this run replaces some. */
@@ -52,7 +54,7 @@ export async function compressFile(
   options: CompressFileOptions = {},
 ): Promise<ModelInfo> {
   checkJobOptions(options);
-  const { overwrite = true, split, alsoRead = [] } = options;
+  const { overwrite = true, split, alsoRead = [], shipment } = options;
   const [from, target] = [pathOf('input', input), pathOf('output', output)];
   if (split !== undefined) checkInteger('split', split, SMALLEST_PART);
   const basePath = pathIfAny(options.base);
@@ -72,13 +74,15 @@ export async function compressFile(
       : new Map<string, string>();
   // A model beside it knows the file by name.
   const inputs =
-    lone && context.size > 0 ? new Map([[basename(from), lone]]) : new Map(listing.inputs);
+    lone && context.size > 0
+      ? new Map([[basename(from), lone]])
+      : new Map((shipment?.inputs as Map<string, Input>) ?? listing.inputs);
   for (const [path, file] of companions) inputs.set(path, fileInput(file));
   const origins = new Map<string, string | undefined>();
   const outputOf = (path: string, part = 0, from?: string) => {
     const folder = !lone ? target : companions.has(path) ? dirname(target) : undefined;
     const name =
-      (folder ? join(folder, `${path}.tpz`) : target) +
+      (folder ? join(folder, `${shipment?.renamed(path) ?? path}.tpz`) : target) +
       (from ? `.from-${from}` : '') +
       (part ? `.${part}` : '');
     origins.set(name, companions.get(path) ?? listing.paths.get(lone ? '' : path));
@@ -111,6 +115,7 @@ export async function compressFile(
     canStartOver,
     statistics,
     base: base as CompressOptions['base'],
+    renamed: shipment?.renamed,
   };
   return writeStaged(staging, async (staged) => {
     const updateFiles = new Map<string, string>();

@@ -3,8 +3,11 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { messageOf, unsupported } from '../base/errors.js';
 
-/** The first of `names` that is installed. */
-export function loadPeer(names: string[], purpose: string): object {
+/** The first of `names` that is installed, and how it finds its own packages. */
+export function loadPeer(
+  names: string[],
+  purpose: string,
+): { module: object; require: NodeJS.Require } {
   for (const name of names) {
     for (const from of [join(process.cwd(), 'index.js'), import.meta.url]) {
       const require = createRequire(from);
@@ -14,7 +17,7 @@ export function loadPeer(names: string[], purpose: string): object {
         continue;
       }
       try {
-        return require(name);
+        return { module: require(name), require: createRequire(require.resolve(name)) };
       } catch (error) {
         if (name === names.at(-1))
           throw unsupported(`${name} is installed, but does not load: ${messageOf(error)}`);
@@ -24,8 +27,6 @@ export function loadPeer(names: string[], purpose: string): object {
   throw unsupported(`${purpose} needs a package: run \`npm install --save-dev ${names.at(-1)}\``);
 }
 
-/** The build for Node is faster, but only the one for the web takes external data from memory in every version. */
-export function loadRuntime(hasExternalData: boolean): object {
-  const names = ['onnxruntime-node', 'onnxruntime-web'];
-  return loadPeer(hasExternalData ? [names[1], ...names] : names, 'running a model');
-}
+/** The build for Node is faster. */
+export const loadRuntime = () =>
+  loadPeer(['onnxruntime-node', 'onnxruntime-web'], 'running a model').module;

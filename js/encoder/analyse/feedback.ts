@@ -32,7 +32,7 @@ const MARGIN = 0.95;
 // Without feedback, errors are still balanced, and passed on within a kernel. A covariance of fewer rows does worse.
 const [ROWS_PER_INPUT, ROWS_PER_KERNEL_INPUT] = [0.25, 16];
 // Memory against time: couplings past this are factored again in each pass.
-const MOST_KEPT_BYTES = 512 * MIB;
+const MOST_KEPT_BYTES = 256 * MIB;
 
 /** A few giants would make the mean too large, and channels that the samples left asleep the median too small. */
 function usualOf(variances: Float32Array): number {

@@ -9,7 +9,7 @@ const matchesAt = (pattern: string, text: string, at: number) =>
   pattern.split('').every((char, i) => char === '?' || char === text[at + i]);
 
 /** `*` is any text. The earliest place for each run between two is the best, so nothing is retried. */
-function matchesGlob(glob: string, text: string): boolean {
+export function matchesGlob(glob: string, text: string): boolean {
   const [head, ...runs] = glob.split('*');
   const tail = runs.pop();
   if (tail === undefined) return text.length === head.length && matchesAt(head, text, 0);

@@ -9,7 +9,7 @@ import { sizeOfShape } from '../../tensor/shape.js';
 import { runInOrder } from '../../threads/run-in-order.js';
 import type { Task } from '../../threads/task.js';
 import type { MatrixView } from '../pieces/matrix.js';
-import { linesOf, readPieces } from '../pieces/pieces.js';
+import { placeOf, readPieces } from '../pieces/pieces.js';
 
 export const measurePiece: Task<
   { piece: Piece; clips: boolean },
@@ -50,7 +50,7 @@ export async function lineSizesOf(
       if (piece.columns) yield { bytes, args: { piece, clips } };
   }
   for await (const [{ args }, found] of runInOrder(measurePiece, jobs(), work)) {
-    const { firstRow, firstColumn } = linesOf(args.piece, tensor.entry, view);
+    const { firstRow, firstColumn } = placeOf(args.piece, tensor.entry, view);
     sizes.rowSizes.set(found.rowSizes, firstRow);
     mergeInto(sizes.columnSizes, firstColumn, found.columnSizes, sumsOf);
     mergeInto(sizes.columnSums, firstColumn, found.columnSums, sumsOf);

@@ -205,7 +205,11 @@ async function statisticsByTensor(
   const found = new Map<ModelTensor, WeightStatistics>();
   let unclear: ModelTensor[] | undefined;
   for (const [name, its] of byWeight) {
-    const exact = byName.get(name);
+    const exact =
+      byName.get(name) ??
+      (name.includes('.onnx:')
+        ? tensors.find((tensor) => tensor.name.endsWith(`/${name}`))
+        : undefined);
     const owners = exact
       ? [exact]
       : await ownersAmong(byOwnName.get(name) ?? [], its, (file) => byFile.get(file)?.length ?? 0);

@@ -4,7 +4,7 @@ import { sum } from '../../base/bytes.js';
 import { RUNGS } from '../../engine/encoder.js';
 import { finestWithinRange, largerOf, stepsWithinRange } from '../../engine/lines.js';
 import type { ModelTensor } from '../../model/tensors.js';
-import { linesOf } from '../pieces/pieces.js';
+import { placeOf } from '../pieces/pieces.js';
 import type { Candidate, Weight } from './analysis.js';
 import { mergeInto } from './line-sizes.js';
 import { REASONS_BY_FINDING } from './reasons.js';
@@ -31,7 +31,7 @@ function rangeFrom(
 ) {
   const peaks = new Float32Array(outputShifts.length);
   for (const { piece, peaks: its } of pieces) {
-    const { firstRow, firstColumn } = linesOf(piece, entry, view);
+    const { firstRow, firstColumn } = placeOf(piece, entry, view);
     mergeInto(peaks, view.usage.outputsAreColumns ? firstColumn : firstRow, its, largerOf);
   }
   return {

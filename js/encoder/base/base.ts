@@ -26,6 +26,7 @@ export async function openBaseFiles(
   input: ModelInput,
   paths: string[],
   options: JobOptions,
+  renamed = (path: string) => path,
 ): Promise<Base> {
   let files: ModelFile[] = [];
   try {
@@ -44,7 +45,10 @@ export async function openBaseFiles(
     }
     if (byPath.size === 0)
       throw invalid('it must be the .tpz that clients hold, not a plain model');
-    return { fileFor: (path) => byPath.get(path), close: () => closeFiles(files) };
+    return {
+      fileFor: (path) => byPath.get(renamed(path)) ?? byPath.get(path),
+      close: () => closeFiles(files),
+    };
   } catch (error) {
     await closeFiles(files);
     throw located('the base', error);

@@ -81,7 +81,7 @@ export function* piecesOf(
 }
 
 /** Where a piece of whole rows lies among the rows of its tensor, and among a stack's columns. */
-export function linesOf(
+export function placeOf(
   piece: WeightPiece,
   { shape }: TensorEntry,
   { columns, matrices }: MatrixView,
@@ -96,7 +96,7 @@ function usageOf(piece: WeightPiece, tensor: TensorEntry, treatment: Treatment):
   const { usage, columns } = treatment;
   const { outputsAreColumns, taps, isSymmetric } = usage;
   if (!piece.columns) return { outputsAreColumns, taps, isSymmetric };
-  const { firstRow, rows, firstColumn } = linesOf(piece, tensor, treatment);
+  const { firstRow, rows, firstColumn } = placeOf(piece, tensor, treatment);
   return {
     ...usage,
     rowShifts: usage.rowShifts?.slice(firstRow, firstRow + rows),

@@ -1,4 +1,5 @@
 // Makes the codes of one frame's weights. Any thread can do it.
+import { MIB } from '../../base/bytes.js';
 import type { Distortion, Piece } from '../../engine/elements.js';
 import { Codes } from '../../engine/encoder.js';
 import type { Address, Wasm } from '../../engine/wasm.js';
@@ -29,3 +30,10 @@ export function quantizeFrame(
   }
   return { restored: { address, size: original.length }, pieces: quantized };
 }
+
+// Larger couplings take longer to send to a worker than a frame takes to code.
+const MOST_SENT_COUPLINGS = 16 * MIB;
+
+/** Feedback may take the errors of one piece on to the next. */
+export const staysHere = ({ usage }: Piece) =>
+  usage?.feedback?.carried || Number(usage?.feedback?.couplings.byteLength) > MOST_SENT_COUPLINGS;

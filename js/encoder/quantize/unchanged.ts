@@ -12,7 +12,7 @@ import type { Weight } from '../analyse/analysis.js';
 import { mergeInto } from '../analyse/line-sizes.js';
 import { treatmentOf } from '../analyse/treatments.js';
 import type { Earlier } from '../base/match.js';
-import { linesOf, readPieces } from '../pieces/pieces.js';
+import { placeOf, readPieces } from '../pieces/pieces.js';
 import { quantizedBytes } from '../plan/sizes.js';
 import type { Steps } from '../plan/steps.js';
 import { restoredFrame } from './restore.js';
@@ -51,7 +51,7 @@ async function isAsNearAsBefore(
     const before = await earlier.read((piece.start * values.length) / piece.size, values.length);
     if (!piece.columns || before?.length !== values.length) return false;
     const afresh = floatsIn(restoredFrame(bytes, [piece]), tensor.entry.dtype);
-    const { firstRow, firstColumn } = linesOf(piece, tensor.entry, treatment);
+    const { firstRow, firstColumn } = placeOf(piece, tensor.entry, treatment);
     for (const [errors, restored] of [
       [actual, before],
       [expected, afresh],

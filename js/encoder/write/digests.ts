@@ -75,7 +75,7 @@ export async function withRightDigests(
     const open = (byPath.get(file.path) ?? [])
       .filter(({ covers }) => coversWeights(file, covers, cutting))
       .map((digest) => ({ ...digest, hasher: HASHERS[digest.algorithm]() }));
-    for await (const { offset, bytes } of restoredFrames(file, cutting, signal)) {
+    for await (const { offset, bytes } of restoredFrames(file, cutting, { signal, threads: 1 })) {
       for (const { covers, hasher } of open) {
         const [start, end] = [covers.offset - offset, covers.offset + covers.length - offset];
         if (end > 0 && start < bytes.length) hasher.update(bytes.subarray(Math.max(0, start), end));

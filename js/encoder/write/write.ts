@@ -1,12 +1,11 @@
 // Stage 8: from files and a recipe to the bytes of their .tpz files.
 
-import { MIB, sum } from '../../base/bytes.js';
+import { sum } from '../../base/bytes.js';
 import { MAX_TENSORS } from '../../base/limits.js';
 import type { JobOptions, Work } from '../../base/options.js';
 import { HeldFrames } from '../../container/copies.js';
 import { decodeFrame } from '../../container/decode-frame.js';
 import { FRAME, HEAD_BYTES, HELD, parseHead } from '../../container/records.js';
-import type { Piece } from '../../engine/elements.js';
 import type { ModelFile } from '../../model/model-file.js';
 import { runInOrder } from '../../threads/run-in-order.js';
 import type { Base } from '../base/base.js';
@@ -15,6 +14,7 @@ import { encodeCopy, encodeFrame } from '../code/frame.js';
 import type { Recipe } from '../lower/recipe.js';
 import { cutFrames, readFrames } from '../pieces/frames.js';
 import { isTouched } from '../pieces/treatment.js';
+import { staysHere } from '../quantize/quantize-frame.js';
 import { startFindingBase } from './base-ranges.js';
 import { type Chunk, ContainerWriter } from './container-writer.js';
 import { withRightDigests } from './digests.js';
@@ -40,12 +40,6 @@ export interface FileChunk extends Chunk {
 
 // With smaller tensors on average, telling a worker about them takes longer than coding them.
 const FEWEST_BYTES_FOR_WORKERS = 1024;
-// Larger couplings take longer to send to a worker than a frame takes to code.
-const MOST_SENT_COUPLINGS = 16 * MIB;
-
-/** Feedback may take the errors of one piece on to the next. */
-const staysHere = ({ usage }: Piece) =>
-  usage?.feedback?.carried || Number(usage?.feedback?.couplings.byteLength) > MOST_SENT_COUPLINGS;
 
 /**
  * The catalog repeats what the file's own header says, to save readers the parsing. It is left out

@@ -172,6 +172,25 @@ async function writeMessage(message: Message, schema: Schema, old: Cursor): Prom
   return fields.sort((a, b) => a.number - b.number).flatMap(({ splices }) => splices);
 }
 
+// An edited graph has thousands of short splices, and each read of one has a fixed cost.
+const SHORTEST_SPLICE = 4096;
+
 /** `old` is the source that the message, or those within it, were read from. */
-export const splicesOf = (message: Message, schema: Schema, old: ByteSource) =>
-  writeMessage(message, schema, new Cursor(old));
+export async function splicesOf(
+  message: Message,
+  schema: Schema,
+  old: ByteSource,
+): Promise<Splice[]> {
+  const cursor = new Cursor(old);
+  const splices: Splice[] = [];
+  const short: Uint8Array[] = [];
+  for (const splice of await writeMessage(message, schema, cursor)) {
+    if (splice.length >= SHORTEST_SPLICE) {
+      splices.push(concat(short.splice(0)), splice);
+    } else if ('offset' in splice) {
+      cursor.position = splice.offset;
+      short.push(await cursor.take(splice.length));
+    } else short.push(splice);
+  }
+  return [...splices, concat(short)];
+}

@@ -105,9 +105,20 @@ export async function readIntegers(cursor: Cursor, field: Field): Promise<number
 
 export function varintOf(value: number): Uint8Array {
   const bytes: number[] = [];
-  let rest = BigInt.asUintN(64, BigInt(value));
-  for (; rest >= 0x80n; rest >>= 7n) bytes.push(Number(rest & 0x7fn) | 0x80);
-  return Uint8Array.of(...bytes, Number(rest));
+  if (value < 0) return negativeVarintOf(value);
+  let rest = value;
+  for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) bytes.push((rest % 0x80) | 0x80);
+  bytes.push(rest);
+  return new Uint8Array(bytes);
+}
+
+/** It takes all 64 bits. */
+function negativeVarintOf(value: number): Uint8Array {
+  const bits = BigInt.asUintN(64, BigInt(value));
+  return Uint8Array.from(
+    { length: 10 },
+    (_, i) => Number((bits >> BigInt(7 * i)) & 0x7fn) | (i < 9 ? 0x80 : 0),
+  );
 }
 
 export const headOf = (number: number, wire: number) => varintOf(8 * number + wire);

@@ -19,15 +19,15 @@ import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import type { Files, JobOptions, Source } from '../../base/options.js';
 import { UPDATE_SUFFIX } from '../../container/open-files.js';
+import { openStatistics } from '../../encoder/analyse/statistics.js';
 import { encodeModel } from '../../encoder/encode-model.js';
 import { drain, START_OVER } from '../../encoder/passes.js';
 import { asSource } from '../../io/input.js';
 import { Evidence } from '../../node/evidence.js';
 import { fileInput } from '../../node/file-input.js';
-import { listFiles } from '../../node/model-paths.js';
-import { fingerprintOfSamples } from '../../node/sample-files.js';
+import { listFiles, modelAt } from '../../node/model-paths.js';
 import { packageVersion } from '../../node/version.js';
-import { worstErrorIn } from '../../tuning/judge.js';
+import { worstErrorIn } from '../../tuning/judge/judge.js';
 import { basePathsOf, idOfFile, releasedWith } from './earlier-build.js';
 import type { PublicModel } from './rules.js';
 import type { Site } from './site.js';
@@ -58,13 +58,26 @@ export function filesBehind(model: PublicModel, { root, publicDir }: Site): stri
   ];
 }
 
+async function evidenceFor(
+  { rule, paths, folder }: PublicModel,
+  { root, publicDir }: Site,
+): Promise<Evidence> {
+  const samples = resolve(root, String(rule.check?.samples));
+  return Evidence.open(
+    { model: join(publicDir, folder ?? paths[0]), samples, isFloatsOnly: true },
+    {},
+  );
+}
+
+async function fittedBy(path?: string): Promise<Set<number> | undefined> {
+  return path === undefined ? undefined : (await openStatistics(fileInput(path), {})).fitted();
+}
+
 async function keyOf(model: PublicModel, site: Site): Promise<string> {
   const hash = createHash('sha256').update(JSON.stringify([packageVersion(), model]));
   for (const file of filesBehind(model, site))
     for await (const chunk of createReadStream(file)) hash.update(chunk);
-  const { check } = model.rule;
-  const graph = join(site.publicDir, model.paths[0]);
-  if (check) hash.update(await fingerprintOfSamples(resolve(site.root, check.samples), graph));
+  if (model.rule.check) hash.update(await (await evidenceFor(model, site)).fingerprint());
   return hash.digest('hex').slice(0, 32);
 }
 
@@ -90,8 +103,9 @@ async function withEarlierUpdates(folder: string, fresh: string[], bases: Map<st
 async function compressInto(
   folder: string,
   model: PublicModel,
-  { root, publicDir }: Site,
+  site: Site,
 ): Promise<Omit<PackedModel, 'folder'>> {
+  const { root, publicDir } = site;
   const { rule, paths } = model;
   const warnings: string[] = [];
   const onWarning: JobOptions['onWarning'] = ({ message }) => warnings.push(message);
@@ -128,14 +142,16 @@ async function compressInto(
   const updateBytes = sum(updateFiles, (file) => statSync(join(folder, file)).size) || undefined;
   if (!rule.check) return { files, inputBytes, storedBytes, updateBytes, warnings };
 
-  const evidence = await Evidence.open(
-    join(publicDir, paths[0]),
-    resolve(root, rule.check.samples),
-    {},
-  );
-  const error = worstErrorIn(
-    await evidence.check(fileInput(join(folder, `${paths[0]}.tpz`)), { onWarning }),
-  );
+  const { maxError, outputs } = rule.check;
+  const fitted = await fittedBy(rule.statistics && resolve(root, rule.statistics));
+  const packed = modelAt(join(folder, model.folder ?? `${paths[0]}.tpz`), {});
+  const { result } = await (await evidenceFor(model, site)).check(packed, {
+    onWarning,
+    maxError,
+    outputs,
+    fitted,
+  });
+  const error = worstErrorIn(result);
   if (!(error <= rule.check.maxError))
     throw invalid(
       `the relative error is ${error.toPrecision(3)}, which is above ${rule.check.maxError}`,

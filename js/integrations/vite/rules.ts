@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { createFilter } from 'vite';
+import { groupBy } from '../../base/collections.js';
 import { checkChoice, checkInteger, invalid } from '../../base/errors.js';
 import type { CompressOptions } from '../../encoder/options.js';
 import { read } from '../../encoder/read/read.js';
@@ -27,14 +28,16 @@ export interface Rule
   split?: number;
   /** The folder of the build that clients hold, or one .tpz. Updates from it are written too. */
   base?: string;
-  /** Fails the build if the relative error of any output is above `maxError` on these samples. */
-  check?: { samples: string; maxError: number };
+  /** Fails the build if the relative error of any output is above `maxError` on these samples, or in the app that they export. */
+  check?: { samples: string; maxError: number; outputs?: string[] };
 }
 
 export interface PublicModel {
   rule: Rule;
   /** Under the public folder. The first names the others. */
   paths: string[];
+  /** Set where it has several graphs: the folder that an app's paths are relative to. */
+  folder?: string;
   /** Set for another form of a float graph that lies beside it. The rule may not suit it. */
   isSpare?: boolean;
 }
@@ -65,6 +68,25 @@ function isSpare(path: string, all: string[]): boolean {
     (folder) =>
       all.includes(posix.join(folder, 'config.json')) &&
       all.some((other) => other.startsWith(posix.join(folder, 'onnx/'))),
+  );
+}
+
+/** With samples or statistics, the graphs of a Hugging Face folder are one model, with one budget. */
+function joinGraphs(models: PublicModel[], all: string[]): PublicModel[] {
+  function folderOf({ rule, paths: [path], isSpare }: PublicModel): string | undefined {
+    if (isSpare || !(rule.check || rule.statistics) || !path.endsWith('.onnx')) return undefined;
+    const home = posix.dirname(path);
+    return [home, posix.dirname(home)].find((folder) =>
+      all.includes(posix.join(folder, 'config.json')),
+    );
+  }
+  const byFolder = [...groupBy(models, ({ rule }) => rule).values()].flatMap((its) => [
+    ...groupBy(its, folderOf),
+  ]);
+  return byFolder.flatMap(([folder, its]) =>
+    folder === undefined || its.length === 1
+      ? its
+      : { rule: its[0].rule, folder, paths: its.flatMap(({ paths }) => paths) },
   );
 }
 
@@ -99,7 +121,10 @@ export async function findModels(
   }
   const named = new Set([...models.values()].flatMap(({ paths }) => paths.slice(1)));
   return {
-    models: [...models.values()].filter(({ paths }) => !named.has(paths[0])),
+    models: joinGraphs(
+      [...models.values()].filter(({ paths }) => !named.has(paths[0])),
+      all,
+    ),
     unwanted: [...unwanted].filter((path) => !models.has(path) && !named.has(path)),
   };
 }

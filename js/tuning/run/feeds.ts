@@ -1,48 +1,30 @@
 // From one sample, as people have it, to what a model takes.
-import { type DType, isDType } from '../base/dtype.js';
-import { invalid, messageOf, unsupported } from '../base/errors.js';
-import type { Graph } from '../formats/onnx/graph.js';
-import { DTYPES } from '../formats/onnx/tensor.js';
-import type { NestedArray, Scalar } from '../tensor/lists.js';
-import { sizeOfShape } from '../tensor/shape.js';
-import { type ForeignTensor, Tensor, type TensorLike } from '../tensor/tensor.js';
+
+import { type DType, isDType } from '../../base/dtype.js';
+import { invalid, messageOf, unsupported } from '../../base/errors.js';
+import type { NestedArray, Scalar } from '../../tensor/lists.js';
+import { sizeOfShape } from '../../tensor/shape.js';
+import { type ForeignTensor, Tensor, type TensorLike } from '../../tensor/tensor.js';
+import type { GraphInput } from './graph-inputs.js';
+import { describeInputs } from './graph-inputs.js';
 import type { Values } from './runtime.js';
 
 /** One run's inputs, by name. */
 export type Feeds = Record<string, TensorLike | NestedArray | Scalar | string | readonly string[]>;
-
-export interface GraphInput {
-  name: string;
-  dtype: string;
-  /** A size that may vary has a name. Absent where even the rank may. */
-  shape?: (number | string)[];
-}
-
-export function inputsOfGraph({ inputs = [], initializers = [] }: Graph): GraphInput[] {
-  const stored = new Set(initializers.map(({ name }) => name));
-  return inputs
-    .filter(({ name }) => !stored.has(name))
-    .map(({ name = '', type }) => {
-      const { dataType = 0, shape } = type?.tensor ?? {};
-      const dims = shape && (shape.dims ?? []);
-      return {
-        name,
-        dtype: DTYPES[dataType],
-        shape: dims?.map(({ size = 0, name }) => (size > 0 ? size : name || '?')),
-      };
-    });
-}
-
-export const describeInputs = (inputs: GraphInput[]) =>
-  inputs
-    .map(({ name, dtype, shape }) => `${name} (${dtype}${shape ? ` [${shape.join(', ')}]` : ''})`)
-    .join(', ');
 
 const asFeed = ({ dtype, data, shape }: Tensor): ForeignTensor => ({
   type: dtype,
   data,
   dims: shape,
 });
+
+/** A cast would cut fractions off, and wrap what is too large. */
+function checkWhole(value: Feeds[string], tensor: Tensor): void {
+  const given = Tensor.from(value as TensorLike, 'float64').data as Float64Array;
+  const taken = tensor.cast('float64').data;
+  const wrong = given.find((number, i) => number !== taken[i]);
+  if (wrong !== undefined) throw invalid(`it holds ${wrong}, which is no ${tensor.dtype}`);
+}
 
 function converted(value: Feeds[string], { dtype, shape }: GraphInput): ForeignTensor {
   if (dtype === 'string') {
@@ -53,6 +35,7 @@ function converted(value: Feeds[string], { dtype, shape }: GraphInput): ForeignT
   }
   if (!isDType(dtype)) throw unsupported(`it has the type ${dtype}`);
   const tensor = Tensor.from(value as TensorLike, dtype);
+  if (dtype.includes('int') && (value as ForeignTensor).type !== dtype) checkWhole(value, tensor);
   // Flat values take the one shape that they can have, with a batch of 1.
   const open = shape?.map((size, i) => (typeof size === 'number' ? size : i === 0 ? 1 : -1)) ?? [];
   const isFlat =
@@ -72,22 +55,37 @@ function fitted(value: Feeds[string], input: GraphInput): ForeignTensor {
   throw invalid(`it has the shape [${given.join(', ')}]`);
 }
 
-const CACHE = /^(past|use_cache)/;
-const BESIDE_TOKENS = /^(\w*attention_mask|token_type_ids|position_ids)$/;
+const NAMED_AS_LENGTH = /seq|len|past|time/i;
 
-export const canBeFilled = ({ name }: GraphInput) => CACHE.test(name) || BESIDE_TOKENS.test(name);
-
-/** A mask of ones, the first segment, positions from 0, or an empty cache. */
-function filled(
-  { name, dtype, shape = [] }: GraphInput,
-  [batch = 1, length = 1]: readonly number[],
+function emptyCache(
+  { name, dtype, shape = [], cacheSizes }: GraphInput,
+  batch: number,
 ): ForeignTensor {
-  if (CACHE.test(name)) {
-    const dims = shape.map((size, i) =>
-      typeof size === 'number' ? size : /batch/i.test(size) || i === 0 ? batch : 0,
+  const open = shape.filter((size, i) => typeof size === 'string' && i > 0 && !/batch/i.test(size));
+  const dims = shape.map((size, i) => {
+    if (typeof size === 'number') return size;
+    if (i === 0 || /batch/i.test(size)) return batch;
+    const known = shape.length === cacheSizes?.length ? cacheSizes[i] : undefined;
+    if (known !== undefined) return known;
+    if (open.length === 1 || NAMED_AS_LENGTH.test(size)) return 0;
+    throw invalid(
+      `the graph does not tell the size "${size}" of its cache "${name}": give that input in the samples`,
     );
-    return asFeed(Tensor.zeros(dtype as DType, dims));
-  }
+  });
+  return asFeed(Tensor.zeros(dtype as DType, dims));
+}
+
+/** An empty cache, a mask of ones, the first segment, or positions from 0. */
+function filled(input: GraphInput, [batch = 1, length = 1]: readonly number[]): ForeignTensor {
+  const { name, dtype, role, shape = [] } = input;
+  if (role === 'cache') return emptyCache(input, batch);
+  if (role === 'switch')
+    return asFeed(
+      Tensor.zeros(
+        'bool',
+        shape.map(() => 1),
+      ),
+    );
   const valueAt = (i: number) =>
     name === 'position_ids' ? i % length : Number(name.endsWith('mask'));
   const values = Int32Array.from({ length: batch * length }, (_, i) => valueAt(i));
@@ -105,7 +103,7 @@ export function fitFeeds(
   if (Object(feeds) !== feeds || Array.isArray(feeds) || ArrayBuffer.isView(feeds))
     throw refusal('must be an object of inputs by name');
   const names = Object.keys(feeds);
-  const needed = inputs.filter((input) => !canBeFilled(input));
+  const needed = inputs.filter(({ role }) => !role);
   const isNameless =
     names.length === 1 && needed.length === 1 && !inputs.some(({ name }) => name === names[0]);
   const given: Feeds = isNameless ? { [needed[0].name]: feeds[names[0]] } : feeds;
@@ -116,12 +114,22 @@ export function fitFeeds(
     } catch (error) {
       throw refusal(`does not suit "${input.name}": ${messageOf(error)}`);
     }
-    if (sizeOfShape(values[input.name].dims) === 0 && !CACHE.test(input.name))
+    if (sizeOfShape(values[input.name].dims) === 0 && input.role !== 'cache')
       throw refusal(`is empty in "${input.name}"`);
   }
   const missing = needed.find(({ name }) => !Object.hasOwn(values, name));
+  if (!missing && Object.keys(values).length === 0 && inputs.length > 0)
+    throw refusal(`has none of the inputs, only ${names.join(', ') || 'nothing'}`);
   if (missing) throw refusal(`has no "${missing.name}", only ${names.join(', ') || 'nothing'}`);
   const tokens = (values.input_ids ?? Object.values(values)[0])?.dims ?? [];
   for (const input of inputs) values[input.name] ??= filled(input, tokens);
   return { values, unused: Object.keys(given).filter((name) => !Object.hasOwn(values, name)) };
+}
+
+/** The original's feeds, for a graph that may take other types, or more or fewer inputs. */
+export function suitedFeeds(feeds: Values, inputs: GraphInput[], sample: number): Values {
+  const isSuited =
+    Object.keys(feeds).length === inputs.length &&
+    inputs.every(({ name, dtype }) => feeds[name]?.type === dtype);
+  return isSuited ? feeds : fitFeeds(feeds, inputs, sample).values;
 }

@@ -1,14 +1,15 @@
 // Finds the coarsest steps that keep an error, in few trials: each takes a run of the model.
 
-import { worthwhile } from '../encoder/plan/sizes.js';
-import { rangeOf, type Steps, scaled } from '../encoder/plan/steps.js';
-import { fromOctaves, log2 } from '../engine/lines.js';
+import { worthwhile } from '../../encoder/plan/sizes.js';
+import { rangeOf, type Steps, scaled } from '../../encoder/plan/steps.js';
+import { fromOctaves, log2 } from '../../engine/lines.js';
 
 export const MOST_TRIALS = 10;
 // An error this near the limit leaves about a twentieth of a bit to gain.
 const NEAR_ENOUGH = 0.96;
 // In octaves of the step.
 const NARROWEST_RANGE = 0.02;
+// A longer one could land where the error no longer follows the step.
 const LONGEST_JUMP = 4;
 
 interface Trial {

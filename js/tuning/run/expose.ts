@@ -1,9 +1,9 @@
 // Makes the inputs of a graph's layers outputs of the model.
-import { append } from '../base/collections.js';
-import { FLOAT, newNode, newTensor, withSubgraphs } from '../formats/onnx/build.js';
-import { type Graph, type Node, subgraphsOf } from '../formats/onnx/graph.js';
-import type { Layer } from '../formats/onnx/layers.js';
-import { edited } from '../formats/onnx/message.js';
+import { append } from '../../base/collections.js';
+import { FLOAT, newNode, newTensor, withSubgraphs } from '../../formats/onnx/build.js';
+import { type Graph, type Node, subgraphsOf } from '../../formats/onnx/graph.js';
+import type { Layer } from '../../formats/onnx/layers.js';
+import { edited } from '../../formats/onnx/message.js';
 
 /** By the name of an output, the layers whose input it is. */
 export type Exposed = Map<string, Layer[]>;

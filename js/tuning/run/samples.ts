@@ -1,28 +1,38 @@
 // From samples to one run's inputs after the other.
-import { isDType } from '../base/dtype.js';
-import { invalid, located } from '../base/errors.js';
-import type { JobOptions, Source } from '../base/options.js';
-import { openFiles } from '../container/open-files.js';
-import { asInput, type Input } from '../io/input.js';
-import { closeFiles } from '../model/model-file.js';
-import { readTensor } from '../model/read-tensor.js';
-import { tensorsOf } from '../model/tensors.js';
-import { Tensor } from '../tensor/tensor.js';
-import { canBeFilled, describeInputs, type Feeds, fitFeeds, type GraphInput } from './feeds.js';
+
+import { isDType } from '../../base/dtype.js';
+import { invalid, located } from '../../base/errors.js';
+import type { JobOptions, Source } from '../../base/options.js';
+import { forSideInput } from '../../base/options.js';
+import { openFiles } from '../../container/open-files.js';
+import { asInput, type Input } from '../../io/input.js';
+import { closeFiles } from '../../model/model-file.js';
+import { readTensor } from '../../model/read-tensor.js';
+import { tensorsOf } from '../../model/tensors.js';
+import { Tensor } from '../../tensor/tensor.js';
+import { type Feeds, fitFeeds } from './feeds.js';
+import type { GraphInput } from './graph-inputs.js';
+import { describeInputs } from './graph-inputs.js';
 import type { Values } from './runtime.js';
 
 /** A source is an .npz or a safetensors file, with an array for each input. */
 export type Samples = Source | Iterable<Feeds> | AsyncIterable<Feeds>;
 
+/** An array of another type than numbers is left out, unless the model takes it. */
 export async function readArrays(
   source: Source | Input,
+  inputs: GraphInput[],
   options: JobOptions,
 ): Promise<Record<string, Tensor>> {
-  const files = await openFiles(source, { ...options, onProgress: undefined });
+  const files = await openFiles(source, forSideInput(options));
   try {
     const arrays: [string, Tensor][] = [];
-    for (const tensor of tensorsOf(files)) {
+    const tensors = tensorsOf(files);
+    const hasNumbers = tensors.some(({ entry }) => isDType(entry.dtype));
+    for (const tensor of tensors) {
       const { name, entry } = tensor;
+      if (hasNumbers && !isDType(entry.dtype) && !inputs.some((input) => input.name === name))
+        continue;
       if (!isDType(entry.dtype))
         throw invalid(
           `"${name}" has the type ${entry.dtype}. Give samples of different lengths one by one: as a folder of .npz files, as a .jsonl, or as an array of feeds`,
@@ -45,10 +55,16 @@ function* runsInArrays(arrays: Record<string, Tensor>, inputs: GraphInput[]): Ge
   const shapeFor = (name: string) =>
     (
       inputs.find((input) => input.name === name) ??
-      (entries.length === 1 ? inputs.find((input) => !canBeFilled(input)) : undefined)
+      (entries.length === 1 ? inputs.find(({ role }) => !role) : undefined)
     )?.shape;
-  const batched = entries.filter(([name]) => typeof shapeFor(name)?.[0] === 'string');
-  const isOneBatch = new Set(batched.map(([, { shape }]) => shape[0])).size === 1;
+  const batched = entries.filter(
+    ([name, { ndim }]) =>
+      typeof shapeFor(name)?.[0] === 'string' && ndim === shapeFor(name)?.length,
+  );
+  // Axes of different names may be lengths, and the arrays one run.
+  const isOneBatch =
+    new Set(batched.map(([, { shape }]) => shape[0])).size === 1 ||
+    new Set(batched.map(([name]) => shapeFor(name)?.[0]).filter((axis) => axis !== '?')).size === 1;
   const splits = entries.map(([name, array]) => {
     const expected = shapeFor(name);
     const isStacked = array.ndim - 1 === expected?.length;
@@ -64,11 +80,17 @@ function* runsInArrays(arrays: Record<string, Tensor>, inputs: GraphInput[]): Ge
     return { name, array, shape, runs: hasRuns ? array.shape[0] : 1 };
   });
   if (splits.some(({ runs }) => runs === 0)) return;
-  for (let run = 0; run < Math.max(...splits.map(({ runs }) => runs)); run++) {
+  // A single one goes with every run, as a sampling rate does.
+  const counted = splits.filter(({ runs }) => runs > 1);
+  if (counted.some(({ runs }) => runs !== counted[0].runs))
+    throw invalid(
+      `the arrays must have one number of runs, and ${counted.map(({ name, runs }) => `"${name}" has ${runs}`).join(', ')}`,
+    );
+  for (let run = 0; run < (counted[0]?.runs ?? 1); run++) {
     yield Object.fromEntries(
       splits.map(({ name, array, shape, runs }) => {
         const size = array.size / runs;
-        const start = (run % runs) * size;
+        const start = runs > 1 ? run * size : 0;
         return [name, new Tensor(array.dtype, array.data.slice(start, start + size), shape)];
       }),
     );
@@ -83,7 +105,7 @@ async function* feedsIn(
 ): AsyncGenerator<Feeds> {
   const isAsync = Symbol.asyncIterator in Object(samples) && !(samples instanceof ReadableStream);
   const input = isAsync ? undefined : asInput(samples);
-  if (input) return yield* runsInArrays(await readArrays(input, options), inputs);
+  if (input) return yield* runsInArrays(await readArrays(input, inputs, options), inputs);
   if (!isAsync && !(Symbol.iterator in Object(samples)))
     throw invalid('samples must be an array or other iterable of feeds, or an .npz');
   const chunks: Uint8Array<ArrayBuffer>[] = [];
@@ -91,7 +113,8 @@ async function* feedsIn(
     if (isAsync && item instanceof Uint8Array) chunks.push(new Uint8Array(item));
     else yield item as Feeds;
   }
-  if (chunks.length > 0) yield* runsInArrays(await readArrays(new Blob(chunks), options), inputs);
+  if (chunks.length > 0)
+    yield* runsInArrays(await readArrays(new Blob(chunks), inputs, options), inputs);
 }
 
 export async function* runsOf(
@@ -114,13 +137,4 @@ export async function* runsOf(
   }
   if (count === 0)
     throw invalid(`the samples are empty. The model takes ${describeInputs(inputs)}`);
-}
-
-/** Calibration does not learn from every eighth sample, from the second on. */
-export const isHeldOutSample = (sample: number) => sample % 8 === 1;
-
-export async function* onlyHeldOut(runs: AsyncIterable<Values>): AsyncGenerator<Values> {
-  let count = 0;
-  for await (const run of runs) if (isHeldOutSample(count++)) yield run;
-  if (count < 2) throw invalid('one sample is too few to hold any out');
 }

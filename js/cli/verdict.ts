@@ -1,0 +1,145 @@
+// What `check` and `compress` say of a candidate's quality.
+
+import { groupBy } from '../base/collections.js';
+import type { Verdict } from '../tuning/judge/judge.js';
+import type { OutputCheck } from '../tuning/judge/meter.js';
+import { isCacheOutput } from '../tuning/judge/reference.js';
+import { standingOf } from '../tuning/judge/standing.js';
+import { formatBytes, formatShare, formatTable, printable } from './text.js';
+
+export interface Entrant {
+  name: string;
+  bytes: number;
+  /** Set for plain files, which a host would gzip. */
+  gzippedBytes?: number;
+  verdict: Verdict;
+}
+
+const SHOWN_CHARACTERS = 200;
+
+const formatFigure = (figure: number, digits = 3) =>
+  Number.isFinite(figure) ? String(Number(figure.toPrecision(digits))) : 'unknown';
+const formatTime = (milliseconds: number) =>
+  milliseconds < 999.5
+    ? `${formatFigure(milliseconds)} ms`
+    : `${formatFigure(milliseconds / 1000)} s`;
+
+function formatError({ relativeError, margin, lengthChanged }: OutputCheck): string {
+  if (Number.isNaN(relativeError)) return 'not a number';
+  const trust = margin && Number.isFinite(margin) ? ` ± ${formatFigure(margin, 2)}` : '';
+  return formatFigure(relativeError) + trust + (lengthChanged ? ' *' : '');
+}
+
+const worstAmong = (outputs: OutputCheck[]) =>
+  outputs.reduce((a, b) =>
+    b.relativeError > a.relativeError || Number.isNaN(b.relativeError) ? b : a,
+  );
+
+/** The caches become one row: that of the worst. */
+function folded(outputs: OutputCheck[]): OutputCheck[] {
+  const caches = outputs.filter(({ name }) => isCacheOutput(name));
+  if (caches.length < 2) return outputs;
+  return [
+    ...outputs.filter((output) => !caches.includes(output)),
+    { ...worstAmong(caches), name: `the worst of ${caches.length} caches` },
+  ];
+}
+
+function standingText(entrant: Entrant, all: Entrant[]): string {
+  const others = all.filter((other) => other !== entrant);
+  const byStanding = groupBy(others, (other) => standingOf(entrant.verdict, other.verdict));
+  const phrases = [...byStanding].map(
+    ([standing, its]) =>
+      `${standing ? `${standing} than` : 'within noise of'} ${its.map(({ name }) => name).join(', ')}`,
+  );
+  return phrases.join('; ');
+}
+
+/** Leaves out the columns that no row fills. */
+function tableOf(titles: string[], rows: string[][], textColumns: number): string {
+  const isFilled = (_: string, i: number) => rows.some((row) => row[i] !== '');
+  const all = [titles, ...rows].map((row) => row.filter(isFilled));
+  return formatTable(all, titles.slice(0, textColumns).filter(isFilled).length);
+}
+
+function leadTable(entrants: Entrant[]): string {
+  const rows = entrants.map((entrant) => {
+    const { name, bytes, gzippedBytes, verdict } = entrant;
+    const { outputs, answers, milliseconds } = verdict.result;
+    const worst = worstAmong(folded(outputs));
+    return [
+      name,
+      worst.name,
+      standingText(entrant, entrants),
+      formatBytes(bytes),
+      gzippedBytes === undefined ? '' : formatBytes(gzippedBytes),
+      formatError(worst),
+      answers ? `${answers.same} of ${answers.count}` : '',
+      answers ? formatFigure(answers.distance) : '',
+      formatTime(milliseconds.candidate),
+    ];
+  });
+  return tableOf(
+    [
+      'model',
+      'worst output',
+      'quality',
+      'size',
+      'gzipped',
+      'relative error',
+      'same answers',
+      'distance',
+      'a sample',
+    ],
+    rows,
+    3,
+  );
+}
+
+function outputTable(entrants: Entrant[]): string {
+  const rows = entrants.flatMap(({ name, verdict }) =>
+    folded(verdict.result.outputs).map((output) => [
+      entrants.length > 1 ? name : '',
+      output.name,
+      formatError(output),
+      output.cosine.toFixed(5),
+      output.top1Agreement === undefined ? '' : formatShare(output.top1Agreement, 1),
+      output.kl === undefined ? '' : formatFigure(output.kl),
+      String(output.worstSample),
+    ]),
+  );
+  return tableOf(
+    ['model', 'output', 'relative error', 'cosine', 'top-1', 'KL', 'worst sample'],
+    rows,
+    2,
+  );
+}
+
+function furthestAnswers({ name, verdict }: Entrant): string | undefined {
+  const shown = (answer: unknown) => JSON.stringify(answer).slice(0, SHOWN_CHARACTERS);
+  const rows = (verdict.result.answers?.furthest ?? []).flatMap(
+    ({ sample, original, candidate }) => [
+      [`sample ${sample}`, 'original', shown(original)],
+      ['', 'this', shown(candidate)],
+    ],
+  );
+  return rows.length > 0
+    ? `The answers of ${printable(name)} that differ most:\n${formatTable(rows, 3)}`
+    : undefined;
+}
+
+/** `samples` says what they were judged on. */
+export function verdictText(samples: string, entrants: Entrant[]): string {
+  const hasChanged = entrants.some(({ verdict }) =>
+    verdict.result.outputs.some(({ lengthChanged }) => lengthChanged),
+  );
+  return [
+    `On ${samples}:\n${leadTable(entrants)}`,
+    outputTable(entrants),
+    ...entrants.map(furthestAnswers),
+    hasChanged &&
+      '* This output changed its length, as speech does, so this is the error of the layers themselves. Listen to the result.',
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,57 @@
+// What the meters of floats and of labels have in common.
+
+import { sum } from '../../base/bytes.js';
+import type { ForeignTensor } from '../../tensor/tensor.js';
+
+export interface OutputCheck {
+  name: string;
+  /** The size of the difference over that of the original's values, in the output's worst part. For labels and text, the share that differs. */
+  relativeError: number;
+  /** With other such samples, the figure would 19 times in 20 lie within this much of it. Absent for a single sample. */
+  margin?: number;
+  /** The mean over the samples. */
+  cosine: number;
+  /** For scores and labels: how often the best is the same. */
+  top1Agreement?: number;
+  /** For scores: the mean KL divergence of a row, in nats. */
+  kl?: number;
+  /** The number of the sample with the largest error, from 0. */
+  worstSample: number;
+  /** Set where some samples gave another length. The error is then the layers' own, and the cosine follows from it. */
+  lengthChanged?: true;
+}
+
+export interface Reading {
+  check: OutputCheck;
+  /** What a rival is matched by: the root of `kl` where that is sure to suit, and else the error. */
+  grade: number;
+  /** The square of the grade, as each sample adds to it. Their mean is that square. */
+  losses: Map<number, number>;
+  /** A sum of squares that grows smoothly with each weight's errors. */
+  harm: number;
+}
+
+export interface Meter {
+  /** The two have one shape. */
+  add(expected: ForeignTensor, actual: ForeignTensor, sample: number): void;
+  read(): Reading;
+}
+
+// Student's t at 97.5%, within 4%.
+const spreadsFor = (count: number) => 1.96 + 2.4 / (count - 1) + 8.3 / (count - 1) ** 3;
+
+/** The half width of a 95% interval for the mean of `values`. */
+export function marginOfMean(values: number[]): number | undefined {
+  const { length: count } = values;
+  if (count < 2) return undefined;
+  const mean = sum(values, Number) / count;
+  return (
+    spreadsFor(count) * Math.sqrt(sum(values, (value) => (value - mean) ** 2) / (count - 1) / count)
+  );
+}
+
+export const worstOf = (bySample: Map<number, number>) =>
+  [...bySample].reduce(
+    (worst, next) => (next[1] > worst[1] || Number.isNaN(next[1]) ? next : worst),
+    [0, -1],
+  )[0];

@@ -1,0 +1,83 @@
+// Runs recorded episodes again. Each run gets the feeds that the original got, so a candidate never
+// strays into another text. But what an earlier run gave is its own, so its errors carry on.
+
+import type { ForeignTensor } from '../../tensor/tensor.js';
+import { suitedFeeds } from './feeds.js';
+import type { GraphInput } from './graph-inputs.js';
+import { filesToRun, type Graphs } from './graphs.js';
+import type { Episode, Link } from './recording.js';
+import type { RuntimeOptions, Session, Values } from './runtime.js';
+import { openSession } from './runtime.js';
+
+/** What one run gave. */
+export interface Played {
+  outputs: Values;
+  milliseconds: number;
+}
+
+export interface OpenGraph {
+  session: Session;
+  inputs: GraphInput[];
+}
+
+export class Player {
+  readonly #open = new Map<string, Promise<OpenGraph>>();
+
+  constructor(private readonly openGraph: (path: string) => Promise<OpenGraph>) {}
+
+  static of(graphs: Graphs, options: RuntimeOptions): Player {
+    return new Player(async (path) => {
+      const graph = await graphs.load(path);
+      return { session: await openSession(await filesToRun(graph), options), inputs: graph.inputs };
+    });
+  }
+
+  graphAt(path: string): Promise<OpenGraph> {
+    const opening = this.#open.get(path) ?? this.openGraph(path);
+    this.#open.set(path, opening);
+    return opening;
+  }
+
+  /** `known` gives a run's outputs where they need not be made again. */
+  async *play(
+    { runs, number }: Episode,
+    known?: (run: number) => Values | undefined,
+  ): AsyncGenerator<Played> {
+    const keyOf = ({ run, output }: Link) => `${run} ${output}`;
+    const lastUses = new Map(
+      runs.flatMap(({ links }, i) => Object.values(links).map((link) => [keyOf(link), i])),
+    );
+    const waiting = new Map<string, ForeignTensor>();
+    for (const [i, { graph, feeds, links }] of runs.entries()) {
+      const all = { ...feeds };
+      for (const [name, link] of Object.entries(links))
+        all[name] = waiting.get(keyOf(link)) as ForeignTensor;
+      for (const link of Object.values(links))
+        if (lastUses.get(keyOf(link)) === i) waiting.delete(keyOf(link));
+      const outputs = known?.(i);
+      const played = outputs ? { outputs, milliseconds: 0 } : await this.#run(graph, all, number);
+      for (const [output, tensor] of Object.entries(played.outputs))
+        if (lastUses.has(keyOf({ run: i, output }))) waiting.set(keyOf({ run: i, output }), tensor);
+      yield played;
+    }
+  }
+
+  /** Its graphs are opened anew when they are next run. Default: all. */
+  async release(paths = [...this.#open.keys()]): Promise<void> {
+    for (const path of paths) {
+      const opening = this.#open.get(path);
+      this.#open.delete(path);
+      await opening?.then(
+        ({ session }) => session.release(),
+        () => {},
+      );
+    }
+  }
+
+  async #run(path: string, feeds: Values, sample: number): Promise<Played> {
+    const { session, inputs } = await this.graphAt(path);
+    const suited = suitedFeeds(feeds, inputs, sample);
+    const start = performance.now();
+    return { outputs: await session.run(suited), milliseconds: performance.now() - start };
+  }
+}

@@ -1,0 +1,188 @@
+// Records what an app feeds a model's graphs. Samples are the simplest app: one run an episode.
+
+import { bytesOf, sum, utf8 } from '../../base/bytes.js';
+import { invalid } from '../../base/errors.js';
+import type { JobOptions } from '../../base/options.js';
+import { checksumOf } from '../../engine/decoder.js';
+import { sizeOfShape } from '../../tensor/shape.js';
+import type { ForeignTensor } from '../../tensor/tensor.js';
+import { plainAnswerOf } from './answers.js';
+import type { Graphs } from './graphs.js';
+import type { Player } from './player.js';
+import type { Session, Values } from './runtime.js';
+import { checkRuntime } from './runtime.js';
+import type { Samples } from './samples.js';
+import { runsOf } from './samples.js';
+
+/** The user's own code. `path` is a graph's path in the model. Each answer ends an episode: text, a label, numbers or JSON. */
+export type App = (host: { session(path: string): Promise<Session> }) => AsyncIterable<unknown>;
+
+/** `runtime` is the module of onnxruntime-web or onnxruntime-node. */
+export type Inputs = { runtime: object } & (
+  | { samples: Samples; app?: never }
+  | { app: App; samples?: never }
+);
+
+/** An output of an earlier run of the same episode. */
+export interface Link {
+  run: number;
+  output: string;
+}
+
+export interface Run {
+  graph: string;
+  feeds: Values;
+  /** The further feeds. Caches are among them, and so take no memory. */
+  links: Record<string, Link>;
+}
+
+export interface Episode {
+  /** Among all, from 0. */
+  number: number;
+  runs: Run[];
+  /** Absent for a sample. */
+  answer?: { value: unknown };
+  /** Of its feeds. */
+  hash: number;
+  /** Set where an earlier one had the same. */
+  isCopy: boolean;
+  /** Calibration does not learn from it. A copy goes with its original. */
+  isHeldOut: boolean;
+}
+
+type Take = Pick<Episode, 'runs' | 'answer'>;
+
+export function checkInputs({ runtime, samples, app }: Inputs): void {
+  checkRuntime(runtime);
+  if (app !== undefined && samples !== undefined)
+    throw invalid('samples and app exclude each other');
+  if (app !== undefined && typeof app !== 'function') throw invalid('app must be a function');
+}
+
+export function hashOfTensor({ type, data, dims }: ForeignTensor, seed = 0n): bigint {
+  const bytes = ArrayBuffer.isView(data) ? bytesOf(data) : utf8(JSON.stringify(data));
+  return checksumOf(bytes, checksumOf(utf8(`${type} ${dims}`), seed));
+}
+
+/** Tokens stay the original's, even where a graph picks them itself. */
+const mayBeLinked = ({ type, dims }: ForeignTensor) =>
+  type.includes('float') && sizeOfShape(dims) > 0;
+
+/** A copy, as its owner may fill the same array again. */
+const copyOf = ({ type, data, dims }: ForeignTensor): ForeignTensor => ({
+  type,
+  data: (data as Float32Array).slice(),
+  dims: [...dims],
+});
+
+/** The runs of one episode. A feed is known for an earlier output by its content. */
+class Recorder {
+  readonly runs: Run[] = [];
+  readonly #outputs = new Map<bigint, Link>();
+
+  async run(graph: string, session: Session, given: Values): Promise<Values> {
+    const run: Run = { graph, feeds: {}, links: {} };
+    for (const [name, tensor] of Object.entries(given)) {
+      const link = mayBeLinked(tensor) && this.#outputs.get(hashOfTensor(tensor));
+      if (link) run.links[name] = link;
+      else run.feeds[name] = copyOf(tensor);
+    }
+    const outputs = await session.run(given);
+    const place = this.runs.push(run) - 1;
+    for (const [output, tensor] of Object.entries(outputs))
+      if (mayBeLinked(tensor)) this.#outputs.set(hashOfTensor(tensor), { run: place, output });
+    return outputs;
+  }
+}
+
+/** The sessions that the app gets are the player's, so only that releases them. */
+export async function* runApp(
+  app: App,
+  player: Player,
+  run: (path: string, session: Session, feeds: Values) => Promise<Values>,
+): AsyncGenerator<unknown> {
+  async function session(path: string): Promise<Session> {
+    const { session: own } = await player.graphAt(path);
+    return { ...own, run: (feeds) => run(path, own, feeds), async release() {} };
+  }
+  const answers = app({ session });
+  if (!(Symbol.asyncIterator in Object(answers)))
+    throw invalid('app must yield its answers, as an async generator does');
+  yield* answers;
+}
+
+async function* takesOfApp(app: App, graphs: Graphs, player: Player): AsyncGenerator<Take> {
+  let recorder = new Recorder();
+  let count = 0;
+  for await (const value of runApp(app, player, (path, session, feeds) =>
+    recorder.run(graphs.resolve(path), session, feeds),
+  )) {
+    const { runs } = recorder;
+    if (runs.length === 0)
+      throw invalid(`answer ${count} of the app came with no run of a session that it got from us`);
+    recorder = new Recorder();
+    count++;
+    yield { runs, answer: { value: plainAnswerOf(value) } };
+  }
+  if (count === 0) throw invalid('the app gave no answer: it must yield one for each input');
+}
+
+async function* takesOfSamples(
+  samples: Samples,
+  graphs: Graphs,
+  options: JobOptions,
+): AsyncGenerator<Take> {
+  const { path, inputs } = await graphs.outline(graphs.onlyPath);
+  for await (const values of runsOf(samples, inputs, options)) {
+    const feeds = Object.fromEntries(
+      Object.entries(values).map(([name, tensor]) => [name, copyOf(tensor)]),
+    );
+    yield { runs: [{ graph: path, feeds, links: {} }] };
+  }
+}
+
+/** Every eighth distinct one is held out, from the second on. More would leave few samples too little to fit. */
+const isHeldOutPlace = (place: number) => place % 8 === 1;
+
+/** `player` has the original's sessions. */
+export async function* record(
+  graphs: Graphs,
+  player: Player,
+  inputs: Inputs,
+  options: JobOptions,
+): AsyncGenerator<Episode> {
+  const takes = inputs.app
+    ? takesOfApp(inputs.app, graphs, player)
+    : takesOfSamples(inputs.samples, graphs, options);
+  const places = new Map<number, number>();
+  let number = 0;
+  for await (const take of takes) {
+    const feeds = take.runs.flatMap((run) =>
+      Object.keys(run.feeds)
+        .sort()
+        .map((name) => run.feeds[name]),
+    );
+    const hash = Number(
+      BigInt.asUintN(
+        53,
+        feeds.reduce((seed, tensor) => hashOfTensor(tensor, seed), 0n),
+      ),
+    );
+    const place = places.get(hash);
+    if (place === undefined) places.set(hash, places.size);
+    yield {
+      ...take,
+      number: number++,
+      hash,
+      isCopy: place !== undefined,
+      isHeldOut: isHeldOutPlace(place ?? places.size - 1),
+    };
+  }
+}
+
+export const bytesIn = (values: Values) =>
+  sum(Object.values(values), ({ data }) => (data as Float32Array).byteLength ?? 0);
+
+export const graphsIn = (episodes: readonly Episode[]) => [
+  ...new Set(episodes.flatMap(({ runs }) => runs.map(({ graph }) => graph))),
+];

@@ -1,0 +1,71 @@
+// The little of onnxruntime that we use. It is the same in the builds for the web and for Node.
+import { invalid, messageOf } from '../../base/errors.js';
+import type { Files } from '../../base/options.js';
+import { breathe } from '../../io/platform.js';
+import type { ForeignTensor } from '../../tensor/tensor.js';
+
+/** By name. */
+export type Values = Record<string, ForeignTensor>;
+
+/** As onnxruntime's `InferenceSession`. */
+export interface Session {
+  readonly inputNames: readonly string[];
+  readonly outputNames: readonly string[];
+  run(feeds: Values): Promise<Values>;
+  release(): Promise<void>;
+}
+
+interface OnnxRuntime {
+  InferenceSession: {
+    create(
+      model: Uint8Array,
+      options: object,
+    ): Promise<Session & { inputMetadata?: unknown; outputMetadata?: unknown }>;
+  };
+  Tensor: new (type: string, data: unknown, dims: readonly number[]) => ForeignTensor;
+}
+
+export interface RuntimeOptions {
+  /** The module of onnxruntime-web or onnxruntime-node. */
+  runtime: object;
+  signal?: AbortSignal;
+  /** Set for a session of a few runs, which should open quickly rather than run so. */
+  isShortLived?: boolean;
+}
+
+const ONLY_ERRORS = 3;
+
+export function checkRuntime(runtime: unknown): OnnxRuntime {
+  if ((runtime as OnnxRuntime | undefined)?.InferenceSession) return runtime as OnnxRuntime;
+  throw invalid('runtime must be the module of onnxruntime-web or onnxruntime-node');
+}
+
+const failedTo = (action: string) => (cause: unknown) =>
+  Promise.reject(invalid(`onnxruntime can't ${action}: ${messageOf(cause)}`));
+
+/** `files` are those of a LoadedGraph. Its `run` takes plain tensors too. */
+export async function openSession(
+  { '': graph, ...others }: Files<Uint8Array>,
+  { runtime, signal, isShortLived }: RuntimeOptions,
+): Promise<Session> {
+  const ort = checkRuntime(runtime);
+  const externalData = Object.entries(others).map(([path, data]) => ({ path, data }));
+  const session = await ort.InferenceSession.create(graph, {
+    externalData,
+    logSeverityLevel: ONLY_ERRORS,
+    ...(isShortLived && { graphOptimizationLevel: 'basic' }),
+  }).catch(failedTo('load the model'));
+  const { inputNames, outputNames, inputMetadata, outputMetadata } = session;
+  async function run(feeds: Values): Promise<Values> {
+    await breathe(signal);
+    const tensors = Object.entries(feeds).map(([name, { type, data, dims }]) => [
+      name,
+      new ort.Tensor(type, data, dims),
+    ]);
+    return session.run(Object.fromEntries(tensors)).catch(failedTo('run the model on the samples'));
+  }
+  return Object.assign(
+    { inputNames, outputNames, run, release: () => session.release() },
+    { inputMetadata, outputMetadata },
+  );
+}

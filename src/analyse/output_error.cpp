@@ -1,0 +1,112 @@
+#include <cmath>
+#include <utility>
+
+#include "analyse/cells.h"
+#include "analyse/outputs.h"
+#include "base/logarithm.h"
+
+namespace tensorpress {
+namespace {
+
+// The values of one row, about the first of them, which keeps a large offset from rounding them away.
+struct RowSums {
+  double first = 0;
+  double count = 0;
+  double energy = 0;
+  double sum = 0;
+  double squares = 0;
+  double errors = 0;
+  double noise = 0;
+
+  void add(double value, double error) {
+    if (count++ == 0) first = value;
+    energy += value * value;
+    sum += value - first;
+    squares += (value - first) * (value - first);
+    errors += error;
+    noise += error * error;
+  }
+
+  void addTo(OutputSums& sums) const {
+    if (count < 2) return;
+    sums.energies.back() += energy;
+    sums.variations.back() += std::max(0.0, squares - sum * sum / count);
+    sums.noises.back() += std::max(0.0, noise - errors * errors / count);
+  }
+};
+
+double logOf(double chance) {
+  constexpr double kLn2 = 0.6931471805599453;
+  return kLn2 * portableLog2(std::max(chance, 1e-30));
+}
+
+// Never negative, so that rounding can't outweigh a small divergence.
+double divergenceOfEvent(double p, double q) {
+  constexpr double kNegligible = 1e-10;
+  if (p < kNegligible) return std::abs(q - p);
+  const double change = (q - p) / p;
+  if (std::abs(change) < 0.05) return p * change * change * (0.5 - change / 3);
+  return p * (change - logOf(q) + logOf(p));
+}
+
+}  // namespace
+
+OutputSums measureOutput(std::span<const float> expected, std::span<const float> actual,
+                         const std::vector<double>& shape, const OutputLayout& layout) {
+  const std::vector<double> zeros(layout.groups + 2);
+  OutputSums sums{zeros, zeros, zeros};
+  const size_t masks = layout.groups;
+  const auto width = shape.empty() ? 1 : static_cast<size_t>(shape.back());
+  RowSums row;
+  size_t rowEnd = width;
+  double product = 0;
+  double energy = 0;
+  double actualEnergy = 0;
+  forEachCell(shape, layout.shape, [&](size_t at, size_t cell) {
+    if (at == rowEnd) {
+      std::exchange(row, {}).addTo(sums);
+      rowEnd += width;
+    }
+    const double value = expected[at];
+    const double error = actual[at] == expected[at] ? 0 : actual[at] - value;
+    const int8_t flags = layout.cells[cell];
+    const bool isMask = (flags & kIsOffset) == 0 && (value < layout.lowest || value > layout.highest);
+    const size_t part = isMask ? masks : flags & kGroupBits;
+    sums.noises[part] += error * error;
+    if (std::isinf(value) || ((flags & kIsConstant) != 0 && expected[at] == layout.means[cell])) return;
+    const double offMean = isMask ? value : value - layout.means[cell];
+    sums.energies[part] += value * value;
+    sums.variations[part] += offMean * offMean;
+    if (isMask) return;
+    row.add(value, error);
+    product += value * actual[at];
+    energy += value * value;
+    actualEnergy += double{actual[at]} * actual[at];
+  });
+  row.addTo(sums);
+  if (energy + actualEnergy != 0) sums.cosine = product / std::sqrt(energy * actualEnergy);
+  if (!std::isfinite(sums.cosine)) sums.cosine = 0;
+  return sums;
+}
+
+double signalOf(double energy, double variation) {
+  // Ordinary outputs have a mean too, such as ReLU's. Up to this many times the variation it counts
+  // in full, which keeps their errors what people expect. Past that it fades quickly.
+  constexpr double kOrdinaryOffset = 3;
+  const double offset = energy - variation;
+  if (offset <= kOrdinaryOffset * variation) return energy;
+  const double fade = kOrdinaryOffset * variation / offset;
+  return variation + offset * fade * fade * fade;
+}
+
+double divergenceOf(std::span<const float> expected, std::span<const float> actual,
+                    bool areSeparate) {
+  double total = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    total += divergenceOfEvent(expected[i], actual[i]);
+    if (areSeparate) total += divergenceOfEvent(1.0 - expected[i], 1.0 - actual[i]);
+  }
+  return total;
+}
+
+}  // namespace tensorpress
