@@ -6,6 +6,7 @@ import { fail, say } from '../scripts/shell.js';
 import { stopPeer } from './python-peer.js';
 
 const SUITES = [
+  'tasks',
   'int8',
   'errors',
   'lossy',

@@ -71,6 +71,7 @@ export async function bundle(compiled) {
     join(root, 'node_modules/@noble/hashes/LICENSE'),
     join(dist, 'licences/noble-hashes.txt'),
   );
+  copyFileSync(join(root, 'node_modules/wavefile/LICENSE'), join(dist, 'licences/wavefile.txt'));
   for (const one of BUILDS) {
     const { name, worker, relaxed, entries } = one;
     const common = {

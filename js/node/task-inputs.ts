@@ -42,23 +42,21 @@ export async function taskInputsAt(
 
 /** In one channel, between −1 and 1. */
 export async function readSound(path: string, rate: number): Promise<Float32Array> {
-  const {
-    default: { WaveFile },
-  } = await import('wavefile');
+  const { WaveFile } = await import('wavefile');
   const bytes = await readWholeFile(path);
-  let channels: Float32Array[];
   try {
     const wave = new WaveFile(bytes);
     if (wave.bitDepth === '8a') wave.fromALaw();
     if (wave.bitDepth === '8m') wave.fromMuLaw();
-    wave.toBitDepth('32f');
+    // Converting to floats here would take ten times as long.
+    if (wave.bitDepth !== '16') wave.toBitDepth('16');
     if ((wave.fmt as { sampleRate: number }).sampleRate !== rate) wave.toSampleRate(rate);
-    channels = [wave.getSamples(false, Float32Array)].flat() as unknown as Float32Array[];
+    const channels = [wave.getSamples(false, Float32Array)].flat() as unknown as Float32Array[];
+    return scaledBy(
+      channels.reduce((mix, channel) => sumsOf(mix, channel)),
+      1 / (2 ** 15 * channels.length),
+    );
   } catch (error) {
     throw invalid(`${path} is no .wav file that can be read: ${messageOf(error)}`);
   }
-  return scaledBy(
-    channels.reduce((mix, channel) => sumsOf(mix, channel)),
-    1 / channels.length,
-  );
 }

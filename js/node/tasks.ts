@@ -19,7 +19,7 @@ interface Pipeline {
 
 interface Transformers {
   env: { logLevel?: number };
-  LogLevel?: { ERROR: number };
+  LogLevel?: { NONE: number };
   pipeline(task: string, model: string, options: object): Promise<Pipeline>;
   RawImage: { read(path: string): Promise<unknown> };
 }
@@ -117,7 +117,8 @@ export class PipelineTask {
       );
     const { module, require } = loadPeer(['@huggingface/transformers'], 'a task');
     this.#transformers = module as Transformers;
-    this.#transformers.env.logLevel = this.#transformers.LogLevel?.ERROR;
+    // Its errors reach us too, without a dump of every input.
+    this.#transformers.env.logLevel = this.#transformers.LogLevel?.NONE;
     this.runtime = require('onnxruntime-node');
   }
 

@@ -8,30 +8,41 @@
 namespace tensorpress {
 namespace {
 
-// The values of one row, about the first of them, which keeps a large offset from rounding them away.
-struct RowSums {
+// The sum of squares about the mean. Values count from the first, which keeps a large offset from
+// rounding them away.
+struct Scatter {
   double first = 0;
   double count = 0;
-  double energy = 0;
   double sum = 0;
   double squares = 0;
-  double errors = 0;
-  double noise = 0;
 
-  void add(double value, double error) {
+  void add(double value) {
     if (count++ == 0) first = value;
-    energy += value * value;
     sum += value - first;
     squares += (value - first) * (value - first);
-    errors += error;
-    noise += error * error;
+  }
+  [[nodiscard]] double total() const { return std::max(0.0, squares - sum * sum / count); }
+};
+
+// A row's offset may come on top of its cells' own, or make those mere chance.
+struct RowSums {
+  double energy = 0;
+  Scatter values;
+  Scatter offMeans;
+  Scatter errors;
+
+  void add(double value, double offMean, double error) {
+    energy += value * value;
+    values.add(value);
+    offMeans.add(offMean);
+    errors.add(error);
   }
 
-  void addTo(OutputSums& sums) const {
-    if (count < 2) return;
-    sums.energies.back() += energy;
-    sums.variations.back() += std::max(0.0, squares - sum * sum / count);
-    sums.noises.back() += std::max(0.0, noise - errors * errors / count);
+  void addTo(OutputSums& sums, size_t part) const {
+    if (values.count < 2) return;
+    sums.energies[part] += energy;
+    sums.variations[part] += std::min(values.total(), offMeans.total());
+    sums.noises[part] += errors.total();
   }
 };
 
@@ -53,18 +64,22 @@ double divergenceOfEvent(double p, double q) {
 
 OutputSums measureOutput(std::span<const float> expected, std::span<const float> actual,
                          const std::vector<double>& shape, const OutputLayout& layout) {
-  const std::vector<double> zeros(layout.groups + 2);
+  const std::vector<double> zeros(2 * layout.groups + 1);
   OutputSums sums{zeros, zeros, zeros};
   const size_t masks = layout.groups;
   const auto width = shape.empty() ? 1 : static_cast<size_t>(shape.back());
-  RowSums row;
+  std::vector<RowSums> rows(layout.groups);
+  const auto endRow = [&] {
+    for (size_t group = 0; group < rows.size(); ++group)
+      std::exchange(rows[group], {}).addTo(sums, masks + 1 + group);
+  };
   size_t rowEnd = width;
   double product = 0;
   double energy = 0;
   double actualEnergy = 0;
   forEachCell(shape, layout.shape, [&](size_t at, size_t cell) {
     if (at == rowEnd) {
-      std::exchange(row, {}).addTo(sums);
+      endRow();
       rowEnd += width;
     }
     const double value = expected[at];
@@ -73,17 +88,18 @@ OutputSums measureOutput(std::span<const float> expected, std::span<const float>
     const bool isMask = (flags & kIsOffset) == 0 && (value < layout.lowest || value > layout.highest);
     const size_t part = isMask ? masks : flags & kGroupBits;
     sums.noises[part] += error * error;
-    if (std::isinf(value) || ((flags & kIsConstant) != 0 && expected[at] == layout.means[cell])) return;
+    if (value == 0) actualEnergy += error * error;
+    if (value == 0 || std::isinf(value) || ((flags & kIsConstant) != 0 && expected[at] == layout.means[cell])) return;
     const double offMean = isMask ? value : value - layout.means[cell];
     sums.energies[part] += value * value;
     sums.variations[part] += offMean * offMean;
     if (isMask) return;
-    row.add(value, error);
+    rows[part].add(value, offMean, error);
     product += value * actual[at];
     energy += value * value;
     actualEnergy += double{actual[at]} * actual[at];
   });
-  row.addTo(sums);
+  endRow();
   if (energy + actualEnergy != 0) sums.cosine = product / std::sqrt(energy * actualEnergy);
   if (!std::isfinite(sums.cosine)) sums.cosine = 0;
   return sums;

@@ -13,6 +13,10 @@ namespace {
 constexpr double kMostCells = 1 << 21;
 // Scales this far apart are different things. Nearer ones hide at most this much of an error.
 constexpr double kScaleGap = 4;
+// What was concatenated lies in runs along its axis. Such a run needs only to be this far from the
+// rest as a whole, and a little from its nearest index.
+constexpr double kRunGap = 2;
+constexpr double kRunEdgeGap = 1.2;
 // Fewer values may look small by chance.
 constexpr double kFewestInGroup = 8;
 // Scores that never reach this decide nothing, however wrong their logarithms are.
@@ -20,8 +24,7 @@ constexpr float kTellingScore = 0.05F;
 
 // Of a cell, or of all cells at one index of an axis.
 struct Tally {
-  double count = 0;
-  double nonzeros = 0;
+  double count = 0;  // zeros are left out: they are what a mask or a threshold leaves
   double energy = 0;
   double variation = 0;
   float least = std::numeric_limits<float>::infinity();
@@ -29,13 +32,12 @@ struct Tally {
 
   void add(const Tally& other) {
     count += other.count;
-    nonzeros += other.nonzeros;
     energy += other.energy;
     variation += other.variation;
     least = std::min(least, other.least);
     most = std::max(most, other.most);
   }
-  [[nodiscard]] double scale() const { return std::sqrt(signalOf(energy, variation) / nonzeros); }
+  [[nodiscard]] double scale() const { return std::sqrt(signalOf(energy, variation) / count); }
   [[nodiscard]] bool isScore() const { return least >= 0 && most <= 1; }
   // A detector's scores are mostly near 0, where its boxes are not.
   [[nodiscard]] bool isSparse() const { return energy < 1.3 * variation; }
@@ -69,11 +71,33 @@ float edgeOfValues(std::span<const float> values) {
   return std::numeric_limits<float>::max();
 }
 
-bool isApart(const Tally& upper, const Tally& next, const Tally& above, const Tally& below) {
-  if (upper.scale() < kScaleGap * next.scale()) return false;
-  if (std::min(above.nonzeros, below.nonzeros) < kFewestInGroup) return false;
-  return !(upper.isScore() && below.isScore()) ||
-         (below.most >= kTellingScore && !upper.isSparse());
+// Some indices of an axis.
+struct Side {
+  Tally tally;
+  size_t count = 0;
+  size_t first = SIZE_MAX;
+  size_t last = 0;
+
+  void add(const Tally& own, size_t index) {
+    tally.add(own);
+    ++count;
+    first = std::min(first, index);
+    last = std::max(last, index);
+  }
+  // A few among many may be missing, as constants are.
+  [[nodiscard]] bool isRun() const { return count > 2 && 5 * count >= 4 * (last - first + 1); }
+};
+
+// `upper` and `next` are the two indices that are nearest to each other in scale.
+bool isApart(const Tally& upper, const Tally& next, const Side& above, const Side& below) {
+  if (std::min(above.tally.count, below.tally.count) < kFewestInGroup) return false;
+  if (upper.isScore() && below.tally.isScore() &&
+      (below.tally.most < kTellingScore || upper.isSparse()))
+    return false;
+  const double gap = upper.scale() / next.scale();
+  const bool hasRun = above.count < below.count ? above.isRun() : below.isRun();
+  return gap >= kScaleGap ||
+         (hasRun && gap >= kRunEdgeGap && above.tally.scale() >= kRunGap * below.tally.scale());
 }
 
 struct Grouping {
@@ -86,14 +110,14 @@ struct Grouping {
 Grouping groupByScale(const std::vector<Tally>& indices) {
   std::vector<size_t> order;
   for (size_t i = 0; i < indices.size(); ++i) {
-    if (indices[i].variation > 0 && indices[i].nonzeros > 0) order.push_back(i);
+    if (indices[i].variation > 0 && indices[i].count > 0) order.push_back(i);
   }
   std::ranges::sort(order, std::greater(), [&](size_t i) { return indices[i].scale(); });
-  std::vector<Tally> below(order.size() + 1);
-  for (size_t k = order.size(); k-- > 0;) (below[k] = below[k + 1]).add(indices[order[k]]);
+  std::vector<Side> below(order.size() + 1);
+  for (size_t k = order.size(); k-- > 0;) (below[k] = below[k + 1]).add(indices[order[k]], order[k]);
 
   Grouping grouping{std::vector<int8_t>(indices.size(), kGroupBits)};
-  Tally above;
+  Side above;
   for (size_t k = 0; k < order.size(); ++k) {
     const Tally& own = indices[order[k]];
     if (k > 0 && grouping.count < kGroupBits && isApart(indices[order[k - 1]], own, above, below[k])) {
@@ -101,7 +125,7 @@ Grouping groupByScale(const std::vector<Tally>& indices) {
       ++grouping.count;
       above = {};
     }
-    above.add(own);
+    above.add(own, order[k]);
     grouping.groups[order[k]] = static_cast<int8_t>(grouping.count - 1);
   }
   for (int8_t& group : grouping.groups)
@@ -144,7 +168,10 @@ class Learner {
   }
 
   OutputLayout learn(bool isDistribution) && {
-    findOffsets();
+    std::vector<Tally> ranges(layout_.cells.size());
+    forEachValue([&](float value, size_t cell) { ranges[cell].add({.count = 1, .least = value, .most = value}); });
+    findHiddenMasks(ranges);
+    findOffsets(ranges);
     const std::vector<Tally> cells = tallyCells();
     groupCells(cells, layout_.shape.size() - (isDistribution ? 1 : 0), layout_);
     return std::move(layout_);
@@ -166,11 +193,25 @@ class Learner {
     return value < layout_.lowest || value > layout_.highest;
   }
 
-  void findOffsets() {
+  // Larger values elsewhere may fill the gap that a mask leaves in its own cell.
+  void findHiddenMasks(const std::vector<Tally>& cells) {
+    constexpr float kGap = 64;
+    constexpr double kFewestOnEachSide = 3;
+    std::vector<Tally> unmasked(cells.size());
+    forEachValue([&](float value, size_t cell) {
+      if (value > cells[cell].least / 2) unmasked[cell].add({.count = 1, .most = std::abs(value)});
+    });
+    for (size_t cell = 0; cell < cells.size(); ++cell) {
+      const Tally& inner = unmasked[cell];
+      if (std::min(inner.count, cells[cell].count - inner.count) >= kFewestOnEachSide &&
+          inner.most > 0 && cells[cell].least < -kGap * std::max(1.F, inner.most))
+        layout_.lowest = std::max(layout_.lowest, cells[cell].least / 2);
+    }
+  }
+
+  void findOffsets(const std::vector<Tally>& cells) {
     // A smaller range is the rounding of a mask.
     constexpr float kLeastRange = 0x1p-16F;
-    std::vector<Tally> cells(layout_.cells.size());
-    forEachValue([&](float value, size_t cell) { cells[cell].add({.least = value, .most = value}); });
     for (size_t cell = 0; cell < cells.size(); ++cell) {
       const float least = cells[cell].least;
       const float most = cells[cell].most;
@@ -182,27 +223,29 @@ class Learner {
   }
 
   std::vector<Tally> tallyCells() {
+    std::vector<bool> hasZeros(layout_.cells.size());
     std::vector<Tally> cells(layout_.cells.size());
     std::vector<double> sums(cells.size());
     const auto counts = [&](float value, size_t cell) {
-      return layout_.cells[cell] == kIsOffset || !isFar(value);
+      return value != 0 && (layout_.cells[cell] == kIsOffset || !isFar(value));
     };
     forEachValue([&](float value, size_t cell) {
+      if (value == 0) hasZeros[cell] = true;
       if (!counts(value, cell)) return;
-      cells[cell].add({1, value == 0 ? 0. : 1., double{value} * value, 0, value, value});
+      cells[cell].add({1, double{value} * value, 0, value, value});
       sums[cell] += value;
     });
     for (size_t cell = 0; cell < cells.size(); ++cell) {
-      // One value says nothing of a mean.
-      if (cells[cell].count > 1) layout_.means[cell] = static_cast<float>(sums[cell] / cells[cell].count);
+      // One value says nothing of a mean. Nor do equal ones that come and go.
+      const bool isLevel = cells[cell].least == cells[cell].most;
+      if (cells[cell].count < 2 || (isLevel && hasZeros[cell])) continue;
+      layout_.means[cell] = static_cast<float>(sums[cell] / cells[cell].count);
+      if (isLevel) layout_.cells[cell] = kIsConstant;
     }
     forEachValue([&](float value, size_t cell) {
       const double offMean = value - layout_.means[cell];
       if (counts(value, cell)) cells[cell].variation += offMean * offMean;
     });
-    for (size_t cell = 0; cell < cells.size(); ++cell) {
-      if (cells[cell].count > 1 && cells[cell].least == cells[cell].most) layout_.cells[cell] = kIsConstant;
-    }
     return cells;
   }
 

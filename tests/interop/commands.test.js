@@ -53,9 +53,14 @@ test("the README's and the manual's commands", async (t) => {
   writeFileSync(path('sentences.txt'), sentences('noun', 40).join('\n'));
   writeFileSync(path('others.txt'), `\uFEFF${sentences('verb', 10).join('\r\n')}`);
   const options = { cwd: path(), env: { ...process.env, NODE_PATH: packageFile('') } };
-  for (const args of ['README.md', 'docs/guide.md', 'docs/statistics.md'].flatMap(commandsOf)) {
-    // The update must be made from the base of the first example.
-    if (args.includes('--base')) cli([...commandsOf('README.md')[0], '--force'], options);
+  // Those with a task take minutes, and tests/package/whisper.test.js runs them.
+  const commands = ['README.md', 'docs/guide.md', 'docs/statistics.md']
+    .flatMap(commandsOf)
+    .filter((args) => !args.includes('--task'));
+  for (const args of commands) {
+    // An update must be made with the options of its base.
+    if (args.includes('--base'))
+      cli(['compress', 'model.onnx', ...args.slice(2, args.indexOf('--base')), '--force'], options);
     const { status, err } = cli(/^c[oa]/.test(args[0]) ? [...args, '--force'] : args, options);
     assert.deepEqual([status, /warning/i.test(err)], [0, false], `${args.join(' ')}: ${err}`);
   }

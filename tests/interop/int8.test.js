@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import * as node from 'onnxruntime-node';
 import * as web from 'onnxruntime-web';
+import * as oldest from 'onnxruntime-web-oldest';
 import { calibrate, check, compress, decompress, inspect, tune } from '../../dist/index.js';
 import { twoLayers, weight } from '../js/networks.js';
 import { initializer } from '../js/onnx-builder.js';
@@ -11,7 +12,7 @@ import { SAMPLES } from '../js/samples.js';
 import { cli, failure, normal, random, scratchFolder } from '../js/support.js';
 import { dot, embed } from './minilm.js';
 import { load, MINILM_INT8, MINILM_ONNX, written } from './models.js';
-import { here, madeBy, python } from './resources.js';
+import { madeBy, python } from './resources.js';
 
 const cases = madeBy('int8_cases');
 const next = random();
@@ -23,7 +24,7 @@ const errorOf = async (model, candidate, runtime = web) =>
 const int8Of = async (packed) =>
   (await inspect(packed)).tensors.filter(({ dtype, step }) => dtype.endsWith('int8') && step);
 
-for (const name of readdirSync(cases).filter((name) => name !== 'opset10')) {
+for (const name of readdirSync(cases)) {
   test(`${name}: the int8 model passes onnx's checker, and errs about as the float one does`, async (t) => {
     const model = load(join(cases, name));
     const path = scratchFolder(t);
@@ -35,11 +36,14 @@ for (const name of readdirSync(cases).filter((name) => name !== 'opset10')) {
         new URL('python/onnx_check.py', import.meta.url),
         path('model.onnx'),
       );
-      assert.ok(name === 'convolution' || (operators.MatMulInteger > 0 && !operators.Gemm));
+      assert.ok(
+        name === 'convolution' ||
+          ((operators.MatMulInteger ?? operators.DynamicQuantizeMatMul) > 0 && !operators.Gemm),
+      );
       assert.equal(operators.Identity, undefined);
       assert.equal((await int8Of(packed)).length, /tied|transposed/.test(name) ? 1 : 2);
       const asFloat = await errorOf(model, await compress(model, { bits: 5, statistics }));
-      for (const runtime of name === 'external' ? [web] : [web, node]) {
+      for (const runtime of [web, oldest, node]) {
         const error = await errorOf(model, packed, runtime);
         assert.ok(error < 1.25 * asFloat && error < 0.08, `${error}, and ${asFloat} as float`);
       }
@@ -85,10 +89,6 @@ test('what it cannot do is refused with the way out', async () => {
     failure('UNSUPPORTED', /ONNX/),
   );
   await assert.rejects(
-    compress(load(join(cases, 'opset10')), { bits: 4, as: 'int8' }),
-    failure('UNSUPPORTED', /version_converter/),
-  );
-  await assert.rejects(
     compress(load(written('q4_0.gguf')), { bits: 3 }),
     failure('UNSUPPORTED', /quantized in blocks already: start from the float model/),
   );
@@ -103,25 +103,6 @@ test("the command's summary starts from the float model's size", (t) => {
   );
 });
 
-test('the command refuses an old opset before it looks at any sample', (t) => {
-  const { err } = cli(
-    [
-      'compress',
-      join(cases, 'opset10/model.onnx'),
-      '--bits',
-      '4',
-      '--as',
-      'int8',
-      '--calibrate',
-      'absent.txt',
-      '-o',
-      scratchFolder(t)('model.tpz'),
-    ],
-    { cwd: here },
-  );
-  assert.match(err, /version_converter/);
-});
-
 test('an int8 file is coarsened in place, and still embeds', async () => {
   const int8 = readFileSync(MINILM_INT8);
   const packed = await compress(int8, { targetBytes: 12.5e6 });
@@ -133,4 +114,17 @@ test('an int8 file is coarsened in place, and still embeds', async () => {
     await embed(web, restored, texts),
   ];
   assert.ok(expected.every((embedding, i) => dot(embedding, actual[i]) > 0.975));
+});
+
+test('every runtime that we claim calibrates, and gives the same figures', async () => {
+  const model = load(join(cases, 'external'));
+  const packed = await compress(model, { bits: 4 });
+  const blind = await errorOf(model, packed);
+  for (const runtime of [oldest, node]) {
+    assert.ok(Math.abs((await errorOf(model, packed, runtime)) - blind) < 1e-5);
+    const statistics = await calibrate(model, { runtime, samples });
+    assert.ok(
+      (await errorOf(model, await compress(model, { bits: 4, statistics }))) < 1.05 * blind,
+    );
+  }
 });

@@ -157,3 +157,14 @@ test('into is filled and viewed, and refused at once if it is too short', async 
     failure('LIMIT', /into has 5/),
   );
 });
+
+test("TFLite's int8 weights stay within ±127", async () => {
+  const data = Int8Array.from(normal(256 * 256, 60), (x) =>
+    Math.max(-127, Math.min(127, Math.round(x))),
+  );
+  for (const bits of [1.5, 3, 5]) {
+    const restored = await valuesOf(await compress(tfliteModel(data, 9, 256), { bits }), 'w');
+    assert.equal(restored.includes(-128), false);
+    assert.ok(snrOf(Float32Array.from(data), restored) > 6 * bits - 3);
+  }
+});

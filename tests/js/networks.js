@@ -33,3 +33,37 @@ export function correlatedSamples(count, width = 128, seed = 0) {
     return { x: { type: 'float32', data, dims: [rows, width] } };
   });
 }
+
+/** Runs of one row each. */
+export const rowSamples = (count, seed = 0, width = 128) =>
+  Array.from({ length: count }, (_, i) => ({
+    x: { type: 'float32', data: normal(width, 1, 9000 + 1000 * seed + i), dims: [1, width] },
+  }));
+
+/** The outputs of each run, from onnxruntime alone. */
+export async function runAll(ort, model, samples) {
+  const session = await ort.InferenceSession.create(model, { logSeverityLevel: 3 });
+  const results = [];
+  for (const feeds of samples) {
+    const tensors = Object.entries(feeds).map(([name, { type, data, dims }]) => [
+      name,
+      new ort.Tensor(type, data, dims),
+    ]);
+    results.push(await session.run(Object.fromEntries(tensors)));
+  }
+  await session.release();
+  return results;
+}
+
+/** Of the output `y`, by a naive loop over the places that `counts`. */
+export function relativeErrorOf(expected, actual, counts = () => true) {
+  let [noise, signal] = [0, 0];
+  for (const [run, { y }] of expected.entries()) {
+    for (const [i, value] of y.data.entries()) {
+      if (!counts(i)) continue;
+      noise += (value - actual[run].y.data[i]) ** 2;
+      signal += value ** 2;
+    }
+  }
+  return Math.sqrt(noise / signal);
+}

@@ -38,7 +38,7 @@ export function message(fields) {
 
 export const initializer = (name, dims, data) => ({
   1: dims,
-  2: { Float32Array: 1, Int8Array: 3 }[data.constructor.name] ?? 7,
+  2: { Float32Array: 1, Int8Array: 3, Uint16Array: 10 }[data.constructor.name] ?? 7,
   8: name,
   9: data,
 });
@@ -47,32 +47,46 @@ export const node = (op, inputs, outputs, attributes = {}) => ({
   1: inputs,
   2: outputs,
   4: op,
-  5: Object.entries(attributes).map(([name, value]) =>
-    Array.isArray(value) ? { 1: name, 8: value, 20: 7 } : { 1: name, 3: value, 20: 2 },
-  ),
+  5: Object.entries(attributes).map(([name, value]) => {
+    if (Array.isArray(value)) return { 1: name, 8: value, 20: 7 };
+    return typeof value === 'string' ? { 1: name, 4: value, 20: 3 } : { 1: name, 3: value, 20: 2 };
+  }),
 });
 
-/** It has one input. `outputs` maps names to ONNX's type numbers. */
+/** A size that may vary is 0, or a name. */
+const valueInfo = (name, type, shape) => ({
+  1: name,
+  2: {
+    1: { 1: type, 2: { 1: shape.map((size) => (size > 0 ? { 1: size } : { 2: size || 'n' })) } },
+  },
+});
+
+/** `outputs` maps names to ONNX's type numbers, and `moreInputs` to a type and a shape. */
 export function onnxModel({
   nodes,
   initializers = [],
   shape,
   outputs = { y: 1 },
   opset = 17,
+  irVersion = 8,
   inputName = 'x',
   inputType = 1,
+  moreInputs = {},
 }) {
-  const input = {
-    1: inputName,
-    2: { 1: { 1: inputType, 2: { 1: shape.map((size) => (size ? { 1: size } : { 2: 'n' })) } } },
-  };
+  const inputs = Object.entries({ [inputName]: [inputType, shape], ...moreInputs }).map(
+    ([name, rest]) => valueInfo(name, ...rest),
+  );
   const results = Object.entries(outputs).map(([name, type]) => ({
     1: name,
     2: { 1: { 1: type } },
   }));
+  const domains = [...new Set(nodes.flatMap((one) => one[7] ?? []))].map((domain) => ({
+    1: domain,
+    2: 1,
+  }));
   return message({
-    1: 8,
-    7: { 1: nodes, 2: 'graph', 5: initializers, 11: input, 12: results },
-    8: { 2: opset },
+    1: irVersion,
+    7: { 1: nodes, 2: 'graph', 5: initializers, 11: inputs, 12: results },
+    8: [{ 2: opset }, ...domains],
   });
 }

@@ -137,10 +137,11 @@ export function cli(args, options) {
 }
 
 /** As `cli`, with the time that it took and its peak resident size. */
-export function watchedCli(args) {
+export function watchedCli(args, options) {
   const watcher = new URL('peak-memory.js', import.meta.url);
   const start = performance.now();
   const { err, ...result } = cli(args, {
+    ...options,
     env: { ...process.env, NODE_OPTIONS: `--import=${watcher}` },
   });
   const [, before, kib] = /^(.*)peak (\d+)$/s.exec(err);

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
+import * as ort from 'onnxruntime-web';
 import { compress, decompress, decompressStream, inspect, Tensor } from 'tensorpress';
 import { fixture } from './frozen.js';
-import { twoLayers } from './networks.js';
-import { initializer } from './onnx-builder.js';
+import { runAll, twoLayers } from './networks.js';
+import { initializer, node, onnxModel } from './onnx-builder.js';
 import {
   assertBytes,
   chunked,
@@ -215,4 +216,64 @@ test('the command writes, lists, verifies and applies the updates of a folder, i
     ) > 28,
   );
   assert.ok(!readdirSync(path()).includes('never'));
+});
+
+test('an edit to one row of 20,000 arrives', async () => {
+  const table = normal(20000 * 64, 1);
+  const edited = table.map((value, i) => (i >> 6 === 123 ? value + 0.3 * Math.sin(i * i) : value));
+  const modelOf = (values) =>
+    onnxModel({
+      shape: [0],
+      inputType: 7,
+      nodes: [node('Gather', ['table', 'x'], ['y'])],
+      initializers: [initializer('table', [20000, 64], values)],
+    });
+  for (const as of [undefined, 'int8']) {
+    const base = await compress(modelOf(table), { bits: 4, as });
+    const same = await compress(modelOf(table), { bits: 4, as, base });
+    assert.ok(same.length < 2000, `${same.length} bytes for no change`);
+    const restored = await decompress(await compress(modelOf(edited), { bits: 4, as, base }), {
+      base,
+    });
+    const [{ y }] = await runAll(ort, restored, [
+      { x: { type: 'int64', data: BigInt64Array.of(123n), dims: [1] } },
+    ]);
+    assert.ok(snrOf(edited.subarray(123 * 64, 124 * 64), y.data) > 22);
+  }
+});
+
+test('a base without hashes is compared row by row', async () => {
+  const base = fixture('version-2/int8.tpz');
+  const statistics = fixture('version-2/statistics.safetensors');
+  const model = await decompress(fixture('version-2/network.tpz'));
+  const codesOf = async (candidate) =>
+    valuesOf(
+      await compress(candidate, { bits: 4, as: 'int8', statistics, base, whole: true }),
+      'first',
+    );
+  assert.deepEqual(await codesOf(model), await valuesOf(base, 'first'));
+
+  // The error of eight rows moves into one, so that the whole is as far from the base as it was.
+  const floats = fixture('version-2/trellis.tpz');
+  const [values, restored] = [
+    await valuesOf(fixture('version-2/exact.tpz'), 'unchanged'),
+    await valuesOf(floats, 'unchanged'),
+  ];
+  const edited = values.map((value, i) =>
+    i < 128 ? restored[i] + Math.sqrt(8) * (value - restored[i]) : i < 1024 ? restored[i] : value,
+  );
+  const updated = async (weights) => {
+    const file = safetensors({
+      unchanged: ['BF16', [128, 128], Tensor.from(weights).cast('bfloat16').data],
+    });
+    const bits = (8 * (await inspect(floats)).tensors.at(-1).storedBytes) / 16384;
+    return valuesOf(await compress(file, { bits, base: floats, whole: true }), 'unchanged');
+  };
+  assert.deepEqual(await updated(values), restored);
+  assert.ok(Math.abs(snrOf(edited, restored) - snrOf(values, restored)) < 0.02);
+  const firstRow = (all) => all.subarray(0, 128);
+  assert.ok(
+    snrOf(firstRow(edited), firstRow(await updated(edited))) >
+      snrOf(firstRow(edited), firstRow(restored)) + 6,
+  );
 });

@@ -39,7 +39,7 @@ export class PatchedModel {
     this.player = new Player(async (path) => {
       const graph = this.#loaded.get(path) as LoadedGraph;
       return {
-        session: await openSession(await filesToRun(graph), { ...options, isShortLived: true }),
+        session: await openSession(await filesToRun(graph), options),
         inputs: graph.inputs,
       };
     });

@@ -133,7 +133,7 @@ export async function measureSensitivities(
     Math.max(FEWEST_GROUPS, Math.min(MOST_GROUPS, BYTES_FOR_ALL_PROBES / largest)),
   );
 
-  const reference = await keptReference(graphs, episodes, { ...running, isShortLived: true });
+  const reference = await keptReference(graphs, episodes, running);
   const model = await PatchedModel.of(graphs, graphs.paths, running);
   const { player } = model;
   let findings: Map<Weight, Finding[]>;

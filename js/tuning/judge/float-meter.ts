@@ -116,11 +116,11 @@ export class FloatMeter implements Meter {
     };
   }
 
-  /** Each with its squared error. The last is the rows about their own means, which counts only where those are large. */
+  /** Each with its squared error. The last are the rows about their own means, which count only where those are large. */
   #parts(total: (pick: (tally: Tally) => number) => number) {
     const groups = this.lessons.get(this.name)?.layout.groups ?? 0;
     const parts = [];
-    for (let part = 0; part < groups + 2 && this.#bySample.size > 0; part++) {
+    for (let part = 0; part <= 2 * groups && this.#bySample.size > 0; part++) {
       const energy = total(({ energies }) => energies[part]);
       const signal = signalOf(
         energy,

@@ -42,8 +42,8 @@ export async function* expectationsOf(
       fedOn.add(`${runs[run].graph}:${output}`);
     const expectation: Expectation = { episode, results: [], milliseconds: 0 };
     for await (const { outputs, milliseconds } of player.play(episode)) {
-      const { graph } = runs[expectation.results.length];
-      const all = Object.entries(outputs);
+      const { graph, read } = runs[expectation.results.length];
+      const all = Object.entries(outputs).filter(([name]) => read?.has(name) ?? true);
       const final = all.filter(
         ([name]) => !answer || !(isCacheOutput(name) || fedOn.has(`${graph}:${name}`)),
       );

@@ -48,7 +48,7 @@ export async function* unseenAmong(
   }
   if (unseen > 0) return;
   const cause =
-    distinct > 1
+    distinct > 1 || fitted?.has(Number(first?.hash))
       ? 'the statistics were fitted to all of them: give others'
       : first && isAllZeros(first)
         ? 'they are all zeros: give different, real inputs'
@@ -77,7 +77,8 @@ export async function checkAnswers(
         const [original, own] = [expected.get(sample), plainAnswerOf(answer)];
         pairs.push({ sample, original, candidate: own, ...differenceOfAnswers(original, own) });
       }
-      options.onProgress?.({ done: ++sample });
+      sample++;
+      options.onProgress?.({ done: sample });
       if (pairs.length === expected.size) break;
     }
   } finally {

@@ -109,6 +109,7 @@ export async function watchLayers(
     return {
       session: await openSession(await filesToRun({ ...loaded, onnx }, graph), options),
       inputs: loaded.inputs,
+      extras: [...exposed.keys()],
     };
   });
   try {

@@ -18,6 +18,8 @@ export interface Played {
 export interface OpenGraph {
   session: Session;
   inputs: GraphInput[];
+  /** Outputs to fetch beside those that the recording needs. */
+  extras?: string[];
 }
 
 export class Player {
@@ -48,14 +50,18 @@ export class Player {
       runs.flatMap(({ links }, i) => Object.values(links).map((link) => [keyOf(link), i])),
     );
     const waiting = new Map<string, ForeignTensor>();
-    for (const [i, { graph, feeds, links }] of runs.entries()) {
+    for (const [i, { graph, feeds, links, read }] of runs.entries()) {
       const all = { ...feeds };
       for (const [name, link] of Object.entries(links))
         all[name] = waiting.get(keyOf(link)) as ForeignTensor;
       for (const link of Object.values(links))
         if (lastUses.get(keyOf(link)) === i) waiting.delete(keyOf(link));
+      const isWanted = (output: string) =>
+        !read || read.has(output) || lastUses.has(keyOf({ run: i, output }));
       const outputs = known?.(i);
-      const played = outputs ? { outputs, milliseconds: 0 } : await this.#run(graph, all, number);
+      const played = outputs
+        ? { outputs, milliseconds: 0 }
+        : await this.#run(graph, all, number, isWanted);
       for (const [output, tensor] of Object.entries(played.outputs))
         if (lastUses.has(keyOf({ run: i, output }))) waiting.set(keyOf({ run: i, output }), tensor);
       yield played;
@@ -74,10 +80,17 @@ export class Player {
     }
   }
 
-  async #run(path: string, feeds: Values, sample: number): Promise<Played> {
-    const { session, inputs } = await this.graphAt(path);
+  async #run(
+    path: string,
+    feeds: Values,
+    sample: number,
+    isWanted: (output: string) => boolean,
+  ): Promise<Played> {
+    const { session, inputs, extras = [] } = await this.graphAt(path);
     const suited = suitedFeeds(feeds, inputs, sample);
+    const fetches = [...new Set([...session.outputNames.filter(isWanted), ...extras])];
     const start = performance.now();
-    return { outputs: await session.run(suited), milliseconds: performance.now() - start };
+    const outputs = await session.run(suited, fetches.length > 0 ? fetches : undefined);
+    return { outputs, milliseconds: performance.now() - start };
   }
 }

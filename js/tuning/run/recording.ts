@@ -7,6 +7,7 @@ import { checksumOf } from '../../engine/decoder.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
 import { plainAnswerOf } from './answers.js';
+import type { GraphInput } from './graph-inputs.js';
 import type { Graphs } from './graphs.js';
 import type { Player } from './player.js';
 import type { Session, Values } from './runtime.js';
@@ -34,6 +35,8 @@ export interface Run {
   feeds: Values;
   /** The further feeds. Caches are among them, and so take no memory. */
   links: Record<string, Link>;
+  /** The outputs whose values the app took. A graph may give far more, such as all its attention. Absent for all. */
+  read?: Set<string>;
 }
 
 export interface Episode {
@@ -75,23 +78,52 @@ const copyOf = ({ type, data, dims }: ForeignTensor): ForeignTensor => ({
   dims: [...dims],
 });
 
+function whenRead(tensor: ForeignTensor, note: () => void): void {
+  const { data } = tensor;
+  function get() {
+    note();
+    return data;
+  }
+  Object.defineProperties(tensor, { data: { get }, getData: { value: async () => get() } });
+}
+
+const fitsAny = (inputs: GraphInput[], { dims }: ForeignTensor) =>
+  inputs.some(
+    ({ shape }) =>
+      !shape ||
+      (shape.length === dims.length &&
+        shape.every((size, i) => typeof size === 'string' || size === dims[i])),
+  );
+
 /** The runs of one episode. A feed is known for an earlier output by its content. */
 class Recorder {
-  readonly runs: Run[] = [];
+  readonly #runs: Run[] = [];
   readonly #outputs = new Map<bigint, Link>();
 
+  /** `inputs` are those of all graphs. */
+  constructor(private readonly inputs: GraphInput[]) {}
+
   async run(graph: string, session: Session, given: Values): Promise<Values> {
-    const run: Run = { graph, feeds: {}, links: {} };
+    const run = { graph, feeds: {} as Values, links: {} as Run['links'], read: new Set<string>() };
     for (const [name, tensor] of Object.entries(given)) {
       const link = mayBeLinked(tensor) && this.#outputs.get(hashOfTensor(tensor));
       if (link) run.links[name] = link;
       else run.feeds[name] = copyOf(tensor);
     }
     const outputs = await session.run(given);
-    const place = this.runs.push(run) - 1;
-    for (const [output, tensor] of Object.entries(outputs))
-      if (mayBeLinked(tensor)) this.#outputs.set(hashOfTensor(tensor), { run: place, output });
+    const place = this.#runs.push(run) - 1;
+    for (const [output, tensor] of Object.entries(outputs)) {
+      if (mayBeLinked(tensor) && fitsAny(this.inputs, tensor))
+        this.#outputs.set(hashOfTensor(tensor), { run: place, output });
+      whenRead(tensor, () => run.read.add(output));
+    }
     return outputs;
+  }
+
+  /** An app that seems to have read nothing has its own ways, and then all outputs count. */
+  finish(): Run[] {
+    const hasRead = Boolean(this.#runs.at(-1)?.read?.size);
+    return this.#runs.map((run) => ({ ...run, read: hasRead ? new Set(run.read) : undefined }));
   }
 }
 
@@ -112,17 +144,20 @@ export async function* runApp(
 }
 
 async function* takesOfApp(app: App, graphs: Graphs, player: Player): AsyncGenerator<Take> {
-  let recorder = new Recorder();
+  const inputs: GraphInput[] = [];
+  for (const path of graphs.paths) inputs.push(...(await graphs.outline(path)).inputs);
+  let recorder = new Recorder(inputs);
   let count = 0;
   for await (const value of runApp(app, player, (path, session, feeds) =>
     recorder.run(graphs.resolve(path), session, feeds),
   )) {
-    const { runs } = recorder;
+    const answer = { value: plainAnswerOf(value) };
+    const runs = recorder.finish();
     if (runs.length === 0)
       throw invalid(`answer ${count} of the app came with no run of a session that it got from us`);
-    recorder = new Recorder();
+    recorder = new Recorder(inputs);
     count++;
-    yield { runs, answer: { value: plainAnswerOf(value) } };
+    yield { runs, answer };
   }
   if (count === 0) throw invalid('the app gave no answer: it must yield one for each input');
 }

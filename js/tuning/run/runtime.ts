@@ -11,7 +11,8 @@ export type Values = Record<string, ForeignTensor>;
 export interface Session {
   readonly inputNames: readonly string[];
   readonly outputNames: readonly string[];
-  run(feeds: Values): Promise<Values>;
+  /** `fetches` are the outputs that are wanted. Default: all. */
+  run(feeds: Values, fetches?: readonly string[]): Promise<Values>;
   release(): Promise<void>;
 }
 
@@ -29,8 +30,6 @@ export interface RuntimeOptions {
   /** The module of onnxruntime-web or onnxruntime-node. */
   runtime: object;
   signal?: AbortSignal;
-  /** Set for a session of a few runs, which should open quickly rather than run so. */
-  isShortLived?: boolean;
 }
 
 const ONLY_ERRORS = 3;
@@ -46,23 +45,24 @@ const failedTo = (action: string) => (cause: unknown) =>
 /** `files` are those of a LoadedGraph. Its `run` takes plain tensors too. */
 export async function openSession(
   { '': graph, ...others }: Files<Uint8Array>,
-  { runtime, signal, isShortLived }: RuntimeOptions,
+  { runtime, signal }: RuntimeOptions,
 ): Promise<Session> {
   const ort = checkRuntime(runtime);
   const externalData = Object.entries(others).map(([path, data]) => ({ path, data }));
   const session = await ort.InferenceSession.create(graph, {
     externalData,
     logSeverityLevel: ONLY_ERRORS,
-    ...(isShortLived && { graphOptimizationLevel: 'basic' }),
   }).catch(failedTo('load the model'));
   const { inputNames, outputNames, inputMetadata, outputMetadata } = session;
-  async function run(feeds: Values): Promise<Values> {
+  async function run(feeds: Values, fetches = outputNames): Promise<Values> {
     await breathe(signal);
     const tensors = Object.entries(feeds).map(([name, { type, data, dims }]) => [
       name,
       new ort.Tensor(type, data, dims),
     ]);
-    return session.run(Object.fromEntries(tensors)).catch(failedTo('run the model on the samples'));
+    return session
+      .run(Object.fromEntries(tensors), fetches)
+      .catch(failedTo('run the model on the samples'));
   }
   return Object.assign(
     { inputNames, outputNames, run, release: () => session.release() },

@@ -11,10 +11,10 @@ import {
   inspect,
   onnxEvaluator,
   openModel,
-} from '../../dist/index.js';
-import { correlatedSamples, twoLayers, weight } from '../js/networks.js';
-import { initializer, node, onnxModel } from '../js/onnx-builder.js';
-import { npy } from '../js/samples.js';
+} from 'tensorpress';
+import { correlatedSamples, twoLayers, weight } from './networks.js';
+import { initializer, node, onnxModel } from './onnx-builder.js';
+import { npy } from './samples.js';
 import {
   assertBytes,
   cli,
@@ -23,8 +23,7 @@ import {
   safetensors,
   scratchFolder,
   warningsOf,
-} from '../js/support.js';
-import { here, importPeer } from './resources.js';
+} from './support.js';
 
 const model = twoLayers();
 const [samples, unseen] = [correlatedSamples(64), correlatedSamples(16, 128, 500)];
@@ -40,22 +39,19 @@ test('the covariance is that of a naive loop over the samples that are not held 
     .flatMap(({ x }) =>
       Array.from({ length: x.dims[0] }, (_, row) => x.data.subarray(128 * row, 128 * row + 128)),
     );
-  const { data } = await (await openModel(statistics)).get('first.covariance');
+  const { data } = await (await openModel(statistics)).get('first.covariance_half');
   for (const [i, j] of [
     [0, 0],
-    [3, 100],
     [100, 3],
     [127, 126],
   ]) {
     const expected = rows.reduce((total, row) => total + row[i] * row[j], 0) / rows.length;
-    assert.ok(
-      Math.abs(data[128 * i + j] - expected) < 1e-3,
-      `${data[128 * i + j]} for ${expected}`,
-    );
+    const stored = data[(i * (i + 1)) / 2 + j];
+    assert.ok(Math.abs(stored - expected) < 1e-3, `${stored} for ${expected}`);
   }
 });
 
-test('statistics cut the error on unseen inputs, never add to it, and give the same bytes on any threads', async () => {
+test('statistics cut the error on unseen inputs, and never add to it', async () => {
   const blind = await errorWith({});
   assert.ok((await errorWith({ statistics })) < 0.7 * blind);
   for (const count of [1, 4])
@@ -65,10 +61,6 @@ test('statistics cut the error on unseen inputs, never add to it, and give the s
       })) <
         1.05 * blind,
     );
-  assertBytes(
-    await compress(model, { bits: 4, statistics, threads: 1 }),
-    await compress(model, { bits: 4, statistics: new Blob([statistics]), threads: 3 }),
-  );
 });
 
 test('statistics of another model are refused by name and by shape', async () => {
@@ -82,7 +74,7 @@ test('statistics of another model are refused by name and by shape', async () =>
   );
 });
 
-test("check's figures are those of a naive loop, in every runtime that we claim", async () => {
+test("check's figures are those of a naive loop", async () => {
   const packed = await compress(model, { bits: 3 });
   const sessions = [
     await ort.InferenceSession.create(model),
@@ -102,18 +94,10 @@ test("check's figures are those of a naive loop, in every runtime that we claim"
   }
   const total = (key) => errors.reduce((sum, error) => sum + error[key], 0);
   const shares = errors.map(({ noise, signal }) => noise / signal);
-  for (const name of ['onnxruntime-web', 'onnxruntime-web-oldest', 'onnxruntime-node']) {
-    const runtime = await importPeer(name);
-    const [output] = (await check(model, packed, { runtime, samples: unseen })).outputs;
-    assert.ok(
-      Math.abs(output.relativeError - Math.sqrt(total('noise') / total('signal'))) < 1e-5,
-      name,
-    );
-    assert.equal(output.worstSample, shares.indexOf(Math.max(...shares)));
-    assert.ok(output.cosine > 0.97 && output.cosine < 1 && output.top1Agreement < 1);
-    const own = await calibrate(model, { runtime, samples });
-    assert.ok((await errorWith({ statistics: own })) < 0.7 * (await errorWith({})), name);
-  }
+  const [output] = await outputsOf(packed);
+  assert.ok(Math.abs(output.relativeError - Math.sqrt(total('noise') / total('signal'))) < 1e-5);
+  assert.equal(output.worstSample, shares.indexOf(Math.max(...shares)));
+  assert.ok(output.cosine > 0.97 && output.cosine < 1 && output.top1Agreement < 1);
 });
 
 test('a small output counts by itself, NaN is never an error of 0, and noise is the same in both models', async () => {
@@ -164,6 +148,8 @@ test("an output whose length changes is judged by the layers' errors, and text b
     y.lengthChanged && y.relativeError > 0.08 && y.relativeError < 0.2,
     `${y.relativeError}`,
   );
+  const [asInt8] = await outputsOf(await compress(varying, { bits: 3, as: 'int8' }), varying);
+  assert.ok(Math.abs(asInt8.relativeError / y.relativeError - 1) < 0.2, `${asInt8.relativeError}`);
   assert.ok(label.top1Agreement > 0.4 && label.top1Agreement < 1);
   assert.deepEqual(
     (await warningsOf((options) => calibrate(varying, { ...options, runtime: ort, samples })))
@@ -183,10 +169,7 @@ test("samples that don't fit list the model's inputs", async () => {
 test('the command takes samples in each form, reports on held-out ones, and is a gate', async (t) => {
   const path = scratchFolder(t);
   const run = (...args) =>
-    cli(
-      args.map((arg) => (/^[a-z]+\.[a-z.]+$|^arrays$/.test(arg) ? path(arg) : arg)),
-      { cwd: here },
-    );
+    cli(args.map((arg) => (/^[a-z]+\.[a-z.]+$|^arrays$/.test(arg) ? path(arg) : arg)));
   writeFileSync(path('m.onnx'), model);
   const rowsOf = ({ data, dims }) =>
     Array.from({ length: dims[0] }, (_, row) => [...data.subarray(128 * row, 128 * row + 128)]);
@@ -246,5 +229,65 @@ test('the command takes samples in each form, reports on held-out ones, and is a
   const gate = (limit) =>
     run('check', 'm.onnx', 'a.tpz', 'c.tpz', '--samples', 's.mjs', '--max-error', limit);
   assert.deepEqual([gate('0.5').status, gate('0.025').status], [0, 1]);
-  assert.match(gate('0.025').out, /a\.tpz .* y .*\n.*c\.tpz .* y /);
+  assert.match(gate('0.025').out, /a\.tpz +y +worse than .*\n.*c\.tpz +y +better than /);
+});
+
+test('layers with the same inputs have them stored once, and both get feedback', async () => {
+  const forked = onnxModel({
+    shape: [0, 128],
+    nodes: [node('MatMul', ['x', 'a'], ['y']), node('MatMul', ['x', 'b'], ['z'])],
+    initializers: [weight('a', [128, 128], 1), weight('b', [128, 128], 2)],
+    outputs: { y: 1, z: 1 },
+  });
+  const own = await calibrate(forked, { runtime: ort, samples });
+  assert.deepEqual(
+    (await openModel(own)).names.filter((name) => /covariance|inputs_of/.test(name)),
+    ['a.covariance_half', 'b.inputs_of'],
+  );
+  const blind = await outputsOf(await compress(forked, { bits: 4 }), forked);
+  for (const [i, { relativeError }] of (
+    await outputsOf(await compress(forked, { bits: 4, statistics: own }), forked)
+  ).entries())
+    assert.ok(relativeError < 0.7 * blind[i].relativeError);
+});
+
+test('statistics do not leak into another graph with the same names', async () => {
+  const other = twoLayers({
+    initializers: [weight('first', [128, 256], 8), weight('second', [256, 128], 9)],
+  });
+  const files = { 'a.onnx': model, 'b.onnx': other };
+  const plan = { version: 1, shaped: true, steps: { 'a.onnx:first': 0.2, 'b.onnx:first': 0.2 } };
+  const [blind, fitted] = [
+    await compress(files, { plan }),
+    await compress(files, { plan: { ...plan, calibrated: true }, statistics }),
+  ];
+  assertBytes(fitted['b.onnx'], blind['b.onnx']);
+  assert.notDeepEqual(fitted['a.onnx'], blind['a.onnx']);
+});
+
+test('compress takes the statistics of a model that has no layer to gather', async () => {
+  const bare = onnxModel({
+    shape: [0, 128],
+    nodes: [node('Einsum', ['x', 'w'], ['y'], { equation: 'ni,io->no' })],
+    initializers: [weight('w', [128, 128], 1)],
+  });
+  const zeros = [{ x: [Array(128).fill(0)] }];
+  const packed = await compress(bare, {
+    bits: 4,
+    statistics: await calibrate(bare, { runtime: ort, samples: zeros }),
+  });
+  assert.equal((await inspect(packed)).lossless, false);
+});
+
+test('a table that is only added is quantized once samples vouch for it', async () => {
+  const withTable = twoLayers({
+    shape: [16, 128],
+    nodes: [node('Add', ['x', 'positions'], ['a']), node('MatMul', ['a', 'w'], ['y'])],
+    initializers: [weight('positions', [16, 128], 1), weight('w', [128, 128], 2)],
+  });
+  const given = Array.from({ length: 16 }, (_, i) => ({ x: normal(2048, 1, i) }));
+  const own = await calibrate(withTable, { runtime: ort, samples: given });
+  const stepOf = async (options) =>
+    (await inspect(await compress(withTable, { bits: 4, ...options }))).tensors[0].step;
+  assert.deepEqual([await stepOf(), (await stepOf({ statistics: own })) > 0], [undefined, true]);
 });

@@ -1,0 +1,29 @@
+// Whisper-tiny as Hugging Face has it, and speech for it.
+import { dirname } from 'node:path';
+import { ensureProgram } from '../../scripts/system-packages.js';
+import { hubFile, madeBy } from './resources.js';
+
+const FILES = [
+  ...['config', 'generation_config', 'preprocessor_config', 'tokenizer', 'tokenizer_config'].map(
+    (name) => `${name}.json`,
+  ),
+  ...['encoder_model', 'decoder_model_merged'].flatMap((name) => [
+    `onnx/${name}.onnx`,
+    `onnx/${name}_quantized.onnx`,
+  ]),
+];
+
+export async function whisperFolder() {
+  const [config] = await Promise.all(FILES.map((file) => hubFile('Xenova/whisper-tiny', file)));
+  return dirname(config);
+}
+
+/** A folder with a .wav for each text. `speaker` is john or ljspeech. */
+export async function clipsOf(speaker, texts) {
+  ensureProgram('espeak-ng');
+  const voice = `en/en_US/${speaker}/medium/en_US-${speaker}-medium.onnx`;
+  const files = await Promise.all(
+    [voice, `${voice}.json`].map((file) => hubFile('rhasspy/piper-voices', file)),
+  );
+  return madeBy('speech', ...files, texts.join('\n'));
+}

@@ -1,0 +1,52 @@
+// A newcomer's project, made by following a section of the guide.
+import { execSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, dirname, join } from 'node:path';
+import { launch, openPage } from '../browser/browser.js';
+import { serve } from '../js/server.js';
+import { scratchFolder } from '../js/support.js';
+import { pack } from './support.js';
+
+export function guideProject(t, sectionPattern) {
+  const [section] = sectionPattern.exec(
+    readFileSync(new URL('../../docs/guide.md', import.meta.url), 'utf8'),
+  );
+  const path = scratchFolder(t);
+  writeFileSync(path('package.json'), '{ "private": true, "type": "module" }');
+  // Else onnxruntime-node downloads its libraries for CUDA.
+  const env = { ...process.env, ONNXRUNTIME_NODE_INSTALL: 'skip' };
+  const run = (command) => execSync(command, { cwd: path(), env, encoding: 'utf8', stdio: 'pipe' });
+
+  /** Runs its commands and writes its files. Returns what the commands printed. */
+  function follow() {
+    const commands = [...section.matchAll(/```sh\n(.*)\n```/g)].map(([, command]) => command);
+    const printed = commands.map((command) =>
+      run(command.replace('install tensorpress', () => `install '${pack(path())}'`)),
+    );
+    for (const [, name, text] of section.matchAll(/Write `(\S*)`:\n\n```\w+\n(.*?)```/gs))
+      writeFileSync(path(name), text);
+    return printed.join('\n');
+  }
+
+  /** Opens the built page. */
+  async function visit() {
+    const server = await serve({}, { '/': path('dist') });
+    delete server.files['/index.html'];
+    const browser = await launch();
+    t.after(() => browser.close().then(server.close));
+    const page = await openPage(browser, 'about:blank');
+    // transformers.js gets its runtime from a CDN.
+    const runtime = dirname(
+      createRequire(path('node_modules/@huggingface/transformers/')).resolve('onnxruntime-web'),
+    );
+    await page
+      .context()
+      .route('https://**/*', (route) =>
+        route.fulfill({ path: join(runtime, basename(route.request().url())) }),
+      );
+    await page.goto(server.url);
+    return page;
+  }
+  return { path, run, follow, visit };
+}
