@@ -108,7 +108,7 @@ async function tableFor(
   };
 }
 
-/** The OCR model has opset 9, which neither contender takes. */
+/** The OCR model has opset 9, which the rival does not take. */
 async function withOpset11(model) {
   await ask('raise_opset', model.path, 11, scratch('raised.onnx'));
   return { ...model, path: scratch('raised.onnx') };

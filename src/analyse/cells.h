@@ -6,6 +6,22 @@
 
 namespace tensorpress {
 
+// The sum of squares about the mean. Values count from the first, which keeps a large offset from
+// rounding them away.
+struct Scatter {
+  double first = 0;
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(double value) {
+    if (count++ == 0) first = value;
+    sum += value - first;
+    squares += (value - first) * (value - first);
+  }
+  [[nodiscard]] double total() const { return std::max(0.0, squares - sum * sum / count); }
+};
+
 // Calls `visit(position, cell)` for each value of a tensor of this shape. `cellShape` has 0 for the
 // axes that cells do not tell apart. Along one that is longer than expected, the last cell goes on.
 template <class Visit>

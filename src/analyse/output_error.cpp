@@ -8,22 +8,6 @@
 namespace tensorpress {
 namespace {
 
-// The sum of squares about the mean. Values count from the first, which keeps a large offset from
-// rounding them away.
-struct Scatter {
-  double first = 0;
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-
-  void add(double value) {
-    if (count++ == 0) first = value;
-    sum += value - first;
-    squares += (value - first) * (value - first);
-  }
-  [[nodiscard]] double total() const { return std::max(0.0, squares - sum * sum / count); }
-};
-
 // A row's offset may come on top of its cells' own, or make those mere chance.
 struct RowSums {
   double energy = 0;

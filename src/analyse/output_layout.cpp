@@ -172,7 +172,8 @@ class Learner {
     forEachValue([&](float value, size_t cell) { ranges[cell].add({.count = 1, .least = value, .most = value}); });
     findHiddenMasks(ranges);
     findOffsets(ranges);
-    const std::vector<Tally> cells = tallyCells();
+    std::vector<Tally> cells = tallyCells();
+    discountSharedOffsets(cells);
     groupCells(cells, layout_.shape.size() - (isDistribution ? 1 : 0), layout_);
     return std::move(layout_);
   }
@@ -191,6 +192,31 @@ class Learner {
 
   [[nodiscard]] bool isFar(float value) const {
     return value < layout_.lowest || value > layout_.highest;
+  }
+
+  [[nodiscard]] bool counts(float value, size_t cell) const {
+    return value != 0 && (layout_.cells[cell] == kIsOffset || !isFar(value));
+  }
+
+  // What a cell has in common with a neighbour is an offset that moves, and no part of its scale.
+  void discountSharedOffsets(std::vector<Tally>& cells) const {
+    constexpr double kFewestSteps = 4;
+    std::vector<Scatter> steps(cells.size());  // from the cell before
+    float before = 0;
+    size_t cellBefore = 0;
+    forEachValue([&](float value, size_t cell) {
+      if (cell == cellBefore + 1 && counts(value, cell) && counts(before, cellBefore))
+        steps[cell].add(double{value} - before);
+      before = value;
+      cellBefore = cell;
+    });
+    for (size_t cell = 1; cell < cells.size(); ++cell) {
+      if (steps[cell].count < kFewestSteps) continue;
+      const double variance = steps[cell].total() / (steps[cell].count - 1) / 2;
+      for (Tally* const own : {&cells[cell - 1], &cells[cell]}) {
+        if (variance > 0) own->variation = std::min(own->variation, variance * own->count);
+      }
+    }
   }
 
   // Larger values elsewhere may fill the gap that a mask leaves in its own cell.
@@ -226,9 +252,6 @@ class Learner {
     std::vector<bool> hasZeros(layout_.cells.size());
     std::vector<Tally> cells(layout_.cells.size());
     std::vector<double> sums(cells.size());
-    const auto counts = [&](float value, size_t cell) {
-      return value != 0 && (layout_.cells[cell] == kIsOffset || !isFar(value));
-    };
     forEachValue([&](float value, size_t cell) {
       if (value == 0) hasZeros[cell] = true;
       if (!counts(value, cell)) return;
