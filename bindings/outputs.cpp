@@ -19,9 +19,9 @@ EMSCRIPTEN_BINDINGS(outputs) {
       .field("noises", &OutputSums::noises)
       .field("cosine", &OutputSums::cosine);
 
-  function("learnLayout(values, shapes, runs, isDistribution)",
-      +[](ArrayAt values, const std::vector<double>& shapes, size_t runs, bool isDistribution) {
-        return learnLayout(values.as(), shapes, runs, isDistribution);
+  function("learnLayout(values, shapes, runs, areScores)",
+      +[](ArrayAt values, const std::vector<double>& shapes, size_t runs, bool areScores) {
+        return learnLayout(values.as(), shapes, runs, areScores);
       });
   function("measureOutput(expected, actual, shape, layout)",
       +[](ArrayAt expected, ArrayAt actual, const std::vector<double>& shape, const OutputLayout& layout) {

@@ -10,7 +10,7 @@ export type { OutputLayout, OutputSums };
 /** The runs have one rank. */
 export const learnLayout = (
   runs: { values: Float32Array; shape: readonly number[] }[],
-  isDistribution: boolean,
+  areScores: boolean,
 ): OutputLayout =>
   withWasm((wasm) => {
     const count = sum(runs, ({ values }) => values.length);
@@ -21,7 +21,7 @@ export const learnLayout = (
       at += values.byteLength;
     }
     const shapes = Float64Array.from(runs.flatMap(({ shape }) => shape));
-    return wasm.kernels.learnLayout({ data, count }, shapes, runs.length, isDistribution);
+    return wasm.kernels.learnLayout({ data, count }, shapes, runs.length, areScores);
   });
 
 export const measureOutput = (

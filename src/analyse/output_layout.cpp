@@ -167,14 +167,14 @@ class Learner {
     layout_.highest = std::max(1024.F, -layout_.lowest);
   }
 
-  OutputLayout learn(bool isDistribution) && {
+  OutputLayout learn(bool areScores) && {
     std::vector<Tally> ranges(layout_.cells.size());
     forEachValue([&](float value, size_t cell) { ranges[cell].add({.count = 1, .least = value, .most = value}); });
     findHiddenMasks(ranges);
     findOffsets(ranges);
     std::vector<Tally> cells = tallyCells();
     discountSharedOffsets(cells);
-    groupCells(cells, layout_.shape.size() - (isDistribution ? 1 : 0), layout_);
+    groupCells(cells, layout_.shape.size() - (areScores ? 1 : 0), layout_);
     return std::move(layout_);
   }
 
@@ -201,6 +201,9 @@ class Learner {
   // What a cell has in common with a neighbour is an offset that moves, and no part of its scale.
   void discountSharedOffsets(std::vector<Tally>& cells) const {
     constexpr double kFewestSteps = 4;
+    // A longer row is a vocabulary, whose unused words are all alike.
+    constexpr double kLongestRow = 4096;
+    if (layout_.shape.empty() || layout_.shape.back() > kLongestRow) return;
     std::vector<Scatter> steps(cells.size());  // from the cell before
     float before = 0;
     size_t cellBefore = 0;
@@ -281,8 +284,8 @@ class Learner {
 }  // namespace
 
 OutputLayout learnLayout(std::span<const float> values, const std::vector<double>& shapes,
-                         size_t runs, bool isDistribution) {
-  return Learner(values, shapes, runs).learn(isDistribution);
+                         size_t runs, bool areScores) {
+  return Learner(values, shapes, runs).learn(areScores);
 }
 
 }  // namespace tensorpress

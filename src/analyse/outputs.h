@@ -24,10 +24,10 @@ constexpr int8_t kGroupBits = 15;
 constexpr int8_t kIsConstant = 16;
 constexpr int8_t kIsOffset = 32;  // always as far out as a mask, and yet it varies
 
-// `values` are those of the runs, and `shapes` their shapes, one after the other. The rows of a
-// distribution are one thing, whatever their values' scales.
+// `values` are those of the runs, and `shapes` their shapes, one after the other. A row of
+// scores is one thing, whatever their values' scales.
 OutputLayout learnLayout(std::span<const float> values, const std::vector<double>& shapes,
-                         size_t runs, bool isDistribution);
+                         size_t runs, bool areScores);
 
 // Sums of squares for each part: the groups, then the masks, then each group's rows about their own means.
 // Those of several runs add up.

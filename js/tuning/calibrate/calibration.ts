@@ -40,7 +40,7 @@ export async function recordAll(
   let bytes = 0;
   try {
     for await (const episode of record(graphs, player, inputs, options)) {
-      episodes.push(episode);
+      episodes.push({ ...episode, seen: undefined });
       options.onProgress?.({ done: episodes.length });
       bytes += sum(episode.runs, ({ feeds }) => bytesIn(feeds));
       if (bytes <= MOST_RECORDED_BYTES) continue;

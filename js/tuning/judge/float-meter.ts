@@ -143,7 +143,7 @@ export class FloatMeter implements Meter {
       kinds.size === 1
         ? [...kinds][0]
         : (['logits', 'chances'] as const).find((kind) => kinds.has(kind));
-    return { layout: learnLayout(runs, scores === 'distribution'), scores };
+    return { layout: learnLayout(runs, isSurelyScores(this.name, scores)), scores };
   }
 
   #measureWaiting(): void {

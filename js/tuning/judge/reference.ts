@@ -36,12 +36,19 @@ export async function* expectationsOf(
   player: Player,
 ): AsyncGenerator<Expectation> {
   const fedOn = new Set<string>();
-  for await (const episode of episodes) {
+  for await (const { seen, ...episode } of episodes) {
     const { runs, answer } = episode;
     for (const { run, output } of runs.flatMap(({ links }) => Object.values(links)))
       fedOn.add(`${runs[run].graph}:${output}`);
-    const expectation: Expectation = { episode, results: [], milliseconds: 0 };
-    for await (const { outputs, milliseconds } of player.play(episode)) {
+    const expectation: Expectation = {
+      episode,
+      results: [],
+      milliseconds: seen?.milliseconds ?? 0,
+    };
+    for await (const { outputs, milliseconds } of seen?.outputs.map((outputs) => ({
+      outputs,
+      milliseconds: 0,
+    })) ?? player.play(episode)) {
       const { graph, read } = runs[expectation.results.length];
       const all = Object.entries(outputs).filter(([name]) => read?.has(name) ?? true);
       const final = all.filter(

@@ -113,7 +113,8 @@ export async function checkCandidate(
   const forControl: Episode[] = [];
   async function* episodes() {
     for await (const episode of unseenAmong(record(original, player, inputs, options), options)) {
-      if (forControl.length < EPISODES_FOR_CONTROL && !episode.isCopy) forControl.push(episode);
+      if (forControl.length < EPISODES_FOR_CONTROL && !episode.isCopy)
+        forControl.push({ ...episode, seen: undefined });
       yield episode;
     }
   }

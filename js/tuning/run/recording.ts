@@ -45,6 +45,8 @@ export interface Episode {
   runs: Run[];
   /** Absent for a sample. */
   answer?: { value: unknown };
+  /** What the app took of each run, and how long the runs took. Whoever keeps the episode drops it. */
+  seen?: { outputs: Values[]; milliseconds: number };
   /** Of its feeds. */
   hash: number;
   /** Set where an earlier one had the same. */
@@ -53,7 +55,7 @@ export interface Episode {
   isHeldOut: boolean;
 }
 
-type Take = Pick<Episode, 'runs' | 'answer'>;
+type Take = Pick<Episode, 'runs' | 'answer' | 'seen'>;
 
 export function checkInputs({ runtime, samples, app }: Inputs): void {
   checkRuntime(runtime);
@@ -99,6 +101,9 @@ const fitsAny = (inputs: GraphInput[], { dims }: ForeignTensor) =>
 class Recorder {
   readonly #runs: Run[] = [];
   readonly #outputs = new Map<bigint, Link>();
+  readonly #seen = { outputs: [] as Values[], milliseconds: 0 };
+  /** Outputs that the app has only handed on, as it does a cache. They need no hash to be known. */
+  readonly #unread = new WeakMap<object, ForeignTensor & { link: Link }>();
 
   /** `inputs` are those of all graphs. */
   constructor(private readonly inputs: GraphInput[]) {}
@@ -106,24 +111,46 @@ class Recorder {
   async run(graph: string, session: Session, given: Values): Promise<Values> {
     const run = { graph, feeds: {} as Values, links: {} as Run['links'], read: new Set<string>() };
     for (const [name, tensor] of Object.entries(given)) {
-      const link = mayBeLinked(tensor) && this.#outputs.get(hashOfTensor(tensor));
+      const link =
+        this.#unread.get(tensor)?.link ??
+        (mayBeLinked(tensor) && this.#outputs.get(hashOfTensor(tensor)));
       if (link) run.links[name] = link;
       else run.feeds[name] = copyOf(tensor);
     }
-    const outputs = await session.run(given);
+    const start = performance.now();
+    const outputs = await session.run(
+      Object.fromEntries(
+        Object.entries(given).map(([name, tensor]) => [name, this.#unread.get(tensor) ?? tensor]),
+      ),
+    );
+    this.#seen.milliseconds += performance.now() - start;
     const place = this.#runs.push(run) - 1;
+    const seen: Values = {};
+    this.#seen.outputs.push(seen);
     for (const [output, tensor] of Object.entries(outputs)) {
-      if (mayBeLinked(tensor) && fitsAny(this.inputs, tensor))
+      const { type, data, dims } = tensor;
+      if (mayBeLinked(tensor) && fitsAny(this.inputs, tensor)) {
         this.#outputs.set(hashOfTensor(tensor), { run: place, output });
-      whenRead(tensor, () => run.read.add(output));
+        this.#unread.set(tensor, { type, data, dims, link: { run: place, output } });
+      }
+      whenRead(tensor, () => {
+        // From now on the app may change it.
+        this.#unread.delete(tensor);
+        run.read.add(output);
+        seen[output] ??= copyOf({ type, data, dims });
+      });
     }
     return outputs;
   }
 
   /** An app that seems to have read nothing has its own ways, and then all outputs count. */
-  finish(): Run[] {
+  finish(): Pick<Take, 'runs' | 'seen'> {
     const hasRead = Boolean(this.#runs.at(-1)?.read?.size);
-    return this.#runs.map((run) => ({ ...run, read: hasRead ? new Set(run.read) : undefined }));
+    const runs = this.#runs.map((run) => ({
+      ...run,
+      read: hasRead ? new Set(run.read) : undefined,
+    }));
+    return { runs, seen: hasRead ? this.#seen : undefined };
   }
 }
 
@@ -152,12 +179,12 @@ async function* takesOfApp(app: App, graphs: Graphs, player: Player): AsyncGener
     recorder.run(graphs.resolve(path), session, feeds),
   )) {
     const answer = { value: plainAnswerOf(value) };
-    const runs = recorder.finish();
+    const { runs, seen } = recorder.finish();
     if (runs.length === 0)
       throw invalid(`answer ${count} of the app came with no run of a session that it got from us`);
     recorder = new Recorder(inputs);
     count++;
-    yield { runs, answer };
+    yield { runs, answer, seen };
   }
   if (count === 0) throw invalid('the app gave no answer: it must yield one for each input');
 }

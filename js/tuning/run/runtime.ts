@@ -52,6 +52,8 @@ export async function openSession(
   const session = await ort.InferenceSession.create(graph, {
     externalData,
     logSeverityLevel: ONLY_ERRORS,
+    // Between runs, its threads would otherwise keep the cores from our own work.
+    extra: { session: { intra_op: { allow_spinning: '0' } } },
   }).catch(failedTo('load the model'));
   const { inputNames, outputNames, inputMetadata, outputMetadata } = session;
   async function run(feeds: Values, fetches = outputNames): Promise<Values> {
