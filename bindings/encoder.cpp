@@ -21,8 +21,13 @@ EMSCRIPTEN_BINDINGS(encoder) {
   using namespace emscripten;
   register_type<Float32Array>("Float32Array");
   register_type<Float64Array>("Float64Array");
+  register_type<Int32Array>("Int32Array");
   register_type<Int8Array>("Int8Array");
-  value_object<FixedGrid>("FixedGrid").field("unit", &FixedGrid::unit).field("largestCode", &FixedGrid::largestCode).field("isOnTrellis", &FixedGrid::isOnTrellis);
+  value_object<FixedGrid>("FixedGrid")
+      .field("unit", &FixedGrid::unit)
+      .field("largestCode", &FixedGrid::largestCode)
+      .field("isOnTrellis", &FixedGrid::isOnTrellis)
+      .field("block", &FixedGrid::block);
   value_object<ArrayAt>("ArrayAt").field("data", &ArrayAt::data).field("count", &ArrayAt::count);
   value_object<PieceAt>("PieceAt")
       .field("data", &PieceAt::data)
@@ -41,6 +46,7 @@ EMSCRIPTEN_BINDINGS(encoder) {
       .field("couplings", &UsageAt::couplings)
       .field("errors", &UsageAt::errors)
       .field("firstInput", &UsageAt::firstInput)
+      .field("order", &UsageAt::order)
       .field("mayPredict", &UsageAt::mayPredict)
       .field("isSymmetric", &UsageAt::isSymmetric)
       .field("grid", &UsageAt::grid);
@@ -51,7 +57,8 @@ EMSCRIPTEN_BINDINGS(encoder) {
   value_object<Surveyed>("Surveyed")
       .field("finding", &Surveyed::finding)
       .field("exactBytes", &Surveyed::exactBytes)
-      .field("suitsTrellis", &Surveyed::suitsTrellis).field("peaks", &Surveyed::peaks);
+      .field("suitsTrellis", &Surveyed::suitsTrellis)
+      .field("peaks", &Surveyed::peaks);
   value_object<Fingerprints>("Fingerprints")
       .field("plain", &Fingerprints::plain)
       .field("transposed", &Fingerprints::transposed);
@@ -62,7 +69,8 @@ EMSCRIPTEN_BINDINGS(encoder) {
         const Survey survey =
             surveyPiece(piece.bytes(), piece.elements(), usage.usage(), measuresExact);
         std::ranges::copy(survey.bytes, pointerAt<double>(bytesByRung));
-        return Surveyed{static_cast<int>(survey.finding), survey.exactBytes, survey.suitsTrellis, survey.peaks};
+        return Surveyed{static_cast<int>(survey.finding), survey.exactBytes, survey.suitsTrellis,
+                        survey.peaks};
       });
   function(
       "fingerprint(data, size, width, rows, columns, first)",
@@ -75,14 +83,18 @@ EMSCRIPTEN_BINDINGS(encoder) {
                                                 step, restored.bytes(), restored.elements().type);
       })
       .function("distortion", &QuantizedPiece::distortion)
-      .function("code", +[](const QuantizedPiece& piece) {
-        return fillOutput([&](Writer& out) { encodeCodes(piece.codes(), out); });
-      })
-      .function("codeChange(restored, base)", +[](const QuantizedPiece& piece, PieceAt restored, Address base) {
-        return fillOutput([&](Writer& out) {
-          encodeChange(restored.bytes(), spanAt(base, restored.size), restored.elements(), &piece.codes(), out);
-        });
-      });
+      .function(
+          "code",
+          +[](const QuantizedPiece& piece) {
+            return fillOutput([&](Writer& out) { piece.code(out); });
+          })
+      .function(
+          "codeChange(restored, base)",
+          +[](const QuantizedPiece& piece, PieceAt restored, Address base) {
+            return fillOutput([&](Writer& out) {
+              piece.codeChange(restored.bytes(), spanAt(base, restored.size), out);
+            });
+          });
   function(
       "codeChange(piece, base)", +[](PieceAt piece, Address base) {
         return fillOutput([&](Writer& out) {

@@ -1,8 +1,10 @@
 // The arithmetic on a weight's rows and columns.
 #include "analyse/earlier.h"
 #include "piece.h"
+#include "quantize/blocks.h"
 #include "quantize/range.h"
 #include "quantize/shifts.h"
+#include "quantize/viterbi.h"
 #include "tensor/vectors.h"
 
 namespace tensorpress {
@@ -24,18 +26,29 @@ EMSCRIPTEN_BINDINGS(lines) {
       .field("unit", &RangeFit::unit)
       .field("isOnTrellis", &RangeFit::isOnTrellis)
       .field("neededRange", &RangeFit::neededRange);
-  value_object<ForcedSteps>("ForcedSteps").field("geometricMean", &ForcedSteps::geometricMean).field("rootMeanSquare", &ForcedSteps::rootMeanSquare);
+  value_object<ForcedSteps>("ForcedSteps")
+      .field("geometricMean", &ForcedSteps::geometricMean)
+      .field("rootMeanSquare", &ForcedSteps::rootMeanSquare);
   value_object<Scales>("Scales")
       .field("rowScales", &Scales::rowScales)
       .field("columnScales", &Scales::columnScales)
       .field("offsets", &Scales::offsets);
 
-  function("measureLines(piece, clipsOutliers)", +[](PieceAt piece, bool clipsOutliers) {
-    return measureLines({piece.bytes(), piece.elements()}, clipsOutliers);
-  });
-  function("fitTensor(sizes, matrices, usage)", +[](const LineSizes& sizes, size_t matrices, UsageAt usage) {
-    return fitTensor(sizes, matrices, usage.usage());
-  });
+  function(
+      "measureLines(piece, clipsOutliers)", +[](PieceAt piece, bool clipsOutliers) {
+        return measureLines({piece.bytes(), piece.elements()}, clipsOutliers);
+      });
+  function(
+      "fitTensor(sizes, matrices, usage)",
+      +[](const LineSizes& sizes, size_t matrices, UsageAt usage) {
+        return fitTensor(sizes, matrices, usage.usage());
+      });
+  function(
+      "blockFactorsOf(piece, usage)", +[](PieceAt piece, UsageAt usage) {
+        return blockFactorsOf({piece.bytes(), piece.elements()}, usage.usage());
+      });
+  function("scaledByRow(values, factors)", &scaledByRow);
+  function("trellisUnit(step)", &trellisUnit);
   function("fitRange(peaks, shifts, step, largestCode, suitsTrellis)", &fitRange);
   function("stepsWithinRange(peaks, step, largestCode)", &stepsWithinRange);
   function("finestWithinRange(peaks, largestCode)", &finestWithinRange);
@@ -52,6 +65,7 @@ EMSCRIPTEN_BINDINGS(lines) {
   function("meanOverFactors(sizes, shifts)", &meanOverFactors);
 
   function("meanOf(values)", &meanOf);
+  function("meanSquareOf(values)", &meanSquareOf);
   function("quantileOf(values, fraction)", &quantileOf);
   function("scaledBy(values, factor)", &scaledBy);
   function("sumsOf(a, b)", &sumsOf);

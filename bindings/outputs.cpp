@@ -19,16 +19,21 @@ EMSCRIPTEN_BINDINGS(outputs) {
       .field("noises", &OutputSums::noises)
       .field("cosine", &OutputSums::cosine);
 
-  function("learnLayout(values, shapes, runs, areScores)",
+  function(
+      "learnLayout(values, shapes, runs, areScores)",
       +[](ArrayAt values, const std::vector<double>& shapes, size_t runs, bool areScores) {
         return learnLayout(values.as(), shapes, runs, areScores);
       });
-  function("measureOutput(expected, actual, shape, layout)",
-      +[](ArrayAt expected, ArrayAt actual, const std::vector<double>& shape, const OutputLayout& layout) {
+  function(
+      "measureOutput(expected, actual, shape, layout)",
+      +[](ArrayAt expected, ArrayAt actual, const std::vector<double>& shape,
+          const OutputLayout& layout) {
         return measureOutput(expected.as(), actual.as(), shape, layout);
       });
   function("signalOf(energy, variation)", &signalOf);
-  function("divergenceOf(expected, actual, areSeparate)", +[](ArrayAt expected, ArrayAt actual, bool areSeparate) {
+  function(
+      "divergenceOf(expected, actual, areSeparate)",
+      +[](ArrayAt expected, ArrayAt actual, bool areSeparate) {
         return divergenceOf(expected.as(), actual.as(), areSeparate);
       });
 }

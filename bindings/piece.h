@@ -41,6 +41,7 @@ struct UsageAt {
   Address couplings;
   ArrayAt errors;
   size_t firstInput;
+  ArrayAt order;
   bool mayPredict;
   bool isSymmetric;
   FixedGrid grid;
@@ -53,7 +54,7 @@ struct UsageAt {
             columnShifts.as<int8_t>(),
             spread,
             offsets.as(),
-            {inputs, pointerAt<float>(couplings), errors.as(), firstInput},
+            {inputs, pointerAt<float>(couplings), errors.as(), firstInput, order.as<int32_t>()},
             mayPredict,
             isSymmetric,
             grid};

@@ -18,6 +18,9 @@ EMSCRIPTEN_BINDINGS(statistics) {
         addCovariance(rows.as(), inputs, sums.as());
       });
   function("lowerHalfOf(matrix, inputs, scale)", &lowerHalfOf);
+  function("orderOf(variances)", &orderOf);
+  function("inOrder(rows, order, isSquare)", &inOrder);
+  function("outOfOrder(values, order)", &outOfOrder);
   function("fromLowerHalf(half, inputs)", &fromLowerHalf);
   function(
       "shrinkCovariance(covariance, inputs, trust, floor)",

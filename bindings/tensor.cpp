@@ -49,6 +49,8 @@ EMSCRIPTEN_BINDINGS(tensor) {
         addDifference(spanAt<double>(a, count), spanAt<double>(b, count),
                       *pointerAt<Difference>(total));
       });
+  function(
+      "peakOf", +[](Address values, size_t count) { return peakOf(spanAt<float>(values, count)); });
   function("decibels", &decibels);
   function("selectBatch", &selectBatch);
   function(

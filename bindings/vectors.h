@@ -10,6 +10,7 @@ namespace tensorpress {
 EMSCRIPTEN_DECLARE_VAL_TYPE(Float32Array);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Float64Array);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Int8Array);
+EMSCRIPTEN_DECLARE_VAL_TYPE(Int32Array);
 
 }  // namespace tensorpress
 
@@ -19,6 +20,8 @@ template <>
 struct TypeID<std::vector<float>> : TypeID<tensorpress::Float32Array> {};
 template <>
 struct TypeID<std::vector<double>> : TypeID<tensorpress::Float64Array> {};
+template <>
+struct TypeID<std::vector<int32_t>> : TypeID<tensorpress::Int32Array> {};
 template <>
 struct TypeID<std::vector<int8_t>> : TypeID<tensorpress::Int8Array> {};
 

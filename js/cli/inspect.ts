@@ -20,6 +20,12 @@ const COLUMNS: [title: string, cell: (tensor: TensorInfo) => string][] = [
 const isPacked = ({ storedBytes, originalBytes, lossless }: ModelInfo) =>
   storedBytes !== originalBytes || !lossless;
 
+function remarkOn({ exactBecause, floatBecause, expandedFor, copyOf }: TensorInfo) {
+  if (copyOf) return `stored once, with ${copyOf}`;
+  if (floatBecause) return `float, as ${floatBecause}`;
+  return expandedFor ? `turned into floats for ${expandedFor}` : exactBecause;
+}
+
 export function tensorTable(info: ModelInfo, tensors = info.tensors): string {
   const columns = COLUMNS.slice(0, info.lossless ? (isPacked(info) ? -1 : 4) : undefined);
   const table = formatTable(
@@ -30,12 +36,7 @@ export function tensorTable(info: ModelInfo, tensors = info.tensors): string {
     3,
   );
   const withReason = (line: string, row: number) => {
-    const { exactBecause, floatBecause, copyOf } = tensors[row - 1] ?? {};
-    const reason = copyOf
-      ? `stored once, with ${copyOf}`
-      : floatBecause
-        ? `float, as ${floatBecause}`
-        : exactBecause;
+    const reason = row > 0 && remarkOn(tensors[row - 1]);
     return reason ? `${line}  (${printable(reason)})` : line;
   };
   return table.split('\n').map(withReason).join('\n');

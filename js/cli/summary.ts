@@ -1,5 +1,7 @@
 // What `compress` says when it is done.
+
 import { basename, dirname, join } from 'node:path';
+import { groupBy } from '../base/collections.js';
 import { bitsPerWeight, type ModelInfo } from '../model/describe.js';
 import { statIfAny } from '../node/file-input.js';
 import { tensorTable } from './inspect.js';
@@ -43,6 +45,9 @@ export function summaryOf(
   const floats = info.tensors.flatMap(({ name, floatBecause, originalBytes }) =>
     floatBecause ? [[name, floatBecause, formatBytes(originalBytes)]] : [],
   );
+  const expanded = [...groupBy(info.tensors, ({ expandedFor }) => expandedFor)].flatMap(
+    ([op, its]) => (op ? `${plural(its.length, 'weight')} of ${printable(op)}` : []),
+  );
   const updates = (info.updates ?? []).map(
     ({ path, from, storedBytes }) =>
       `${printable(packedPathOf(path, input, output))}.from-${from}: an update of ${formatBytes(storedBytes)}`,
@@ -53,6 +58,7 @@ export function summaryOf(
       `Quantized: ${quantized.length} of ${plural(info.tensors.length, 'tensor')}. The worst:\n${tensorTable(info, worst)}`,
     floats.length > 0 &&
       `Restored as floats${floats.length > SHOWN ? `, the first of ${floats.length} (inspect --json lists all)` : ''}:\n${formatTable([['tensor', 'because', 'size'], ...floats.slice(0, SHOWN)], 2)}`,
+    expanded.length > 0 && `Stored as codes, but computed in floats: ${expanded.join(', ')}`,
     exact.length > 0 &&
       `Left exact${exact.length > SHOWN ? `, the largest of ${exact.length} (inspect lists all)` : ''}:\n${formatTable([['tensor', 'because', 'size'], ...reasons], 2)}`,
   ]

@@ -55,6 +55,7 @@ function catalogJson(
     exactBecause: column((_, i) => outcomes[i]?.exactBecause),
     copyOf: column((_, i) => outcomes[i]?.copyOf),
     floatBecause: column((_, i) => outcomes[i]?.floatBecause),
+    expandedFor: column((_, i) => outcomes[i]?.expandedFor),
     calibrated: column((_, i) => outcomes[i]?.calibrated),
     hash: column((_, i) => outcomes[i]?.hash),
     whole,
@@ -115,6 +116,7 @@ function parseCatalog(json: JsonObject, originalBytes: number): Catalog {
       copyOf,
       floatBecause,
       calibrated: list('calibrated')[i] === true,
+      expandedFor: stringAt('expandedFor', i),
       hash: stringAt('hash', i),
     };
   });

@@ -7,7 +7,7 @@ import { describeImpostor } from '../io/impostors.js';
 import { troubled } from '../io/trouble.js';
 
 export const MAGIC = [0x89, 0x54, 0x50, 0x5a];
-export const LATEST_VERSION = 2;
+export const LATEST_VERSION = 3;
 export const LOSSY_FLAG = 1;
 export const UPDATE_FLAG = 2;
 export const UNKNOWN_LENGTH = 2n ** 64n - 1n;

@@ -110,6 +110,8 @@ async function* encodeLossily(job: Job, options: EncodeOptions): Output<ModelFil
   );
   try {
     warnIfMostlyExact(analysis, options);
+    const warning = targetFor(options.as).warningFor?.(analysis);
+    if (warning) options.onWarning?.(warning);
     return yield* encodeAnalysed(analysis, job, options);
   } finally {
     await analysis.close();

@@ -14,8 +14,8 @@ export interface CompressOptions extends JobOptions {
   keep?: string[];
   /** What `calibrate` gave, or a file of the same layout. */
   statistics?: Source;
-  /** Restores to an ONNX model whose weights are int8, and that computes with them. */
-  as?: 'int8';
+  /** Restores to an ONNX model whose weights have this type, and that computes with them. */
+  as?: 'int8' | 'int4' | 'float16' | 'int4-float16';
   /** The .tpz that clients hold. The result is then the update from it. */
   base?: Source | Files<Source>;
   /** With `base`: the result is the whole .tpz for new clients, which restores what the update does. */

@@ -49,6 +49,7 @@ export interface Distortion {
 export interface Feedback {
   inputs: number;
   couplings: Float32Array;
+  order?: Int32Array;
   /** Where the inputs are the rows of several pieces: the errors of the whole tensor, which each piece adds its own to. */
   carried?: { errors: Float32Array; firstInput: number };
 }
@@ -73,6 +74,17 @@ export interface Usage extends Shifts {
   feedback?: Feedback;
   /** Taken off each row first. */
   offsets?: Float32Array;
-  /** Set for bare codes, of which nothing is predicted. `unit` is the distance between them. */
-  grid?: { unit: number; largestCode: number; isOnTrellis: boolean };
+  /** Set for bare codes, of which nothing is predicted. */
+  grid?: FixedGrid;
 }
+
+/** As in src/quantize/usage.h. */
+export interface FixedGrid {
+  unit: number;
+  largestCode: number;
+  isOnTrellis: boolean;
+  block?: number;
+}
+
+export const LARGEST_NIBBLE = 7;
+export const isNibbles = (grid?: FixedGrid) => grid?.largestCode === LARGEST_NIBBLE;

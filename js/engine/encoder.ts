@@ -1,7 +1,8 @@
 // The encoder's kernels.
+
 import type { QuantizedPiece } from '#kernels';
 import { bytesOf } from '../base/bytes.js';
-import { type Distortion, ELEMENTS, type Piece, type Usage } from './elements.js';
+import { type Distortion, ELEMENTS, isNibbles, type Piece, type Usage } from './elements.js';
 import { type Address, type Wasm, withWasm } from './wasm.js';
 
 // In the order of Finding in src/analyse/survey.h.
@@ -33,7 +34,7 @@ export interface PieceSurvey {
 /** A copy in wasm memory. */
 export const arrayAt = (
   wasm: Wasm,
-  array?: Int8Array | Uint8Array | Float32Array | Float64Array,
+  array?: Int8Array | Uint8Array | Int32Array | Float32Array | Float64Array,
 ) => ({
   data: array ? wasm.put(array) : 0,
   count: array?.length ?? 0,
@@ -72,9 +73,10 @@ export function usageAt(wasm: Wasm, piece: Piece, usage: Usage) {
     couplings: arrayAt(wasm, feedback?.couplings).data,
     errors: { data, count },
     firstInput,
+    order: arrayAt(wasm, feedback?.order),
     mayPredict: !usage.grid,
     isSymmetric: usage.isSymmetric ?? false,
-    grid: usage.grid ?? { unit: 0, largestCode: 0, isOnTrellis: false },
+    grid: { unit: 0, largestCode: 0, isOnTrellis: false, block: 0, ...usage.grid },
   };
 }
 
@@ -134,18 +136,19 @@ export class Codes {
     usage: Usage,
     step: number,
   ) {
-    const { original, columns } = piece;
+    const { original, columns = 0 } = piece;
     const restored = pieceAt(place, piece);
+    const source = original
+      ? {
+          size: original.bytes.length,
+          element: original.element,
+          columns: isNibbles(usage.grid) ? 2 * columns : columns,
+        }
+      : piece;
     this.#piece = wasm.own(
       wasm.scope(() => {
-        const weights = original
-          ? pieceAt(wasm.put(original.bytes), {
-              size: original.bytes.length,
-              element: original.element,
-              columns,
-            })
-          : restored;
-        const inWasm = usageAt(wasm, piece, usage);
+        const weights = original ? pieceAt(wasm.put(original.bytes), source) : restored;
+        const inWasm = usageAt(wasm, source, usage);
         const quantized = new wasm.kernels.QuantizedPiece(weights, inWasm, step, restored);
         usage.feedback?.carried?.errors.set(
           new Float32Array(wasm.heap.buffer, inWasm.errors.data, inWasm.errors.count),

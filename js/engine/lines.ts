@@ -15,6 +15,8 @@ export const meanOf = kernel('meanOf');
 export const quantileOf = kernel('quantileOf');
 export const scaledBy = kernel('scaledBy');
 export const sumsOf = kernel('sumsOf');
+export const meanSquareOf = kernel('meanSquareOf');
+export const scaledByRow = kernel('scaledByRow');
 export const largerOf = kernel('largerOf');
 
 // src/quantize/shifts.h
@@ -33,6 +35,19 @@ export const meanOverFactors = kernel('meanOverFactors');
 export const fitRange = kernel('fitRange');
 export const stepsWithinRange = kernel('stepsWithinRange');
 export const finestWithinRange = kernel('finestWithinRange');
+
+// src/quantize/viterbi.h and blocks.h
+export const trellisUnit = kernel('trellisUnit');
+
+export const blockFactorsOf = (bytes: Uint8Array, piece: Piece, usage: Usage) =>
+  withWasm((wasm) =>
+    wasm.kernels.blockFactorsOf(pieceAt(wasm.put(bytes), piece), usageAt(wasm, piece, usage)),
+  );
+
+// src/analyse/inputs.h
+export const orderOf = kernel('orderOf');
+export const inOrder = kernel('inOrder');
+export const outOfOrder = kernel('outOfOrder');
 
 // src/analyse/earlier.h
 export const weightsOfCodes = kernel('weightsOfCodes');

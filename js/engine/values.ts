@@ -83,6 +83,10 @@ export function differenceOf(...pair: { data: TypedArray; dtype: DType }[]): Dif
   });
 }
 
+/** The largest size, or Infinity if one is NaN. */
+export const peakOf = (values: Float32Array) =>
+  withWasm((wasm) => wasm.kernels.peakOf(wasm.put(values), values.length));
+
 /** The signal-to-noise ratio of two sums of squares, held within ±300. */
 export const decibels = (signal: number, noise: number) =>
   currentWasm().kernels.decibels(signal, noise);

@@ -18,8 +18,10 @@ export interface TensorInfo {
   exactBecause?: string;
   /** The tensor that it equals or is the transpose of, where only that one is stored. */
   copyOf?: string;
-  /** Why a job with `as: 'int8'` restores it as floats. */
+  /** Why a job with `as` restores it as floats, and not as codes. */
   floatBecause?: string;
+  /** For codes: an operator that can't compute with them, so that the graph turns them into floats. */
+  expandedFor?: string;
 }
 
 export interface ModelInfo {
@@ -38,7 +40,7 @@ export interface ModelInfo {
 
 function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
   const largest = regions.reduce((a, b) => (b.region.length > a.region.length ? b : a));
-  const { snrDb, step, exactBecause, copyOf, floatBecause } = largest.outcome ?? {};
+  const { snrDb, step, exactBecause, copyOf, floatBecause, expandedFor } = largest.outcome ?? {};
   return {
     name,
     dtype: entry.dtype,
@@ -49,6 +51,7 @@ function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
     ...(exactBecause !== undefined && { exactBecause }),
     ...(copyOf !== undefined && { copyOf }),
     ...(floatBecause !== undefined && { floatBecause }),
+    ...(expandedFor !== undefined && { expandedFor }),
   };
 }
 

@@ -19,6 +19,7 @@ export interface Outcome {
   readonly exactBecause?: string;
   readonly copyOf?: string;
   readonly floatBecause?: string;
+  readonly expandedFor?: string;
   /** Set where statistics guided its rounding. */
   readonly calibrated?: boolean;
   /** Of the original's bytes, where it was quantized. */

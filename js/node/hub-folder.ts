@@ -12,7 +12,12 @@ import { pathAs, VARIANTS, variantOf } from '../model/variants.js';
 import { fileInput, readWholeFile, statIfAny } from './file-input.js';
 
 /** What transformers.js calls each target. */
-const VARIANT_OF_TARGET: Record<NonNullable<CompressOptions['as']>, Variant> = { int8: 'q8' };
+const VARIANT_OF_TARGET: Record<NonNullable<CompressOptions['as']>, Variant> = {
+  int8: 'q8',
+  int4: 'q4',
+  float16: 'fp16',
+  'int4-float16': 'q4f16',
+};
 
 export const isVariant = (name: string): name is Variant => VARIANTS.includes(name as Variant);
 
@@ -53,13 +58,15 @@ export async function shipmentOf(
   const dtype = as && !hasExternalData ? VARIANT_OF_TARGET[as] : 'fp32';
   const inputs = new Map(paths.map((path) => [path, fileInput(join(folder, path))]));
   const config = parseObject(await readWholeFile(join(folder, 'config.json')), 'config.json');
-  const { dtype: _, device_config, ...settings } = Object(config['transformers.js_config']);
+  const { device_config, ...settings } = Object(config['transformers.js_config']);
+  // Every target keeps the type of the inputs, and so of the cache.
+  const defaults = { dtype, kv_cache_dtype: undefined };
   const byDevice =
     device_config &&
-    Object.entries(device_config).map(([device, its]) => [device, { ...Object(its), dtype }]);
+    Object.entries(device_config).map(([device, its]) => [device, { ...Object(its), ...defaults }]);
   config['transformers.js_config'] = {
     ...settings,
-    dtype,
+    ...defaults,
     device_config: byDevice && Object.fromEntries(byDevice),
   };
   inputs.set('config.json', toInput(utf8(`${JSON.stringify(config, null, 2)}\n`)));

@@ -69,11 +69,14 @@ OutputSums measureOutput(std::span<const float> expected, std::span<const float>
     const double value = expected[at];
     const double error = actual[at] == expected[at] ? 0 : actual[at] - value;
     const int8_t flags = layout.cells[cell];
-    const bool isMask = (flags & kIsOffset) == 0 && (value < layout.lowest || value > layout.highest);
+    const bool isMask =
+        (flags & kIsOffset) == 0 && (value < layout.lowest || value > layout.highest);
     const size_t part = isMask ? masks : flags & kGroupBits;
     sums.noises[part] += error * error;
     if (value == 0) actualEnergy += error * error;
-    if (value == 0 || std::isinf(value) || ((flags & kIsConstant) != 0 && expected[at] == layout.means[cell])) return;
+    if (value == 0 || std::isinf(value) ||
+        ((flags & kIsConstant) != 0 && expected[at] == layout.means[cell]))
+      return;
     const double offMean = isMask ? value : value - layout.means[cell];
     sums.energies[part] += value * value;
     sums.variations[part] += offMean * offMean;

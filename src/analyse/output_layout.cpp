@@ -114,13 +114,15 @@ Grouping groupByScale(const std::vector<Tally>& indices) {
   }
   std::ranges::sort(order, std::greater(), [&](size_t i) { return indices[i].scale(); });
   std::vector<Side> below(order.size() + 1);
-  for (size_t k = order.size(); k-- > 0;) (below[k] = below[k + 1]).add(indices[order[k]], order[k]);
+  for (size_t k = order.size(); k-- > 0;)
+    (below[k] = below[k + 1]).add(indices[order[k]], order[k]);
 
   Grouping grouping{std::vector<int8_t>(indices.size(), kGroupBits)};
   Side above;
   for (size_t k = 0; k < order.size(); ++k) {
     const Tally& own = indices[order[k]];
-    if (k > 0 && grouping.count < kGroupBits && isApart(indices[order[k - 1]], own, above, below[k])) {
+    if (k > 0 && grouping.count < kGroupBits &&
+        isApart(indices[order[k - 1]], own, above, below[k])) {
       grouping.contrast *= indices[order[k - 1]].scale() / own.scale();
       ++grouping.count;
       above = {};
@@ -141,7 +143,8 @@ void groupCells(const std::vector<Tally>& cells, size_t axes, OutputLayout& layo
     std::vector<Tally> indices(static_cast<size_t>(std::max(1.0, layout.shape[axis])));
     stride /= indices.size();
     for (size_t cell = 0; cell < cells.size(); ++cell) {
-      if ((layout.cells[cell] & kIsConstant) == 0) indices[cell / stride % indices.size()].add(cells[cell]);
+      if ((layout.cells[cell] & kIsConstant) == 0)
+        indices[cell / stride % indices.size()].add(cells[cell]);
     }
     const Grouping grouping = groupByScale(indices);
     if (grouping.contrast <= bestContrast) continue;
@@ -169,7 +172,9 @@ class Learner {
 
   OutputLayout learn(bool areScores) && {
     std::vector<Tally> ranges(layout_.cells.size());
-    forEachValue([&](float value, size_t cell) { ranges[cell].add({.count = 1, .least = value, .most = value}); });
+    forEachValue([&](float value, size_t cell) {
+      ranges[cell].add({.count = 1, .least = value, .most = value});
+    });
     findHiddenMasks(ranges);
     findOffsets(ranges);
     std::vector<Tally> cells = tallyCells();

@@ -29,8 +29,8 @@ constexpr int8_t kIsOffset = 32;  // always as far out as a mask, and yet it var
 OutputLayout learnLayout(std::span<const float> values, const std::vector<double>& shapes,
                          size_t runs, bool areScores);
 
-// Sums of squares for each part: the groups, then the masks, then each group's rows about their own means.
-// Those of several runs add up.
+// Sums of squares for each part: the groups, then the masks, then each group's rows about their own
+// means. Those of several runs add up.
 struct OutputSums {
   std::vector<double> energies;
   std::vector<double> variations;  // about the means

@@ -82,7 +82,8 @@ std::vector<float> peaksOfOutputs(const Matrix& matrix, bool outputsAreColumns) 
     const std::span<const float> row = matrix.row(r);
     if (outputsAreColumns) {
       float* __restrict const ofColumns = peaks.data();
-      for (size_t c = 0; c < row.size(); ++c) ofColumns[c] = std::max(ofColumns[c], std::abs(row[c]));
+      for (size_t c = 0; c < row.size(); ++c)
+        ofColumns[c] = std::max(ofColumns[c], std::abs(row[c]));
       continue;
     }
     Vec peak = wasm_f32x4_splat(0);

@@ -1,5 +1,6 @@
 #include "code/block.h"
 
+#include "code/nibbles.h"
 #include "entropy/huffman.h"
 
 namespace tensorpress {
@@ -66,6 +67,7 @@ Status BlockReader::dispatch(MutableBytes out, bool holdsBase) {
     case Codec::TrellisFromBase: return decodeTrellis(*this, out, codec == Codec::TrellisFromBase);
     case Codec::Unchanged: return {};
     case Codec::Differences: return decodeDifferences(*this, out);
+    case Codec::Nibbles: return decodeNibbles(*this, out, holdsBase);
     default: return unsupported("a frame uses a codec from a newer tensorpress");
   }
 }

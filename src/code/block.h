@@ -30,6 +30,8 @@ enum class Codec : uint8_t {
   Unchanged = 16,
   Differences = 17,
   TrellisFromBase = 18,
+  // From format version 3 on.
+  Nibbles = 19,
 };
 
 // The bytes of a nested block. Stored ones stay where they are, in the frame.
@@ -48,6 +50,8 @@ class BlockReader : public Reader {
 
   // An element's size in bytes: 1, 2, 4 or 8, and a divisor of `total`.
   Status readWidth(size_t total, size_t& width);
+
+  [[nodiscard]] bool isOutermost() const { return depth_ == 1; }
 
  private:
   Status dispatch(MutableBytes out, bool holdsBase);

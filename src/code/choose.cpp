@@ -100,7 +100,8 @@ void encodeSmallIntegers(Bytes data, Elements elements, Writer& out) {
   if (!isPlain) encodeSymbols(data, rival);
   const size_t rivalBytes = isPlain ? huffmanBytesOf(data) : rival.size();
   const size_t start = out.size();
-  // A model that was restored to int8 may be compressed again, and its codes still follow the trellis.
+  // A model that was restored to int8 may be compressed again, and its codes still follow the
+  // trellis.
   if (const std::optional<Codes> codes = codesOnTrellis(data, elements)) {
     encodeTrellis(*codes, out);
   } else if (!encodeClasses(data, columns, false, kWorthwhile * static_cast<double>(rivalBytes),

@@ -37,6 +37,8 @@ struct Codes {
   Pattern pattern;
   Buffer<int32_t> values;
   Prediction prediction;
+  // For bare codes in blocks, row by row. The model applies them, and no block stores them.
+  std::vector<float> blockFactors;
 };
 
 struct Grid {

@@ -29,10 +29,8 @@ void encodeRecords(Bytes data, Elements elements, Writer& out) {
     const Buffer<> field(count * size);
     copyFields(data.data() + start, width, field.data(), size, size, count);
     out.varint(size);
-    encodeElements(
-        field,
-        {size == 2 ? Element::Float16 : Element::Int8, size == 2 ? 0 : size},
-        out);
+    encodeElements(field, {size == 2 ? Element::Float16 : Element::Int8, size == 2 ? 0 : size},
+                   out);
     start += size;
   }
 }

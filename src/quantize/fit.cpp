@@ -179,7 +179,8 @@ void addMagnitudes(std::span<const float> row, float limit, LineSizes& sizes) {
   sizes.rowSizes.push_back(size);
   const float inverse = 1 / std::max(size, 0x1p-120F);
   float* __restrict const columnSizes = sizes.columnSizes.data();
-  for (size_t c = 0; c < row.size(); ++c) columnSizes[c] += std::min(std::abs(row[c]), limit) * inverse;
+  for (size_t c = 0; c < row.size(); ++c)
+    columnSizes[c] += std::min(std::abs(row[c]), limit) * inverse;
   addScaled(1, row, sizes.columnSums.data());
 }
 
@@ -281,8 +282,9 @@ LineShifts fitTensor(const LineSizes& sizes, size_t matrices, const Usage& usage
     for (double& square : squares) square *= square;
     return squares;
   };
-  return {shiftsOf(fitRows(energies(sizes.rowSizes), sizes.columnSizes.size() / matrices, usage)),
-          shiftsOf(fitColumns(energies(sizes.columnSizes), sizes.rowSizes.size() / matrices, usage))};
+  return {
+      shiftsOf(fitRows(energies(sizes.rowSizes), sizes.columnSizes.size() / matrices, usage)),
+      shiftsOf(fitColumns(energies(sizes.columnSizes), sizes.rowSizes.size() / matrices, usage))};
 }
 
 }  // namespace tensorpress

@@ -40,8 +40,8 @@ struct LineShifts {
   std::vector<int8_t> columns;
 };
 
-// Factors for a whole tensor, by the rule that `fitMatrix` has for a piece. A stack of matrices has the
-// columns of one after those of the other.
+// Factors for a whole tensor, by the rule that `fitMatrix` has for a piece. A stack of matrices has
+// the columns of one after those of the other.
 LineShifts fitTensor(const LineSizes& sizes, size_t matrices, const Usage& usage);
 
 }  // namespace tensorpress

@@ -77,8 +77,9 @@ class LineRounder {
 
   [[nodiscard]] int32_t nearestCode(float target) const {
     if (std::isnan(target)) return 0;
-    const auto size = static_cast<int32_t>(std::min(std::abs(target), rounding_.largestCode) +
-                                           0.5F - rounding_.toZero);
+    const auto size = static_cast<int32_t>(
+        std::abs(std::clamp(target, rounding_.lowestCode, rounding_.largestCode)) + 0.5F -
+        rounding_.toZero);
     return target < 0 ? -size : size;
   }
 
@@ -90,9 +91,26 @@ class LineRounder {
   std::vector<float> sums_;  // of the errors at each place
 };
 
-// Errors are kept as weights, since each piece has factors of its own.
-void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const float> placeSteps,
-                       const Feedback& feedback, LineRounder& rounder) {
+// What a code is worth at each place of a line. Errors are kept as weights, since each piece has
+// factors of its own.
+void findSteps(const Codes& codes, bool linesAreRows, size_t line,
+               std::span<const float> placeSteps, std::span<float> steps) {
+  const float factor = factorOf((linesAreRows ? codes.rows : codes.columns)[line]);
+  for (size_t at = 0; at < steps.size(); ++at) steps[at] = factor * placeSteps[at];
+  // With blocks, the lines are columns.
+  const size_t blocks = codes.blockFactors.size() / codes.rows.size();
+  const size_t block = line * blocks / codes.columns.size();
+  for (size_t at = 0; blocks > 0 && at < steps.size(); ++at)
+    steps[at] *= codes.blockFactors[at * blocks + block];
+}
+
+void roundWithFeedback(const Matrix& lines, const Codes& grid, const Rounding& rounding,
+                       LineRounder& rounder) {
+  const Feedback& feedback = rounding.feedback;
+  std::vector<float> placeSteps;
+  for (const uint8_t code : rounding.linesAreRows ? grid.columns : grid.rows)
+    placeSteps.push_back(grid.step * factorOf(code));
+  std::vector<float> steps(placeSteps.size());
   const size_t places = lines.columns();
   const Strided<const float> earlier{feedback.errors.data(), places};
   const Matrix pushed(kLinesAtOnce, places);
@@ -106,14 +124,14 @@ void roundWithFeedback(const Matrix& lines, Bytes lineFactors, std::span<const f
       const std::span<float> targets = pushed.row(i);
       addProducts({feedback.couplingsOf(first + i) + first, 0}, {earlier[first], places},
                   {targets.data(), 0}, {1, i, places});
-      const std::span<const float> line = lines.row(start + i);
-      const float factor = factorOf(lineFactors[start + i]);
-      for (size_t at = 0; at < places; ++at)
-        targets[at] = line[at] + targets[at] / (factor * placeSteps[at]);
-      const std::span<const int32_t> codes = rounder.round(start + i, targets);
+      const size_t number = feedback.order.empty() ? start + i : feedback.order[start + i];
+      const std::span<const float> line = lines.row(number);
+      findSteps(grid, rounding.linesAreRows, number, placeSteps, steps);
+      for (size_t at = 0; at < places; ++at) targets[at] = line[at] + targets[at] / steps[at];
+      const std::span<const int32_t> codes = rounder.round(number, targets);
       float* __restrict const error = &feedback.errors[(first + i) * places];
       for (size_t at = 0; at < places; ++at)
-        error[at] = (line[at] - static_cast<float>(codes[at])) * (factor * placeSteps[at]);
+        error[at] = (line[at] - static_cast<float>(codes[at])) * steps[at];
     }
     start += count;
   }
@@ -133,11 +151,7 @@ void roundLines(const Matrix& exact, const Rounding& rounding, Codes& codes) {
       rounder.round(i, targets);
     }
   } else {
-    std::vector<float> placeSteps;
-    for (const uint8_t code : linesAreRows ? codes.columns : codes.rows)
-      placeSteps.push_back(codes.step * factorOf(code));
-    roundWithFeedback(lines, linesAreRows ? codes.rows : codes.columns, placeSteps,
-                      rounding.feedback, rounder);
+    roundWithFeedback(lines, codes, rounding, rounder);
   }
   if (linesAreRows) {
     codes.values = rounder.takeCodes();

@@ -12,12 +12,16 @@ class QuantizedPiece {
   QuantizedPiece(Bytes weights, Elements elements, const Usage& usage, float relativeStep,
                  MutableBytes restored, Element restoredType);
 
-  [[nodiscard]] const Codes& codes() const { return codes_; }
+  // Appends its block; or the one that makes it from the base, if there is any.
+  void code(Writer& out) const;
+  void codeChange(Bytes restored, Bytes base, Writer& out) const;
+
   [[nodiscard]] Distortion distortion() const { return distortion_; }
 
  private:
   Codes codes_;
   Distortion distortion_;
+  bool isNibbles_;
 };
 
 }  // namespace tensorpress

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "quantize/blocks.h"
 #include "quantize/predict.h"
 #include "quantize/rounding.h"
 #include "quantize/viterbi.h"
@@ -95,8 +96,8 @@ class Quantizer {
 
   // Feedback goes from input to input.
   [[nodiscard]] bool linesAreRows() const {
-    return usage_.outputsAreColumns ||
-           (!hasFeedback() && taps() == 0 && rest_.rows() < kShortestChain);
+    return usage_.outputsAreColumns || (!hasFeedback() && usage_.grid.block == 0 && taps() == 0 &&
+                                        rest_.rows() < kShortestChain);
   }
 
   [[nodiscard]] bool wantsTrellis() const {
@@ -105,7 +106,8 @@ class Quantizer {
   }
 
   void prepareForTrellis() {
-    if (!hasFeedback() && clearFaintLines(rest_, step_)) keepsZeros_ = true;
+    if (!hasFeedback() && usage_.grid.block == 0 && clearFaintLines(rest_, step_))
+      keepsZeros_ = true;
     if (usage_.mayPredict && suitsPrediction(rest_, fit_))
       codes_.prediction = takePrediction(rest_, step_ * step_ / 12);
     if (!isFixed()) deviation_ = deviationOf(rest_);
@@ -127,6 +129,9 @@ class Quantizer {
     const auto scale = static_cast<float>(fit_.spread / codes_.step);
     for (float& value : rest_.values()) value *= scale;
     for (float& component : codes_.prediction.units) component *= scale;
+    if (usage_.grid.block == 0) return;
+    codes_.blockFactors = fitBlocks(rest_, usage_.grid);
+    scaleBlocks(rest_, codes_.blockFactors, true);
   }
 
   void round() {
@@ -134,12 +139,15 @@ class Quantizer {
         fit_.rowsFollowEachOther ? 0 : pullToZero(static_cast<float>(coarseness()));
     if (!isOnTrellis() && !hasFeedback() && !isFixed())
       return roundToNearest(rest_, taps(), toZero, codes_);
-    Rounding rounding{.linesAreRows = linesAreRows(),
-                      .keepsZeros = keepsZeros_,
-                      .balances = !hasFeedback() && linesAreRows() == usage_.outputsAreColumns,
-                      .largestCode = isFixed() ? usage_.grid.largestCode : kLargestCode,
-                      .toZero = toZero,
-                      .feedback = usage_.feedback};
+    Rounding rounding{
+        .linesAreRows = linesAreRows(),
+        .keepsZeros = keepsZeros_,
+        .balances = !hasFeedback() && linesAreRows() == usage_.outputsAreColumns,
+        .largestCode = isFixed() ? usage_.grid.largestCode : kLargestCode,
+        .lowestCode = isFixed() ? -usage_.grid.largestCode - (usage_.grid.isNibbles() ? 1.F : 0.F)
+                                : -kLargestCode,
+        .toZero = toZero,
+        .feedback = usage_.feedback};
     if (hasFeedback() || taps() == 0) return roundLines(rest_, rounding, codes_);
     // Even without statistics, a kernel's taps are known to see much the same.
     const std::vector<float> couplings = couplingsOfKernel(taps());

@@ -20,6 +20,7 @@ struct Rounding {
   bool keepsZeros;  // 0 gets the code 0
   bool balances;    // each place's errors add up to about 0
   float largestCode;
+  float lowestCode;
   float toZero;  // off the trellis
   Feedback feedback;
 };

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "tensor/vectors.h"
 #include "code/grid.h"
+#include "tensor/vectors.h"
 
 namespace tensorpress {
 namespace {
@@ -14,7 +14,8 @@ constexpr double kLargestShift = 24;
 double factorOfShift(int8_t shift) { return factorOf(kUnitFactor + shift); }
 
 int8_t nearestShift(float factor, double largest) {
-  return static_cast<int8_t>(std::clamp(std::floor(4 * octavesOf(factor) + 0.5), -largest, largest));
+  return static_cast<int8_t>(
+      std::clamp(std::floor(4 * octavesOf(factor) + 0.5), -largest, largest));
 }
 
 }  // namespace
@@ -41,7 +42,8 @@ std::vector<int8_t> shiftsForCosts(const std::vector<float>& costs) {
   const float usual = quantileOf(costs, 0.5);
   std::vector<int8_t> shifts(costs.size());
   for (size_t i = 0; i < costs.size(); ++i)
-    shifts[i] = costs[i] == usual ? int8_t{0} : nearestShift(std::sqrt(usual / costs[i]), kLargestShift);
+    shifts[i] =
+        costs[i] == usual ? int8_t{0} : nearestShift(std::sqrt(usual / costs[i]), kLargestShift);
   return shifts;
 }
 

@@ -13,7 +13,8 @@ namespace tensorpress {
 // A float32's bits are its logarithm, straight between powers of two, as the factors' codes are.
 constexpr double octavesOf(float value) { return std::bit_cast<int32_t>(value) / 0x1p23 - 127; }
 constexpr float fromOctaves(double octaves) {
-  return std::bit_cast<float>(static_cast<int32_t>((std::clamp(octaves, -127., 127.) + 127) * 0x1p23));
+  return std::bit_cast<float>(
+      static_cast<int32_t>((std::clamp(octaves, -127., 127.) + 127) * 0x1p23));
 }
 
 // The true logarithm. 0 and infinity give large numbers.

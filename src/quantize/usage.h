@@ -12,6 +12,11 @@ struct FixedGrid {
   float unit = 0;         // the distance between codes, once it is planned
   float largestCode = 0;  // 0 where each piece finds its own grid
   bool isOnTrellis = false;
+  // Above 0, each run of so many in a row gets a coarser unit where its values need the range.
+  size_t block = 0;
+
+  // Such codes go from -8 to 7, and lie two to a byte.
+  [[nodiscard]] bool isNibbles() const { return largestCode == 7; }
 };
 
 struct Usage {

@@ -68,6 +68,13 @@ double squaredDistance(std::span<const float> a, std::span<const float> b) {
       [=](size_t i) { return a[i] - b[i]; });
 }
 
+float peakOf(std::span<const float> values) {
+  // Without their signs, floats have the order of their bits, and NaN lies above infinity.
+  uint32_t peak = 0;
+  for (const float value : values) peak = std::max(peak, std::bit_cast<uint32_t>(std::abs(value)));
+  return std::bit_cast<float>(std::min(peak, std::bit_cast<uint32_t>(INFINITY)));
+}
+
 void addDifference(std::span<const double> a, std::span<const double> b, Difference& total) {
   for (size_t i = 0; i < a.size(); ++i) {
     if (std::isfinite(a[i])) total.signal += a[i] * a[i];

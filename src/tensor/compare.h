@@ -9,6 +9,9 @@ namespace tensorpress {
 double sumOfSquares(std::span<const float> values);
 double squaredDistance(std::span<const float> a, std::span<const float> b);
 
+// The largest size, or infinity if one is NaN.
+float peakOf(std::span<const float> values);
+
 struct Difference {
   double signal = 0;  // sums of squares
   double noise = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tensor/compare.h"
+
 namespace tensorpress {
 
 double meanOf(const std::vector<float>& values) {
@@ -10,10 +12,20 @@ double meanOf(const std::vector<float>& values) {
   return total / static_cast<double>(values.size());
 }
 
+double meanSquareOf(const std::vector<float>& values) {
+  return sumOfSquares(values) / static_cast<double>(values.size());
+}
+
+std::vector<float> scaledByRow(std::vector<float> values, const std::vector<float>& factors) {
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] *= factors[i / (values.size() / factors.size())];
+  return values;
+}
+
 float quantileOf(std::vector<float> values, double fraction) {
   if (values.empty()) return 0;
-  const auto at = values.begin() + static_cast<std::ptrdiff_t>(
-                                       fraction * static_cast<double>(values.size()));
+  const auto at =
+      values.begin() + static_cast<std::ptrdiff_t>(fraction * static_cast<double>(values.size()));
   std::ranges::nth_element(values, at);
   return *at;
 }

@@ -7,6 +7,14 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
 import { chromiumPath, firefoxPath } from '../../scripts/system-packages.js';
 
+export const WEBGPU_IN_SOFTWARE = [
+  '--enable-unsafe-webgpu',
+  '--use-webgpu-adapter=swiftshader',
+  '--enable-features=Vulkan',
+  '--use-vulkan=swiftshader',
+  '--enable-unsafe-swiftshader',
+];
+
 export const launch = (args = []) =>
   chromium.launch({ executablePath: chromiumPath(), args: ['--disable-quic', ...args] });
 

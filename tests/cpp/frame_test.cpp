@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/checksum.h"
+#include "code/encoders.h"
 #include "support.h"
 
 namespace tensorpress {
@@ -123,15 +124,16 @@ TEST_CASE("wide int8 weights shed their low bits, and stay near their entropy") 
   const auto data =
       generate<uint8_t>(values.size(), [&](size_t i) { return std::lround(values[i]); });
   const ByteVector frame = roundTrip(data, {{data.size(), {Element::Int8}}});
-  REQUIRE(Codec{frame[1]} == Codec::LowBits);
+  Writer symbols;
+  encodeSymbols(data, symbols);
+  REQUIRE(Codec{symbols.bytes()[0]} == Codec::LowBits);
   REQUIRE(8. * frame.size() / data.size() < std::log2(spread) + 2.047 + 0.1);
   ByteVector back(data.size());
   for (size_t size = 0; size < frame.size(); size += 1 + size / 4)
     REQUIRE_FALSE(decodeFrame(copyOf(Bytes(frame).first(size)), back).ok());
 }
 
-TEST_CASE(
-    "bytes are coded at their entropy, however low, and by their row's spread") {
+TEST_CASE("bytes are coded at their entropy, however low, and by their row's spread") {
   const float spread = GENERATE(0.2F, 0.5F, 3.F, 10.F);
   const auto values = normalFloats(1 << 18, spread);
   const auto data = generate<uint8_t>(

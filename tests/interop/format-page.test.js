@@ -11,7 +11,7 @@ test('a decoder written from docs/format.md reads the frozen files, which cover 
   );
   assert.deepEqual(seen, {
     hashes: files.map(({ hash }) => hash),
-    codecs: [...Array(19).keys()],
+    codecs: [...Array(20).keys()],
     kinds: [1, 2, 3, 4, 5, 6, 7, 8, 9],
   });
 });

@@ -64,7 +64,7 @@ test('a newer version, flag, record or codec is UNSUPPORTED', async () => {
   const codecAt = 24 + 17 + 1;
   const plain = await compress(new Uint8Array(10).map((_, i) => i));
   for (const newer of [
-    plain.with(4, 3),
+    plain.with(4, 4),
     plain.with(5, 0x10),
     plain.with(24, 10),
     plain.with(codecAt, 99),

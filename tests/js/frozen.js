@@ -5,7 +5,7 @@ export const frozenPath = (name) => fileURLToPath(new URL(`../frozen/${name}`, i
 export const fixture = (name) => readFileSync(frozenPath(name));
 
 /** What the releases wrote, with the hash of what it restores. `x-update.tpz` follows its base, `x.tpz`. */
-export const FROZEN = ['', 'version-2/'].flatMap((folder) =>
+export const FROZEN = ['', 'version-2/', 'version-3/'].flatMap((folder) =>
   Object.entries(JSON.parse(fixture(`${folder}hashes.json`))).map(([file, hash]) => ({
     name: folder + file,
     path: frozenPath(folder + file),

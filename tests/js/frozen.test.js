@@ -34,18 +34,19 @@ test('a released index and a released plan are still understood', async () => {
   assert.ok(Math.abs((8 * storedBytes) / 4096 - 4) < 0.2);
 });
 
-test('released statistics, and a plan that was made with them, are still understood', async () => {
-  const [model, statistics] = ['network.tpz', 'statistics.safetensors'].map((name) =>
-    fixture(`version-2/${name}`),
-  );
-  const plan = JSON.parse(fixture('version-2/plan.json'));
-  const { tensors } = await inspect(
-    await compress(await decompress(model), { plan, statistics, as: 'int8' }),
-  );
-  const weights = tensors
-    .filter(({ dtype }) => dtype.endsWith('int8'))
-    .filter(({ shape }) => shape.length === 2);
-  assert.equal(weights.length, 2);
-  for (const { storedBytes, originalBytes } of weights)
-    assert.ok(Math.abs((8 * storedBytes) / originalBytes - 4) < 1.5);
-});
+for (const folder of ['version-2', 'version-3']) {
+  test(`the statistics of ${folder}, and a plan that was made with them, are still understood`, async () => {
+    const [model, statistics, saved] = ['network.tpz', 'statistics.safetensors', 'plan.json'].map(
+      (name) => fixture(`${folder}/${name}`),
+    );
+    const [original, plan] = [await decompress(model), JSON.parse(saved)];
+    const packed = await compress(original, { plan, statistics, as: plan.as });
+    const codes = (await inspect(packed)).tensors.filter(({ snrDb }) => snrDb !== undefined);
+    assert.deepEqual(
+      codes.map(({ name, dtype }) => `${name} ${dtype.endsWith('int8')}`),
+      ['first true', 'second true'],
+    );
+    const bits = (32 * (codes[0].storedBytes + codes[1].storedBytes)) / original.length;
+    assert.ok(Math.abs(bits - 3.75) < 0.75, `${bits}`);
+  });
+}

@@ -3,12 +3,15 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import * as ort from 'onnxruntime-web';
-import { calibrate, compress, decompress, inspect } from 'tensorpress';
+import { calibrate, compress, decompress } from 'tensorpress';
 import {
   correlatedSamples,
+  errorOf,
   relativeErrorOf,
+  restoredAs,
   rowSamples,
   runAll,
+  tensorsIn,
   twoLayers,
   weight,
 } from './networks.js';
@@ -16,17 +19,12 @@ import { initializer, node, onnxModel } from './onnx-builder.js';
 import { assertBytes, normal, runScript, scratchFolder, transposed } from './support.js';
 
 const samples = rowSamples(32);
-const restoredAs = async (model, as, bits = 6) => decompress(await compress(model, { bits, as }));
-const errorOf = async (model, candidate, given = samples) =>
-  relativeErrorOf(await runAll(ort, model, given), await runAll(ort, candidate, given));
-const typesIn = async (model) =>
-  Object.fromEntries((await inspect(model)).tensors.map(({ name, dtype }) => [name, dtype]));
 
 async function assertAsGoodAsFloats(model, given = samples) {
   const restored = await restoredAs(model, 'int8');
   const [error, asFloat] = [
-    await errorOf(model, restored, given),
-    await errorOf(model, await restoredAs(model), given),
+    await errorOf(ort, model, restored, given),
+    await errorOf(ort, model, await restoredAs(model), given),
   ];
   assert.ok(error < 1.3 * asFloat, `${error}, and ${asFloat} as floats`);
   assert.ok(restored.length < 0.32 * model.length);
@@ -54,8 +52,8 @@ test("new names avoid the model's own, and those of an earlier run", async () =>
   await assertAsGoodAsFloats(model);
   const half = await decompress(await compress(model, { bits: 7, as: 'int8', keep: ['second'] }));
   const whole = await restoredAs(half, 'int8', 7);
-  assert.match((await typesIn(whole)).second, /int8/);
-  assert.ok((await errorOf(model, whole)) < 0.04);
+  assert.match((await tensorsIn(whole)).second.dtype, /int8/);
+  assert.ok((await errorOf(ort, model, whole, samples)) < 0.04);
 });
 
 test('what IR 3 lists as inputs is constant in the new graph', async () => {
@@ -90,7 +88,7 @@ test("outlier channels are bounded from the norm's gain, whichever way the weigh
       nodes: [node('LayerNormalization', ['x', 'gain'], ['n']), layer],
       initializers: [stored, initializer('gain', [128], gain)],
     });
-    const error = await errorOf(model, await restoredAs(model, 'int8'));
+    const error = await errorOf(ort, model, await restoredAs(model, 'int8'), samples);
     assert.ok(error < 0.03, `${error}`);
   }
 });
@@ -114,7 +112,7 @@ test('each matrix of a stack has factors of its own', async () => {
 test('a budget that 8 bits cannot use up still gives int8', async () => {
   for (const budget of [{ bits: 40 }, { targetBytes: 1e9 }])
     assert.match(
-      (await typesIn(await compress(twoLayers(), { ...budget, as: 'int8' }))).first,
+      (await tensorsIn(await compress(twoLayers(), { ...budget, as: 'int8' }))).first.dtype,
       /int8/,
     );
 });

@@ -1,5 +1,6 @@
 // Small ONNX models that run, and inputs for them.
-import { initializer, node, onnxModel } from './onnx-builder.js';
+import { compress, decompress, inspect } from 'tensorpress';
+import { initializer, message, node, onnxModel } from './onnx-builder.js';
 import { normal, product } from './support.js';
 
 export const weight = (name, shape, seed) =>
@@ -67,3 +68,15 @@ export function relativeErrorOf(expected, actual, counts = () => true) {
   }
   return Math.sqrt(noise / signal);
 }
+
+export const errorOf = async (ort, model, candidate, samples) =>
+  relativeErrorOf(await runAll(ort, model, samples), await runAll(ort, candidate, samples));
+
+export const restoredAs = async (model, as, bits = 6) =>
+  decompress(await compress(model, { bits, as }));
+
+export const tensorsIn = async (model) =>
+  Object.fromEntries((await inspect(model)).tensors.map((tensor) => [tensor.name, tensor]));
+
+export const holdsOperator = (model, op) =>
+  Buffer.from(model).includes(Buffer.from(message({ 4: op })));

@@ -29,11 +29,11 @@ export function guideProject(t, sectionPattern) {
     return printed.join('\n');
   }
 
-  /** Opens the built page. */
-  async function visit() {
+  /** Opens the built page, in a Chromium with these flags. */
+  async function visit(flags) {
     const server = await serve({}, { '/': path('dist') });
     delete server.files['/index.html'];
-    const browser = await launch();
+    const browser = await launch(flags);
     t.after(() => browser.close().then(server.close));
     const page = await openPage(browser, 'about:blank');
     // transformers.js gets its runtime from a CDN.
@@ -45,6 +45,8 @@ export function guideProject(t, sectionPattern) {
       .route('https://**/*', (route) =>
         route.fulfill({ path: join(runtime, basename(route.request().url())) }),
       );
+    page.logged = [];
+    page.on('console', (message) => page.logged.push(message.text()));
     await page.goto(server.url);
     return page;
   }

@@ -18,7 +18,7 @@ import { FEWEST_VALUES, hasWeightType, KEPT, reasonsInHeaders, whyNoFloats } fro
 import { shaped } from './shape-candidates.js';
 import type { Statistics, WeightStatistics } from './statistics.js';
 import { survey } from './survey.js';
-import { bareTreatmentOf, treatmentOf } from './treatments.js';
+import { offsetsOf, SOME_GRID, treatmentOf } from './treatments.js';
 import type { Twin } from './twins.js';
 import { findTwins } from './twins.js';
 import { surveyed } from './weights.js';
@@ -95,14 +95,20 @@ async function candidatesIn(
       constraints: brief.constraintsOf(family),
     });
   }
-  return { candidates, copies, reasons };
+  return { candidates, copies, reasons, kept };
 }
 
 function treatmentsForSurvey(candidate: Candidate): [Region, Treatment][] {
   const { tensors, transposes, constraints } = candidate;
   return tensors.flatMap((tensor) => {
-    const isBare = constraints.codeRanges && !transposes.has(tensor);
-    const treatment = isBare ? bareTreatmentOf(candidate) : treatmentOf(candidate, tensor);
+    const inPlace = treatmentOf(candidate, tensor);
+    const isSubject = transposes.has(tensor) === Boolean(candidate.isTurned);
+    const usage = {
+      ...inPlace.usage,
+      grid: SOME_GRID,
+      offsets: isSubject ? offsetsOf(candidate) : undefined,
+    };
+    const treatment = constraints.codeRanges ? { ...inPlace, usage } : inPlace;
     return tensor.regions.map(({ region }): [Region, Treatment] => [region, treatment]);
   });
 }
@@ -130,6 +136,7 @@ export async function analyse(
     candidates: unshaped,
     copies,
     reasons,
+    kept,
   } = await candidatesIn(files, tensors, brief, released, work);
   const candidates = await shaped(unshaped, { statistics, matches, tensors, frameBytes }, work);
 
@@ -154,5 +161,18 @@ export async function analyse(
     for (const tensor of weight.tensors) reasons.set(tensor, reason);
   }
   const explained = new Map([...reasons].filter(([tensor]) => isLarge(tensor)));
-  return { files, tensors, weights, copies, frameBytes, reasons: explained, restBytes };
+  const peaks = new Map(
+    [...statistics].flatMap(([tensor, { peak }]) => (peak === undefined ? [] : [[tensor, peak]])),
+  );
+  return {
+    files,
+    tensors,
+    weights,
+    copies,
+    frameBytes,
+    reasons: explained,
+    kept,
+    peaks,
+    restBytes,
+  };
 }

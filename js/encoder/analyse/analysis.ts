@@ -23,6 +23,8 @@ export interface Candidate {
   /** Set where all its rows get the same care. */
   readonly isEven: boolean;
   readonly constraints: Constraints;
+  /** Set where its shaping and its bare codes are those of the first tensor's transpose. */
+  readonly isTurned?: boolean;
   /** What its first tensor was in the base, if it was quantized there with the same means. */
   readonly earlier?: Earlier;
   readonly shaping?: Shaping;
@@ -47,6 +49,10 @@ export interface Analysis {
   readonly frameBytes: number;
   /** For every other tensor that is not small. */
   readonly reasons: ReadonlyMap<ModelTensor, string>;
+  /** What the user wants exact. */
+  readonly kept: ReadonlySet<ModelTensor>;
+  /** For a weight, the largest result that its layers gave on the samples. */
+  readonly peaks: ReadonlyMap<ModelTensor, number>;
   /** About what all but the weights will take. Measured only for `targetBytes`. */
   readonly restBytes: number;
 }

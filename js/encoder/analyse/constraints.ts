@@ -2,6 +2,8 @@
 export interface Constraints {
   /** Set where the model gets the bare codes: the largest that each of their types holds, rising. */
   readonly codeRanges?: readonly number[];
+  /** Set where the codes have the outputs as their rows, and a scale for each block of so many inputs. */
+  readonly block?: number;
   /** Set where the model will round the inputs of its products to 8 bits. */
   readonly roundsInputs?: boolean;
   /** Whether spare bits may go to keeping it exact. */

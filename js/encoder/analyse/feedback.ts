@@ -4,8 +4,11 @@ import { MIB } from '../../base/bytes.js';
 import {
   fromOctaves,
   harmOf,
+  inOrder,
   meanOctavesOf,
   meanOf,
+  orderOf,
+  outOfOrder,
   quantileOf,
   shiftsForCosts,
 } from '../../engine/lines.js';
@@ -19,6 +22,8 @@ export interface InputCare {
   /** The same without statistics. */
   blindHarm: number;
   couplings?(): Promise<Float32Array>;
+  /** Of the inputs in the couplings, where that is not their own. */
+  order?: Int32Array;
 }
 
 // Real inputs differ from any samples, however many there are. Less doubt of the correlations, or a
@@ -56,11 +61,15 @@ function harmAtOneRate({ harm, shifts }: InputCare): number {
 export class FeedbackChooser {
   #room = MOST_KEPT_BYTES;
 
-  /** `blindShifts` are those that the weights alone suggest. */
+  /**
+   * `blindShifts` are those that the weights alone suggest. With `hasFewLevels`, a fine step would
+   * take a block's whole range. So the factors get half their strength, and the loud inputs go first,
+   * while there are most others to make up for them.
+   */
   async choose(
     statistics: WeightStatistics,
     blindShifts: Int8Array,
-    isKernel: boolean,
+    { isKernel, hasFewLevels }: { isKernel: boolean; hasFewLevels: boolean },
   ): Promise<InputCare> {
     const { covariance: readCovariance, heldOut, count = Infinity } = statistics;
     const inputs = blindShifts.length;
@@ -78,7 +87,7 @@ export class FeedbackChooser {
     if (!readCovariance || !covariance || !(caution.floor > 0)) return best;
 
     const consider = (costs: Float32Array, realCosts: Float32Array) => {
-      const shifts = shiftsForCosts(costs);
+      const shifts = shiftsForCosts(hasFewLevels ? costs.map(Math.sqrt) : costs);
       const care = { shifts, harm: harmOf(realCosts, shifts), blindHarm };
       const isBetter = harmAtOneRate(care) < MARGIN * harmAtOneRate(best);
       if (isBetter) best = care;
@@ -87,9 +96,20 @@ export class FeedbackChooser {
     consider(believed, plainCosts);
     if (!isMatrix || count < (isKernel ? ROWS_PER_KERNEL_INPUT : ROWS_PER_INPUT) * inputs)
       return best;
-    const { couplings, costs } = factorCovariance(covariance, inputs, caution);
-    if (!consider(costs, tested ? measureCosts(tested, inputs, couplings) : costs)) return best;
-    return { ...best, couplings: this.#keep(couplings) ?? remade(readCovariance, inputs, caution) };
+    const order = hasFewLevels ? orderOf(variances) : undefined;
+    const { couplings, costs } = factored(covariance, inputs, caution, order);
+    const realCosts = tested
+      ? measureCosts(order ? inOrder(tested, order, false) : tested, inputs, couplings)
+      : costs;
+    const [planned, real] = [costs, realCosts].map((values) =>
+      order ? outOfOrder(values, order) : values,
+    );
+    if (!consider(planned, real)) return best;
+    return {
+      ...best,
+      order,
+      couplings: this.#keep(couplings) ?? remade(readCovariance, inputs, caution, order),
+    };
   }
 
   #keep(couplings: Float32Array): InputCare['couplings'] {
@@ -99,6 +119,15 @@ export class FeedbackChooser {
   }
 }
 
+const factored = (covariance: Float32Array, inputs: number, caution: Caution, order?: Int32Array) =>
+  factorCovariance(order ? inOrder(covariance, order, true) : covariance, inputs, caution);
+
 const remade =
-  (readCovariance: () => Promise<Float32Array>, inputs: number, caution: Caution) => async () =>
-    factorCovariance(await readCovariance(), inputs, caution).couplings;
+  (
+    readCovariance: () => Promise<Float32Array>,
+    inputs: number,
+    caution: Caution,
+    order?: Int32Array,
+  ) =>
+  async () =>
+    factored(await readCovariance(), inputs, caution, order).couplings;

@@ -17,6 +17,7 @@ import { isFloat } from './reasons.js';
 import type { Shaping } from './shaping.js';
 import { matrixViewOf, onEarlierGrid, shapingOf } from './shaping.js';
 import type { WeightStatistics } from './statistics.js';
+import { subjectOf } from './treatments.js';
 
 export interface Knowledge {
   statistics: ReadonlyMap<ModelTensor, WeightStatistics>;
@@ -97,23 +98,23 @@ export async function shaped(
   }
 
   async function withShaping(candidate: Candidate): Promise<Candidate> {
-    const [first] = candidate.tensors;
     const known = statisticsOfFamily(candidate, statistics);
     if (!known && !candidate.constraints.codeRanges) return candidate;
-    const measured = known ?? {};
+    const hasFewLevels = candidate.constraints.block !== undefined;
+    const isTurned =
+      hasFewLevels && matrixViewOf(candidate.tensors[0], known ?? {}).usage.outputsAreColumns;
+    const first = subjectOf({ ...candidate, isTurned });
+    const measured = isTurned && known?.outputAxis ? { ...known, outputAxis: 0 } : (known ?? {});
     const view = matrixViewOf(first, measured);
     // An outlier should not coarsen its output. But an input's factor should make room for one, and
     // feedback makes up for what that costs.
     const clips = !view.usage.outputsAreColumns && !measured.covariance;
     const its = await lineSizesOf(first, view, clips, work);
-    const shaping = await shapingOf(
-      first,
-      its,
-      measured,
-      chooser,
-      measured.covariance ? undefined : await gainsOf(candidate),
-    );
+    const gains = measured.covariance ? undefined : await gainsOf(candidate);
+    const shaping = await shapingOf(first, its, measured, chooser, { gains, hasFewLevels });
     if (!candidate.constraints.codeRanges) return { ...candidate, shaping };
+    if (view.columns % (candidate.constraints.block ?? 1) !== 0)
+      return { ...candidate, constraints: asFloat('its inputs do not fill blocks of 16') };
     const rowBytes = first.regions[0].region.length / its.rowSizes.length;
     const reason =
       rowBytes > frameBytes
@@ -121,8 +122,13 @@ export async function shaped(
         : shaping
           ? whyNotBare(candidate, shaping, measured)
           : 'it is all zeros';
-    if (!reason) return { ...candidate, shaping };
-    return { ...candidate, constraints: asFloat(reason), shaping: known && shaping };
+    if (!reason) return { ...candidate, shaping, isTurned };
+    return {
+      ...candidate,
+      constraints: asFloat(reason),
+      shaping: known && shaping,
+      isTurned: known && shaping && isTurned,
+    };
   }
 
   async function withEarlier(candidate: Candidate): Promise<Candidate> {

@@ -26,13 +26,14 @@ import type { FeedbackChooser } from './feedback.js';
 import type { WeightStatistics } from './statistics.js';
 
 export interface Shaping {
-  /** Of the first of its twins. */
+  /** Of the first of its twins, or of its transpose where the candidate is turned. */
   view: MatrixView;
   inputShifts: Int8Array;
   outputShifts: Int8Array;
   /** Of the weights over their factors. */
   spread: number;
   couplings?(): Promise<Float32Array>;
+  order?: Int32Array;
   /** How much coarser its step may be than without statistics, for the same error. */
   gain: number;
   /** The mean squared error at one of the layer's outputs, for each input and for a step of 1. */
@@ -50,6 +51,8 @@ export interface Shaping {
 const DEVIATIONS_PER_MEAN_SIZE = 1.2533;
 // What is left to the guess from no data: other text has other words, and other pictures wake other channels.
 const GUESSED_SHARE = 0.5;
+// In a table that also scores the words, the errors of a rare one can make it the answer.
+const GUESSED_SHARE_OF_TIED = 0.85;
 // So few rows of inputs tell less than the guess does.
 const ROWS_WORTH_NOTHING = 8;
 // A piece of longer rows has too few of them to pay for a step for each column.
@@ -60,14 +63,15 @@ const withMeanOne = (values: Float32Array) =>
 
 /** How much each output matters, with a mean of 1. Undefined where nothing was measured. */
 function costsOfOutputs(
-  { sensitivity, lookups, count = Infinity }: WeightStatistics,
+  { sensitivity, lookups, covariance, count = Infinity }: WeightStatistics,
   blindShifts: Int8Array,
 ) {
   const measures = [sensitivity, lookups].flatMap((values) =>
     values?.length === blindShifts.length ? withMeanOne(values) : [],
   );
   if (measures.length === 0) return undefined;
-  const guessed = Math.min(1, GUESSED_SHARE + ROWS_WORTH_NOTHING / (1 + count));
+  const leastGuessed = lookups && covariance ? GUESSED_SHARE_OF_TIED : GUESSED_SHARE;
+  const guessed = Math.min(1, leastGuessed + ROWS_WORTH_NOTHING / (1 + count));
   const guesses = withMeanOne(factorsOf(blindShifts).map((factor) => 1 / (factor * factor)));
   return measures.reduce(
     (costs, measure) => sumsOf(costs, scaledBy(measure, (1 - guessed) / measures.length)),
@@ -107,7 +111,7 @@ export async function shapingOf(
   sizes: LineSizes,
   statistics: WeightStatistics,
   chooser: FeedbackChooser,
-  gains?: Float32Array,
+  { gains, hasFewLevels }: { gains?: Float32Array; hasFewLevels: boolean },
 ): Promise<Shaping | undefined> {
   const { outputAxis, sensitivity } = statistics;
   const { rowSizes, columnSizes, columnSums } = sizes;
@@ -119,7 +123,10 @@ export async function shapingOf(
 
   const blind = blindShiftsOf(tensor, view, sizes);
   if (gains?.length === blind.inputs.length) blind.inputs = boundedByGains(blind.inputs, gains);
-  const inputs = await chooser.choose(statistics, blind.inputs, view.usage.taps > 1);
+  const inputs = await chooser.choose(statistics, blind.inputs, {
+    isKernel: view.usage.taps > 1,
+    hasFewLevels,
+  });
   const measured = isWide(view) ? undefined : costsOfOutputs(statistics, blind.outputs);
   const outputShifts = measured ? shiftsForCosts(measured) : blind.outputs;
   const outputCosts = measured ?? outputSizes.map(() => 1);
@@ -138,6 +145,7 @@ export async function shapingOf(
     outputShifts,
     spread,
     couplings: inputs.couplings,
+    order: inputs.order,
     gain: Math.sqrt(withShifts(blind.inputs, inputs.blindHarm, blind.outputs).noise / noise),
     noise,
     harm: sensitivity && noise * meanOf(sensitivity),

@@ -26,6 +26,8 @@ export interface WeightStatistics {
   /** For each output, or one for all. */
   sensitivity?: Float32Array;
   lookups?: Float32Array;
+  /** The largest size among its layers' results. */
+  peak?: number;
   /** Set for a tensor that would stay exact, but whose errors the samples showed to be harmless. */
   mayQuantize?: boolean;
 }
@@ -57,6 +59,7 @@ const KEYS = [
   'inputs_of',
   'sensitivity',
   'lookups',
+  'peak',
   'may_quantize',
 ];
 const SIGNED_KEYS = ['sample', 'covariance', 'covariance_half', 'held_out'];
@@ -135,6 +138,7 @@ async function statisticsOf(
     heldOut: await read('held_out', [null, inputs]),
     sensitivity: await read('sensitivity', [], [1], [outputs]),
     lookups: await read('lookups', [outputs]),
+    peak: (await read('peak', [], [1]))?.[0],
     mayQuantize: byKey.has('may_quantize'),
   };
 }

@@ -16,6 +16,8 @@ export const FINEST_STEP = 1 / 16384;
 // Outliers may take up the range of a weight's codes. It becomes floats once the step that they force
 // is coarser than twice the planned one, and than these: see `exceedsRange`.
 const [COARSEST_IN_PRODUCT, COARSEST_ELSEWHERE] = [0.1, 0.05];
+// The range of 8 bits then holds little more than a block's usual peak.
+const FINEST_IN_BLOCKS = 1 / 32;
 // What exact coding leaves of weights, where it was not measured.
 const USUAL_EXACT_SHARE = 0.85;
 // Two versions of a tensor pass for one about once in 10¹⁴ times. Each digit costs the catalog half a byte.
@@ -72,7 +74,9 @@ export function surveyed(candidate: Candidate, found: Survey): { weight: Weight;
     regions.flatMap(({ region }) => found.pieces.get(region) ?? []);
   const pieces = tensors.flatMap(piecesIn);
   const range =
-    constraints.codeRanges && shaping && rangeFrom(candidate, shaping, piecesIn(tensors[0]));
+    constraints.codeRanges && !constraints.block && shaping
+      ? rangeFrom(candidate, shaping, piecesIn(tensors[0]))
+      : undefined;
   const hash = found.hashes.get(tensors[0].regions[0].region);
   const weight = {
     ...candidate,
@@ -88,7 +92,11 @@ export function surveyed(candidate: Candidate, found: Survey): { weight: Weight;
         ? undefined
         : BigInt.asUintN(HASH_BITS, hash).toString(16),
     range,
-    finestStep: range ? finestStepOf(candidate, range.peaks) : FINEST_STEP,
+    finestStep: range
+      ? finestStepOf(candidate, range.peaks)
+      : constraints.block
+        ? FINEST_IN_BLOCKS
+        : FINEST_STEP,
   };
   return { weight, reason: reasonIn(pieces, candidate.isReleased) };
 }

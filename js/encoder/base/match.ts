@@ -23,7 +23,15 @@ export async function matchWithBase(
     const file = base?.fileFor(path);
     if (!file) continue;
     const [news, olds] = [comparablesOf(regions, source), comparablesOf(file.regions, file.tpz)];
-    for (const [{ region }, old] of await matchTensors(news, olds, signal))
+    const pairs = await matchTensors(news, olds, signal);
+    const inBlocks = new Map(
+      olds
+        .filter(({ isInBlocks }) => isInBlocks)
+        .map((old) => [old.name.replace(`${path}:`, ''), old]),
+    );
+    for (const now of news.filter(({ name }) => inBlocks.has(name)))
+      pairs.set(now, inBlocks.get(now.name) as Comparable);
+    for (const [{ region }, old] of pairs)
       matches.set(region, { ...old, file, outcome: file.outcomes.get(old.region) ?? {} });
   }
   return matches;

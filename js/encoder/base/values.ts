@@ -17,6 +17,8 @@ export interface Comparable extends Matchable {
   region: Region;
   /** Set for bare codes, which are read as the weights that they stand for. */
   scales?(): Promise<Scales>;
+  /** Set where those lie in blocks. They are then known by their name alone, and can't be read. */
+  isInBlocks?: boolean;
 }
 
 /** Undefined where they are not stored as plain numbers. */
@@ -47,7 +49,11 @@ function asWeights(codes: Region, source: ByteSource, byStem: Map<string, Region
   const rowCount = sizeOfShape(rows.tensor.shape);
   const rowLength = codes.length / rowCount;
   const matrices = sizeOfShape(columns.tensor.shape) / rowLength;
-  if (![rowLength, matrices, rowCount / matrices].every((size) => isCount(size) && size > 0))
+  const isInBlocks = codes.tensor.shape.length === 3 && rows.tensor.shape.length === 2;
+  if (
+    !isInBlocks &&
+    ![rowLength, matrices, rowCount / matrices].every((size) => isCount(size) && size > 0)
+  )
     return undefined;
 
   const readAll = async (vector: Region) =>
@@ -69,7 +75,7 @@ function asWeights(codes: Region, source: ByteSource, byStem: Map<string, Region
       values && weightsOfCodes(values, zero, first, rowLength, { rowScales, columnScales, offsets })
     );
   }
-  return { scales, read };
+  return isInBlocks ? { scales, isInBlocks, read: async () => undefined } : { scales, read };
 }
 
 export function comparablesOf(regions: readonly Region[], source: ByteSource): Comparable[] {

@@ -5,7 +5,7 @@ import { unsupported } from '../../base/errors.js';
 import type { OnnxModel, OnnxTensor } from '../../formats/onnx/graph.js';
 import { writeOnnx } from '../../formats/onnx/graph.js';
 import { edited } from '../../formats/onnx/message.js';
-import { EXTERNAL, locate, mapTensors } from '../../formats/onnx/tensor.js';
+import { EXTERNAL, externalEntryOf, locate, mapTensors } from '../../formats/onnx/tensor.js';
 import type { ByteSource } from '../../io/reader.js';
 import type { Splice } from '../../io/spliced-source.js';
 import { splicedSource } from '../../io/spliced-source.js';
@@ -64,10 +64,11 @@ export async function sourcesOf(
   const placed = await mapTensors(model, async (tensor) => {
     const location = locations.get(tensor);
     if (location) return dataFileAt(location).add(tensor, tensor.rawData as Uint8Array);
-    const span = tensor.externalData && locate(tensor)?.spans[0];
-    if (!span?.file) return tensor;
+    const home = externalEntryOf(tensor, 'location')?.value;
+    if (!home) return tensor;
     accountedFor++;
-    return dataFileAt(span.file).add(tensor, { offset: span.offset, length: span.length });
+    // One that got new values has them as raw data.
+    return dataFileAt(home).add(tensor, tensor.rawData ?? (locate(tensor)?.spans[0] as Splice));
   });
 
   const homes = new Set(file.refersTo.flatMap((path) => onnxFiles.fileAt(file, path) ?? []));

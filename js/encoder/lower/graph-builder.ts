@@ -1,18 +1,19 @@
 // All that is new and constant in a lowered graph. It goes into the main graph, which every
 // subgraph can see.
 
-import { bytesOf, sameBytes } from '../../base/bytes.js';
+import { bytesOf, sameBytes, sum } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
 import type { TypedArray } from '../../base/dtype.js';
 import { newTensor } from '../../formats/onnx/build.js';
 import type { Node, OnnxTensor } from '../../formats/onnx/graph.js';
-import { sameShape } from '../../tensor/shape.js';
+import { RUNTIME_DOMAIN } from '../../formats/onnx/graph.js';
+import { sameShape, sizeOfShape } from '../../tensor/shape.js';
 import type { Scales } from '../pieces/scales.js';
 import { SUFFIXES } from '../pieces/scales.js';
+import type { Names } from './names.js';
 import { NodeList } from './node-list.js';
 import type { PackedWeight } from './target.js';
 
-const RUNTIME_DOMAIN = 'com.microsoft';
 const OPSET_WITH_AXES_AS_INPUT = 18;
 
 type ScaleKind = keyof Scales;
@@ -25,39 +26,37 @@ interface Vector {
 }
 
 export class GraphBuilder {
-  /** Nodes of constants. A runtime works them out once, when it loads. */
+  /** Nodes of constants. A runtime works most of them out once, when it loads. */
   readonly prologue = this.newList();
-  readonly #prefix: string;
   readonly #constants = new Map<string, OnnxTensor>();
   readonly #vectors = new Map<PackedWeight, Partial<Record<ScaleKind, Vector>>>();
   readonly #inputScales = new Map<number, Vector[]>();
   readonly #domains = new Set<string>();
-  #count = 0;
+  /** The operator for which a weight is turned back into floats. */
+  readonly expandedFor = new Map<PackedWeight, string | undefined>();
 
-  /** `taken` are the model's own names. */
   constructor(
     readonly opset: number,
-    private readonly taken: ReadonlySet<string>,
-    prefix: string,
-  ) {
-    let stem = prefix;
-    while ([...taken].some((name) => name.startsWith(`${stem}/`))) stem += '_';
-    this.#prefix = `${stem}/`;
-  }
+    private readonly names: Names,
+  ) {}
 
   newList(): NodeList {
-    return new NodeList(() => this.#newName());
+    return new NodeList(() => this.names.next());
   }
 
   addWeight(weight: PackedWeight): void {
     const vectors: Partial<Record<ScaleKind, Vector>> = {};
     for (const [kind, suffix] of Object.entries(SUFFIXES) as [ScaleKind, string][]) {
-      let name = weight.codes.name + suffix;
-      while (this.taken.has(name)) name += '_';
+      const name = this.names.like(weight.codes.name + suffix);
       const values = weight.scales[kind];
       if (values) vectors[kind] = { name, values };
     }
     this.#vectors.set(weight, vectors);
+  }
+
+  /** Of all weights. */
+  get codeBytes(): number {
+    return sum(this.#vectors.keys(), ({ codes }) => sizeOfShape(codes.dims));
   }
 
   /** Flat, unless a shape is given. */
@@ -77,7 +76,7 @@ export class GraphBuilder {
 
   constant(shape: number[], values: TypedArray): string {
     const key = `${values.constructor.name} ${shape} ${values}`;
-    const tensor = this.#constants.get(key) ?? newTensor(this.#newName(), shape, values);
+    const tensor = this.#constants.get(key) ?? newTensor(this.names.next(), shape, values);
     this.#constants.set(key, tensor);
     return String(tensor.name);
   }
@@ -127,10 +126,6 @@ export class GraphBuilder {
   /** The names of a weight's vectors. */
   namesOf(weight: PackedWeight): string[] {
     return Object.values(this.#vectors.get(weight) ?? {}).map(({ name }) => name);
-  }
-
-  #newName(): string {
-    return this.#prefix + this.#count++;
   }
 
   #vectorOf(weight: PackedWeight, kind: ScaleKind): Vector {

@@ -35,7 +35,9 @@ export function lowerGraph(
     const viewAt = (input: number) => viewOf(node.inputs?.[input]);
     function valueAt(input: number): string {
       const view = viewAt(input);
-      return view ? lowering.restore(builder, view) : (node.inputs?.[input] ?? '');
+      if (!view) return node.inputs?.[input] ?? '';
+      builder.expandedFor.set(view.weight, node.op);
+      return lowering.restore(builder, view);
     }
     return { node, layer: scope.layerOf(node), viewAt, valueAt, list, graph: builder };
   }
@@ -45,7 +47,9 @@ export function lowerGraph(
     for (const operator of lowering.operators) {
       const view = operator.match(site);
       if (!view) continue;
-      list.publish(operator.lower(site, view), node.outputs?.[0] ?? '');
+      const lowered = operator.lower(site, view);
+      if (typeof lowered === 'string') list.publish(lowered, node.outputs?.[0] ?? '');
+      else list.nodes.push(edited(node, lowered));
       return;
     }
     const inner = withSubgraphs(node, (subgraph) =>

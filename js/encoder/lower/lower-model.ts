@@ -2,15 +2,17 @@
 
 import { groupBy } from '../../base/collections.js';
 import type { Graph, OnnxModel, OnnxTensor } from '../../formats/onnx/graph.js';
-import { attributeOf, opsetOf, subgraphsOf } from '../../formats/onnx/graph.js';
+import { opsetOf } from '../../formats/onnx/graph.js';
 import { layersOf } from '../../formats/onnx/layers.js';
 import { edited } from '../../formats/onnx/message.js';
 import { DTYPES, locate } from '../../formats/onnx/tensor.js';
+import { storedIn } from '../../formats/onnx/walk.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { QuantizedWeight } from '../quantize/quantized-weight.js';
 import { GraphBuilder } from './graph-builder.js';
 import { lowerGraph } from './lower-graph.js';
+import { Names } from './names.js';
 import type { Lowering, PackedWeight, WeightView } from './target.js';
 
 // From this version on, an initializer need not be an input too.
@@ -25,32 +27,13 @@ export interface LoweredWeight {
   location?: string;
 }
 
-function* storedIn({ nodes = [], initializers = [] }: Graph): Generator<OnnxTensor> {
-  yield* initializers;
-  for (const node of nodes) {
-    const value = node.op === 'Constant' ? attributeOf(node, 'value')?.tensor : undefined;
-    if (value) yield value;
-    for (const inner of subgraphsOf(node)) yield* storedIn(inner);
-  }
-}
-
-function* namesIn({
-  nodes = [],
-  initializers = [],
-  inputs = [],
-  values = [],
-}: Graph): Generator<string> {
-  for (const { name = '' } of [...initializers, ...inputs, ...values]) yield name;
-  for (const node of nodes) {
-    yield* node.outputs ?? [];
-    for (const inner of subgraphsOf(node)) yield* namesIn(inner);
-  }
-}
-
-/** From IR 4 on, such an input could be overridden, and a runtime would fuse nothing with it. */
-function withoutStoredInputs(graph: Graph): Graph {
+/** From IR 4 on, a stored input could be overridden, and a runtime would fuse nothing with it. */
+export function withCurrentIr(model: OnnxModel): OnnxModel {
+  const { graph = {}, irVersion = 0 } = model;
+  if (irVersion >= OLDEST_IR) return model;
   const stored = new Set(graph.initializers?.map(({ name }) => name));
-  return edited(graph, { inputs: graph.inputs?.filter(({ name }) => !stored.has(name)) });
+  const inputs = graph.inputs?.filter(({ name }) => !stored.has(name));
+  return edited(model, { irVersion: OLDEST_IR, graph: edited(graph, { inputs }) });
 }
 
 type Find = (stored: OnnxTensor) => { tensor: ModelTensor; quantized: QuantizedWeight } | undefined;
@@ -71,17 +54,18 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
   const conversions = new Map<OnnxTensor, Omit<WeightView, 'dataType'>>();
   for (const [quantized, twins] of groupBy(found, (one) => one.quantized)) {
     const [{ stored, tensor, bare }] = twins;
-    const { tensors, transposes } = quantized.weight;
-    const dims = tensors[0].entry.shape;
+    const { tensors, transposes, isTurned = false } = quantized.weight;
+    const shape = isTurned ? tensors[0].entry.shape.toReversed() : tensors[0].entry.shape;
     const isMultiplied = twins.some((twin) => multiplied.has(twin.stored));
-    const dataType = DTYPES.indexOf(lowering.pack(bare.largestCode, isMultiplied));
+    const { dtype, dims } = lowering.pack(bare, shape, isMultiplied);
+    const dataType = DTYPES.indexOf(dtype);
     const codes = {
       name: tensor.name,
       dims,
       dataType,
       rawData: blank.subarray(0, sizeOfShape(dims)),
     };
-    const packed = { codes, scales: bare, isMultiplied };
+    const packed = { codes, scales: bare, shape, isMultiplied };
     weights.push({
       quantized,
       packed,
@@ -89,32 +73,37 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
       location: locate(stored)?.spans[0].file,
     });
     for (const twin of twins)
-      conversions.set(twin.stored, { weight: packed, isTransposed: transposes.has(twin.tensor) });
+      conversions.set(twin.stored, {
+        weight: packed,
+        isTransposed: transposes.has(twin.tensor) !== isTurned,
+      });
   }
   return { weights, conversions };
 }
 
-/** Undefined where none of its weights has bare codes. */
+/** The same model, where none of its weights has bare codes. */
 export function lowerModel(model: OnnxModel, find: Find, lowering: Lowering) {
-  const { graph: given = {}, irVersion = 0, opsets = [] } = model;
-  const graph = irVersion < OLDEST_IR ? withoutStoredInputs(given) : given;
+  const { graph = {}, opsets = [] } = model;
   const { weights, conversions } = packWeights(graph, find, lowering);
-  if (weights.length === 0) return undefined;
+  if (weights.length === 0) return { model, weights: [] };
 
-  const builder = new GraphBuilder(opsetOf(model), new Set(namesIn(graph)), lowering.prefix);
+  const builder = new GraphBuilder(opsetOf(model), new Names(graph, lowering.prefix));
   for (const { packed } of weights) builder.addWeight(packed);
   const lowered = lowerGraph(graph, conversions, lowering, builder);
   const { nodes, initializers, domains } = builder.finish();
   const newDomains = domains.filter((name) => !opsets.some(({ domain }) => domain === name));
   return {
     model: edited(model, {
-      irVersion: Math.max(OLDEST_IR, irVersion),
       opsets: [...opsets, ...newDomains.map((domain) => ({ domain, version: 1 }))],
       graph: edited(lowered, {
         nodes: [...nodes, ...(lowered.nodes ?? [])],
         initializers: [...(lowered.initializers ?? []), ...initializers],
       }),
     }),
-    weights: weights.map((weight) => ({ ...weight, vectors: builder.namesOf(weight.packed) })),
+    weights: weights.map((weight) => ({
+      ...weight,
+      vectors: builder.namesOf(weight.packed),
+      expandedFor: builder.expandedFor.get(weight.packed),
+    })),
   };
 }

@@ -11,16 +11,17 @@ import type { ModelTensor } from '../../model/tensors.js';
 import { tensorsOf } from '../../model/tensors.js';
 import type { Analysis } from '../analyse/analysis.js';
 import { chooseCopies, mayBeCopied } from '../analyse/copies.js';
+import { isFloat } from '../analyse/reasons.js';
 import { findTwins } from '../analyse/twins.js';
 import type { Treatment } from '../pieces/treatment.js';
 import type { QuantizedWeight } from '../quantize/quantized-weight.js';
 import { sourcesOf } from './external-data.js';
-import { lowerModel } from './lower-model.js';
+import { lowerModel, withCurrentIr } from './lower-model.js';
 import type { Recipe } from './recipe.js';
-import type { Lowering, Target } from './target.js';
+import type { Target } from './target.js';
 
 const keyOf = ({ file, region: { tensor } }: ModelTensor['regions'][number]) =>
-  JSON.stringify([file.path, tensor.name, tensor.dtype, tensor.shape]);
+  JSON.stringify([file.path, tensor.name, isFloat(tensor) || tensor.dtype, tensor.shape]);
 
 /** For each region that a rewritten file still has, the one that it was. Namesakes keep their order. */
 function originsOfStayers(
@@ -54,9 +55,9 @@ async function reread(
 }
 
 async function lowerFiles(
-  { files, tensors }: Analysis,
+  { files, tensors, kept, peaks }: Analysis,
   quantized: readonly QuantizedWeight[],
-  lowering: Lowering,
+  { lowering, finish }: Target,
 ) {
   const byTensor = new Map(
     quantized.flatMap((one) => one.weight.tensors.map((tensor) => [tensor, one])),
@@ -70,9 +71,16 @@ async function lowerFiles(
       const its = tensor && byTensor.get(tensor);
       return its && { tensor, quantized: its };
     }
-    const lowered = lowerModel(await readOnnx(file.source), find, lowering);
-    if (!lowered) continue;
-    for (const [old, source] of await sourcesOf(file, onnxFiles, lowered.model, lowered.weights))
+    const given = withCurrentIr(await readOnnx(file.source));
+    const lowered = lowering ? lowerModel(given, find, lowering) : { model: given, weights: [] };
+    const origins = new Map<OnnxTensor, ModelTensor>(
+      lowered.weights.map(({ packed, tensors: [first] }) => [packed.codes, first]),
+    );
+    const originOf = (stored: OnnxTensor) =>
+      stored.offset === undefined ? origins.get(stored) : onnxFiles.tensorFor(file, stored);
+    const model = (await finish?.(lowered.model, { originOf, kept, peaks })) ?? lowered.model;
+    if (model === given) continue;
+    for (const [old, source] of await sourcesOf(file, onnxFiles, model, lowered.weights))
       sources.set(old, source);
     weights.push(...lowered.weights);
   }
@@ -84,11 +92,11 @@ export async function lower(
   analysis: Analysis,
   quantized: readonly QuantizedWeight[],
   inPlace: Recipe,
-  { lowering }: Target,
+  target: Target,
   signal?: AbortSignal,
 ): Promise<Recipe> {
-  if (!lowering || !quantized.some(({ bare }) => bare)) return inPlace;
-  const { files, weights } = await lowerFiles(analysis, quantized, lowering);
+  if (!quantized.some(({ bare }) => bare || target.finish)) return inPlace;
+  const { files, weights } = await lowerFiles(analysis, quantized, target);
   const tensors = tensorsOf(files);
   const treatments = new Map<Region, Treatment>();
   const notes = new Map<Region, Outcome>();
@@ -113,9 +121,11 @@ export async function lower(
     packed: { codes },
     tensors: [first],
     vectors,
+    expandedFor,
   } of weights) {
     const region = byName.get(codes.name) as Region;
     blanks.add(region);
+    notes.set(region, { expandedFor });
     if (bare) treatments.set(region, bare.codes);
     for (const name of [codes.name, ...vectors])
       origins.set(byName.get(name) as Region, {

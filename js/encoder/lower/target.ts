@@ -1,19 +1,23 @@
 // What a model restores to.
 
-import type { Node, OnnxTensor } from '../../formats/onnx/graph.js';
+import type { Node, OnnxModel, OnnxTensor } from '../../formats/onnx/graph.js';
 import type { Layer } from '../../formats/onnx/layers.js';
 import type { ModelFile } from '../../model/model-file.js';
 import type { ModelTensor } from '../../model/tensors.js';
+import type { Analysis } from '../analyse/analysis.js';
 import type { Constraints } from '../analyse/constraints.js';
 import type { Scales } from '../pieces/scales.js';
+import type { BareCodes } from '../quantize/bare-codes.js';
 import type { GraphBuilder } from './graph-builder.js';
 import type { NodeList } from './node-list.js';
 
-/** A weight in the new graph. Its codes have the shape of the first of its twins. */
+/** A weight in the new graph. */
 export interface PackedWeight {
   /** Blank: the frames fill it. */
   codes: OnnxTensor & { name: string; dims: number[] };
   scales: Scales;
+  /** Of the matrix or the kernel that the codes stand for. */
+  shape: number[];
   /** Set where a layer multiplies by it. */
   isMultiplied: boolean;
 }
@@ -41,26 +45,43 @@ export interface Site {
 export interface Operator {
   /** The weight that it would compute with, if the node is one for it. */
   match(site: Site): WeightView | undefined;
-  /** Returns the value that replaces the node's result. */
-  lower(site: Site, view: WeightView): string;
+  /** Returns the value that replaces the node's result, or the inputs with which the node stays. */
+  lower(site: Site, view: WeightView): string | { inputs: string[] };
 }
 
 /** How bare codes enter an ONNX graph. */
 export interface Lowering {
   /** In front of the names of new values. */
   prefix: string;
-  /** The type that holds a weight's codes. */
-  pack(largestCode: number, isMultiplied: boolean): 'int8' | 'uint8';
+  /** The tensor that holds a weight's codes. */
+  pack(
+    bare: BareCodes,
+    shape: number[],
+    isMultiplied: boolean,
+  ): { dtype: 'int8' | 'uint8'; dims: number[] };
   /** The first that matches a node replaces it. */
   operators: Operator[];
   /** The weight as floats, for any other node. */
   restore(graph: GraphBuilder, view: WeightView): string;
 }
 
+/** What is known of the tensors of a graph that has been lowered. */
+export interface Finishing {
+  /** The tensor of the original that it is, or holds the codes of. */
+  originOf(stored: OnnxTensor): ModelTensor | undefined;
+  kept: ReadonlySet<ModelTensor | undefined>;
+  /** For a weight, the largest result that its layers gave on the samples. */
+  peaks: ReadonlyMap<ModelTensor, number>;
+}
+
 export interface Target {
   /** Throws for a model that it can't serve. */
   admit?(files: readonly ModelFile[]): void;
+  /** What the user should know of the result. */
+  warningFor?(analysis: Analysis): { code: string; message: string } | undefined;
   constraints(family: readonly ModelTensor[]): Constraints;
   /** Absent where no constraint asks for bare codes. */
   lowering?: Lowering;
+  /** A change to the whole graph, once the codes are in it. Its tensors keep their names and shapes. */
+  finish?(model: OnnxModel, finishing: Finishing): Promise<OnnxModel>;
 }

@@ -45,6 +45,10 @@ function matricesIn({ shape, outputAxis, uses = [] }: TensorEntry): number {
   return isStack ? sizeOfShape(shape.slice(0, -2)) : 1;
 }
 
+/** Its first axis is the direction, and each of its gates is a row. */
+const isRecurrent = ({ shape, uses = [] }: TensorEntry) =>
+  shape.length === 3 && uses.some((use) => /^(LSTM|GRU|RNN):[12]$/.test(use));
+
 export interface MatrixView {
   columns: number;
   /** Above 1 for a stack, whose rows are those of one matrix after the other. */
@@ -60,7 +64,7 @@ export function matrixOf(weight: TensorEntry): MatrixView {
       ? sizeOfShape(shape.slice(2))
       : 0;
   return {
-    columns: columnsOf({ ...weight, outputAxis }),
+    columns: isRecurrent(weight) ? shape[2] : columnsOf({ ...weight, outputAxis }),
     matrices: matricesIn(weight),
     usage: {
       outputsAreColumns: outputAxis > 0,

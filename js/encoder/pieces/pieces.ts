@@ -93,14 +93,17 @@ export function placeOf(
 }
 
 function usageOf(piece: WeightPiece, tensor: TensorEntry, treatment: Treatment): Usage {
-  const { usage, columns } = treatment;
+  const { usage, columns, matrices } = treatment;
   const { outputsAreColumns, taps, isSymmetric } = usage;
   if (!piece.columns) return { outputsAreColumns, taps, isSymmetric };
   const { firstRow, rows, firstColumn } = placeOf(piece, tensor, treatment);
   return {
     ...usage,
     rowShifts: usage.rowShifts?.slice(firstRow, firstRow + rows),
-    columnShifts: usage.columnShifts?.slice(firstColumn, firstColumn + columns),
+    columnShifts:
+      matrices > 1
+        ? usage.columnShifts?.slice(firstColumn, firstColumn + columns)
+        : usage.columnShifts,
   };
 }
 

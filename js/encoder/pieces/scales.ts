@@ -2,6 +2,7 @@
 
 /** A weight is its code, times its row's scale and its column's, plus its column's offset. */
 export interface Scales {
+  /** Codes in blocks have one for each block of each row. */
   rowScales: Float32Array;
   /** A stack of matrices has those of one after the other's. */
   columnScales: Float32Array;

@@ -77,7 +77,7 @@ export class BudgetSearch {
   #isGoodEnough(size: number): boolean {
     // Codes of a limited range stop growing, whatever is planned.
     const hasStalled =
-      [...this.steps.keys()].some(({ range }) => range) &&
+      [...this.steps.keys()].some(({ constraints }) => constraints.codeRanges) &&
       !this.#over &&
       size < (1 + TOLERANCE) * (this.#under?.size ?? 0);
     return size >= (1 - this.tolerance) * this.goal.bytes || this.steps.size === 0 || hasStalled;

@@ -1,4 +1,4 @@
-import { invalid, unsupported } from '../../base/errors.js';
+import { invalid, shown, unsupported } from '../../base/errors.js';
 import { isObject } from '../../formats/json.js';
 import type { Analysis, Weight } from '../analyse/analysis.js';
 import { worthwhile } from './sizes.js';
@@ -14,7 +14,7 @@ export interface Plan {
   /** Set where it was made with statistics, which `compress` must then get too. */
   calibrated?: boolean;
   /** As `tune` got it, and `compress` must. */
-  as?: 'int8';
+  as?: 'int8' | 'int4' | 'float16' | 'int4-float16';
 }
 
 /** What a plan holds for. */
@@ -45,7 +45,7 @@ export function stepsOf(
     );
   if (plan.as !== as)
     throw invalid(
-      `plan was made ${plan.as ? 'with' : 'without'} as: give tune and compress the same`,
+      `plan was made ${plan.as ? `with as ${shown(plan.as)}` : 'without as'}: give tune and compress the same`,
     );
   const names = new Set(tensors.map(({ name }) => name));
   const steps = new Map(Object.entries(plan.steps));

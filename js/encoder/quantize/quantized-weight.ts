@@ -1,18 +1,17 @@
 // Stage 5: from a weight and its step to its codes and their scales.
 
-import type { Element } from '../../engine/elements.js';
 import { blockAt } from '../../engine/encoder.js';
 import { factorsOf, fitRange, scaledBy } from '../../engine/lines.js';
-import { readExpected } from '../../io/reader.js';
-import { storedSourceOf } from '../../model/read-tensor.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { Weight } from '../analyse/analysis.js';
 import { bareTreatmentOf, offsetsOf, treatmentOf } from '../analyse/treatments.js';
 import { exceedsRange, largestCodeOf } from '../analyse/weights.js';
 import type { Earlier } from '../base/match.js';
-import type { Scales } from '../pieces/scales.js';
 import type { Supply, Treatment } from '../pieces/treatment.js';
+import type { BareCodes } from './bare-codes.js';
+import { ofCodes } from './bare-codes.js';
+import { blockCodes } from './block-codes.js';
 
 /**
  * Codes are never whole in memory. They stand here as a treatment, by which each frame makes its own
@@ -22,8 +21,8 @@ export interface QuantizedWeight {
   readonly weight: Weight;
   /** For a tensor that stays in its place. The decoder applies the scales. */
   inPlace(tensor: ModelTensor): Treatment;
-  /** Set where the constraints ask for it. They have the shape of the first tensor. */
-  readonly bare?: Scales & { codes: Treatment; largestCode: number };
+  /** Set where the constraints ask for it. */
+  readonly bare?: BareCodes;
   /** Why there are no bare codes after all. */
   readonly floatBecause?: string;
 }
@@ -32,6 +31,8 @@ export interface QuantizedWeight {
 const earlierBlocks =
   ({ file: { tpz }, region, outcome, scales }: Earlier): Supply =>
   async (piece) => {
+    // The base was made for a target of another precision.
+    if (!scales && piece.element !== region.tensor.dtype) return piece;
     const offset = region.offset + piece.start;
     const frame = await tpz.frameAt(offset);
     const found = frame && blockAt(frame.stored, frame.size, offset - frame.offset, piece.size);
@@ -48,38 +49,30 @@ const earlierBlocks =
     };
   };
 
-/** The codes' own region is blank, so each piece brings its weights along. */
-function withOriginal(tensor: ModelTensor, then?: Supply): Supply {
-  const source = storedSourceOf(tensor);
-  const width = source.size / sizeOfShape(tensor.entry.shape);
-  return async (piece) => {
-    const read = await readExpected(source, piece.start * width, piece.size * width);
-    // A view would take all of its buffer along to a worker.
-    const bytes = read.length < read.buffer.byteLength ? new Uint8Array(read) : read;
-    const supplied = { ...piece, original: { bytes, element: tensor.entry.dtype as Element } };
-    return then ? then(supplied) : supplied;
-  };
-}
-
 async function keptCodes(
   weight: Weight,
   step: number,
   earlier: Earlier,
-): Promise<QuantizedWeight['bare']> {
-  if (!earlier.scales) return undefined;
+): Promise<BareCodes | undefined> {
+  const { region, outcome } = earlier;
+  // The base must have been made for the same target.
+  if (!earlier.scales || Boolean(earlier.isInBlocks) !== Boolean(weight.constraints.block))
+    return undefined;
   const [smallest] = weight.constraints.codeRanges ?? [];
-  const largestCode = earlier.region.tensor.dtype === 'int8' ? smallest : largestCodeOf(weight);
-  const grid = { unit: earlier.outcome.step ?? 0, largestCode, isOnTrellis: false };
+  const isNarrow =
+    region.tensor.dtype === 'int8' || region.length < sizeOfShape(weight.tensors[0].entry.shape);
+  const largestCode = isNarrow ? smallest : largestCodeOf(weight);
+  const grid = { unit: outcome.step ?? 0, largestCode, isOnTrellis: false };
   const codes = {
-    ...bareTreatmentOf(weight, step, grid),
+    ...ofCodes(weight, bareTreatmentOf(weight, step, grid)),
     startSupply: () => earlierBlocks(earlier),
   };
   return { ...(await earlier.scales()), codes, largestCode };
 }
 
 /** Undefined where the range of the codes would force too coarse a step. */
-function freshCodes(weight: Weight, step: number): QuantizedWeight['bare'] {
-  const { shaping, range, constraints, tensors, earlier } = weight;
+function freshCodes(weight: Weight, step: number): BareCodes | undefined {
+  const { shaping, range, constraints, earlier } = weight;
   if (!shaping || !range) return undefined;
   const { peaks, suitsTrellis } = range;
   const widest = largestCodeOf(weight);
@@ -100,10 +93,7 @@ function freshCodes(weight: Weight, step: number): QuantizedWeight['bare'] {
     step,
     { unit, largestCode, isOnTrellis },
   );
-  const codes = {
-    ...treatment,
-    startSupply: () => withOriginal(tensors[0], treatment.startSupply?.()),
-  };
+  const codes = ofCodes(weight, treatment);
   // The unit goes with the outputs, so that layers with the same inputs can share their scaling.
   const [ofInputs, ofOutputs] = [factorsOf(shaping.inputShifts), scaledBy(factorsOf(shifts), unit)];
   const [rowScales, columnScales] = shaping.view.usage.outputsAreColumns
@@ -124,9 +114,14 @@ export async function quantizeWeight(
     if (!kept || kept.scales || weight.transposes.has(tensor)) return treatment;
     return { ...treatment, startSupply: () => earlierBlocks(kept) };
   }
-  const { codeRanges, floatBecause } = weight.constraints;
+  const {
+    shaping,
+    constraints: { codeRanges, block, floatBecause },
+  } = weight;
   if (!codeRanges) return { weight, inPlace, floatBecause };
-  const bare = (kept && (await keptCodes(weight, step, kept))) ?? freshCodes(weight, step);
+  const bare =
+    (kept && (await keptCodes(weight, step, kept))) ??
+    (block && shaping ? await blockCodes(weight, shaping, block, step) : freshCodes(weight, step));
   return {
     weight,
     inPlace,

@@ -97,7 +97,8 @@ export function keeperFor(unchanged: ReadonlySet<Weight>, firstSteps: Steps, isP
   const mostMissing = isPlanned ? MISSING_BITS_IN_PLAN : MISSING_BITS;
   function isWithin(weight: Weight, step: number | undefined, mostSpare: number): boolean {
     if (!weight.earlier || !step || !unchanged.has(weight)) return false;
-    const had = (weight.earlier.outcome.storedBytes ?? 0) / sizeOfShape(weight.earlier.shape);
+    const had =
+      (weight.earlier.outcome.storedBytes ?? 0) / sizeOfShape(weight.tensors[0].entry.shape);
     const spareBits = 8 * (had - quantizedBytes(weight, step) / weight.count);
     return spareBits <= mostSpare && spareBits >= -mostMissing;
   }

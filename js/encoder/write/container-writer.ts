@@ -9,7 +9,6 @@ import {
   type Header,
   INDEX,
   LARGEST_INDEX,
-  LATEST_VERSION,
   LOSSY_FLAG,
   MAGIC,
   MORE,
@@ -44,7 +43,7 @@ export class ContainerWriter {
   readonly #frames: { position: number; size: number; check: bigint }[] = [];
 
   constructor(
-    readonly header: Pick<Header, 'lossless' | 'length'>,
+    readonly header: Omit<Header, 'part'>,
     readonly partBytes = Infinity,
     /** For an update. */
     readonly baseId?: string,
@@ -61,11 +60,11 @@ export class ContainerWriter {
   }
 
   #header(): Chunk {
-    const { lossless, length } = this.header;
+    const { version, lossless, length } = this.header;
     const bytes = new Uint8Array(HEADER_BYTES);
     bytes.set([
       ...MAGIC,
-      LATEST_VERSION,
+      version,
       (lossless ? 0 : LOSSY_FLAG) | (this.baseId === undefined ? 0 : UPDATE_FLAG),
     ]);
     viewOf(bytes).setUint16(6, this.#part, true);

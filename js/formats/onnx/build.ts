@@ -5,7 +5,9 @@ import type { Attribute, Graph, Node, OnnxTensor } from './graph.js';
 import { edited } from './message.js';
 import { DTYPES } from './tensor.js';
 
-export const FLOAT = DTYPES.indexOf('float32');
+export const [FLOAT, HALF, INT32] = ['float32', 'float16', 'int32'].map((dtype) =>
+  DTYPES.indexOf(dtype),
+);
 
 // ONNX's numbers for the types of attributes.
 export const ATTRIBUTE_TYPES = { float: 1, integer: 2, tensor: 4, integers: 7 };
@@ -21,12 +23,14 @@ export const newNode = (
   op: string,
   inputs: string[],
   output: string,
-  attributes: Record<string, AttributeValue> = {},
+  attributes: Record<string, AttributeValue> | Attribute[] = {},
 ): Node => ({
   op,
   inputs,
   outputs: [output],
-  attributes: Object.entries(attributes).map(([name, value]) => attributeFor(name, value)),
+  attributes: Array.isArray(attributes)
+    ? attributes
+    : Object.entries(attributes).map(([name, value]) => attributeFor(name, value)),
 });
 
 export const newTensor = (name: string, dims: number[], values: TypedArray): OnnxTensor => ({

@@ -175,6 +175,9 @@ export const attributeOf = (node: Node, name: string) =>
 export const subgraphsOf = ({ attributes = [] }: Node): Graph[] =>
   attributes.flatMap(({ graph, graphs = [] }) => (graph ? [graph, ...graphs] : graphs));
 
+/** That of onnxruntime's own operators. */
+export const RUNTIME_DOMAIN = 'com.microsoft';
+
 export const isStandard = (domain?: string) => !domain || domain === 'ai.onnx';
 
 /** Of ONNX's own operators. */

@@ -185,7 +185,7 @@ export async function splicesOf(
   const splices: Splice[] = [];
   const short: Uint8Array[] = [];
   for (const splice of await writeMessage(message, schema, cursor)) {
-    if (splice.length >= SHORTEST_SPLICE) {
+    if (splice.length >= SHORTEST_SPLICE || 'source' in splice) {
       splices.push(concat(short.splice(0)), splice);
     } else if ('offset' in splice) {
       cursor.position = splice.offset;

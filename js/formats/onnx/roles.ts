@@ -1,6 +1,6 @@
 // What ONNX's operators do with their inputs. All that is known of a graph's weights comes from here.
 import type { PassingRole, Role, WeightRole } from '../use-graph.js';
-import { attributeOf, isStandard, type Node } from './graph.js';
+import { attributeOf, isStandard, type Node, RUNTIME_DOMAIN } from './graph.js';
 
 /** The axis of the output channels, for each input that is a weight. */
 const WEIGHT_AXES: [RegExp, Record<number, number>][] = [
@@ -22,12 +22,23 @@ const WEIGHT_AXES: [RegExp, Record<number, number>][] = [
 
 export type LayerKind = 'product' | 'convolution' | 'table';
 
-/** The plain layers, whose inputs can be gathered: the place of the weight, its ranks, and that of the other input. */
-const LAYERS: [RegExp, { kind: LayerKind; weight: number; ranks: number[]; input: number }][] = [
+/** The place of the weight, its ranks, and that of the other input. */
+type Layers = [RegExp, { kind: LayerKind; weight: number; ranks: number[]; input: number }][];
+
+/** The plain layers, whose inputs can be gathered. */
+const LAYERS: Layers = [
   [/^(MatMul(Integer)?|Gemm)$/, { kind: 'product', weight: 1, ranks: [2], input: 0 }],
   [/^Conv(Integer)?$/, { kind: 'convolution', weight: 1, ranks: [3, 4], input: 0 }],
   [/^Gather$/, { kind: 'table', weight: 0, ranks: [2], input: 1 }],
 ];
+
+/** onnxruntime's fused operators that start with one. */
+const FUSED_LAYERS: Layers = [
+  [/^(FusedMatMul|Attention)$/, { kind: 'product', weight: 1, ranks: [2], input: 0 }],
+  [/^EmbedLayerNormalization$/, { kind: 'table', weight: 2, ranks: [2], input: 0 }],
+];
+
+const NOT_PLAIN = ['axis', 'transA', 'transBatchA', 'transBatchB'];
 
 /** The place of each norm's gain. */
 const GAINS: [RegExp, number][] = [
@@ -81,9 +92,10 @@ export function showingOf(node: Node): PassingRole['axes'] {
 }
 
 export function plainLayerOf(node: Node) {
-  const layer = LAYERS.find(([ops]) => ops.test(node.op ?? ''))?.[1];
-  if (!layer || !isStandard(node.domain) || flagOf(node, 'axis') || flagOf(node, 'transA'))
-    return undefined;
+  const { op = '', domain } = node;
+  const known = isStandard(domain) ? LAYERS : domain === RUNTIME_DOMAIN ? FUSED_LAYERS : [];
+  const layer = known.find(([ops]) => ops.test(op))?.[1];
+  if (!layer || NOT_PLAIN.some((name) => flagOf(node, name))) return undefined;
   return { ...layer, axis: (roleOf(node, layer.weight, [], false) as WeightRole).axis };
 }
 

@@ -55,15 +55,14 @@ function halvesOf(
 function layerErrorOf(
   shaping: Shaping,
   step: number,
-  { isLayer, lookups }: Gathered,
+  { lookups }: Gathered,
   outputs?: boolean[],
 ): number {
   const { noise, inputShifts, outputShifts } = shaping;
   const squares = squaresOf(shaping);
   const probed = among(squares, outputs);
-  // A table's rows count as often as they are looked up.
-  const meanSquare =
-    lookups && !isLayer ? harmOf(lookups, outputShifts) / meanOf(lookups) : meanOf(probed);
+  // A table's rows count as often as they are looked up, also where they score the next word.
+  const meanSquare = lookups ? harmOf(lookups, outputShifts) / meanOf(lookups) : meanOf(probed);
   return (noise * step * step * inputShifts.length * probed.length * meanSquare) / meanOf(squares);
 }
 

@@ -1,12 +1,12 @@
-// Makes the inputs of a graph's layers outputs of the model.
+// Makes outputs of the model from the inputs of a graph's layers, and from the peaks of their results.
 import { append } from '../../base/collections.js';
 import { FLOAT, newNode, newTensor, withSubgraphs } from '../../formats/onnx/build.js';
 import { type Graph, type Node, subgraphsOf } from '../../formats/onnx/graph.js';
 import type { Layer } from '../../formats/onnx/layers.js';
 import { edited } from '../../formats/onnx/message.js';
 
-/** By the name of an output, the layers whose input it is. */
-export type Exposed = Map<string, Layer[]>;
+/** By the name of an output, the layers whose input or peak it is. */
+export type Exposed = Map<string, { layers: Layer[]; isPeak: boolean }>;
 
 const withOutputs = (graph: Graph, nodes: Node[], names: string[]) =>
   edited(graph, {
@@ -18,8 +18,13 @@ const withOutputs = (graph: Graph, nodes: Node[], names: string[]) =>
   });
 
 /** Those in the body of a loop stay hidden. One in a branch that does not run comes out empty. */
-export function exposeInputs(top: Graph, layers: Layer[]): { graph: Graph; exposed: Exposed } {
-  const byNode = new Map(layers.map((layer) => [layer.node, layer]));
+export function exposeLayers(
+  top: Graph,
+  { inputsOf, peaksOf }: Record<'inputsOf' | 'peaksOf', Layer[]>,
+): { graph: Graph; exposed: Exposed } {
+  const [byNode, measured] = [inputsOf, peaksOf].map(
+    (layers) => new Map(layers.map((layer) => [layer.node, layer])),
+  );
   let count = 0;
   const newName = () => `tensorpress/exposed/${count++}`;
 
@@ -41,6 +46,18 @@ export function exposeInputs(top: Graph, layers: Layer[]): { graph: Graph; expos
     return edited(widened, { outputs: [...(node.outputs ?? []), ...outer.map(([name]) => name)] });
   }
 
+  function addPeak(nodes: Node[], value: string): string {
+    function add(op: string, inputs: string[], attributes = {}): string {
+      const name = newName();
+      nodes.push(newNode(op, inputs, name, attributes));
+      return name;
+    }
+    const row = add('Flatten', [add('Abs', [add('Cast', [value], { to: FLOAT })])], { axis: 0 });
+    // With it, an empty result has a peak too.
+    const zero = add('Constant', [], { value: newTensor('', [1, 1], Float32Array.of(0)) });
+    return add('ReduceMax', [add('Concat', [row, zero], { axis: 1 })]);
+  }
+
   function nodesExposing(graph: Graph): { nodes: Node[]; exposed: Exposed } {
     const exposed: Exposed = new Map();
     const byInput = new Map<string, Layer[]>();
@@ -52,8 +69,10 @@ export function exposeInputs(top: Graph, layers: Layer[]): { graph: Graph; expos
     for (const [input, its] of byInput) {
       const name = newName();
       nodes.push(newNode('Cast', [input], name, { to: FLOAT }));
-      exposed.set(name, its);
+      exposed.set(name, { layers: its, isPeak: false });
     }
+    for (const layer of (graph.nodes ?? []).flatMap((node) => measured.get(node) ?? []))
+      exposed.set(addPeak(nodes, layer.node.outputs?.[0] ?? ''), { layers: [layer], isPeak: true });
     return { nodes, exposed };
   }
 

@@ -10,7 +10,7 @@ import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
 import type { Exposed } from './expose.js';
-import { exposeInputs } from './expose.js';
+import { exposeLayers } from './expose.js';
 import { filesToRun, type Graphs } from './graphs.js';
 import { Player } from './player.js';
 import type { Episode } from './recording.js';
@@ -95,16 +95,16 @@ export type GraphLayers = Awaited<ReturnType<typeof layersIn>>;
 /** Plays the episodes. `visit` gets what each of the watched layers got, in each run. */
 export async function watchLayers(
   graphs: Graphs,
-  watched: ReadonlyMap<string, { onnx: OnnxModel; layers: Layer[] }>,
+  watched: ReadonlyMap<string, { onnx: OnnxModel; layers: Layer[]; peaksOf?: Layer[] }>,
   episodes: readonly Episode[],
-  options: RuntimeOptions & { onEpisode?(): void },
+  options: RuntimeOptions & { onEpisode?(): void; onPeak?(layer: Layer, peak: number): void },
   visit: (input: LayerInput, episode: Episode, run: number) => void,
 ): Promise<void> {
   const exposedIn = new Map<string, Exposed>();
   const player = new Player(async (path) => {
     const loaded = await graphs.load(path);
-    const { onnx = loaded.onnx, layers = [] } = watched.get(path) ?? {};
-    const { graph, exposed } = exposeInputs(onnx.graph ?? {}, layers);
+    const { onnx = loaded.onnx, layers = [], peaksOf = [] } = watched.get(path) ?? {};
+    const { graph, exposed } = exposeLayers(onnx.graph ?? {}, { inputsOf: layers, peaksOf });
     exposedIn.set(path, exposed);
     return {
       session: await openSession(await filesToRun({ ...loaded, onnx }, graph), options),
@@ -116,9 +116,10 @@ export async function watchLayers(
     for (const episode of episodes) {
       let run = 0;
       for await (const { outputs } of player.play(episode)) {
-        for (const [name, layers] of exposedIn.get(episode.runs[run].graph) ?? []) {
+        for (const [name, { layers, isPeak }] of exposedIn.get(episode.runs[run].graph) ?? []) {
           if (sizeOfShape(outputs[name].dims) === 0) continue;
-          for (const layer of layers) visit(layerInputOf(layer, outputs[name]), episode, run);
+          if (isPeak) options.onPeak?.(layers[0], (outputs[name].data as Float32Array)[0]);
+          else for (const layer of layers) visit(layerInputOf(layer, outputs[name]), episode, run);
         }
         run++;
       }

@@ -33,6 +33,8 @@ class Reader(io.BytesIO):
     def block(self, n, before=None):
         number = self.byte()
         codecs_met.add(number)
+        if number == 19:
+            return nibbles(self, n, before)
         restored = CODECS[number](self, n if number < 16 else before)
         return np.ascontiguousarray(restored).reshape(-1).view(np.uint8)
 
@@ -241,6 +243,13 @@ def differences(reader, before):
 
     columns = (values.tolist() for values in (words, exponents, widths, symbols))
     return np.array([*map(moved, *columns)], word_type)
+
+
+def nibbles(reader, n, before):
+    if before is not None:
+        before = np.stack([before & 15, before >> 4], 1).reshape(-1) + 120
+    codes = reader.block(2 * n, before) - 120 & 15
+    return codes[::2] | codes[1::2] << 4
 
 
 CODECS = [

@@ -1,4 +1,4 @@
-"""Writes small random models in the folders that transformers.js loads. They share one tokenizer."""
+"""Writes small random models with one tokenizer, in the folders that transformers.js loads."""
 
 import json
 import shutil
@@ -42,14 +42,20 @@ def save(folder, config, graphs):
         )
         used = {name for node in model.graph.node for name in node.input}
         model.graph.initializer.extend(
-            onnx.numpy_helper.from_array(values, key) for key, values in WEIGHTS.items() if key in used
+            onnx.numpy_helper.from_array(values, key)
+            for key, values in WEIGHTS.items()
+            if key in used
         )
         onnx.save(model, home / f"onnx/{name}.onnx")
     return home
 
 
 EMBEDDED = f"e = Gather (table, input_ids)  {HIDDEN}"
-ENCODER = (TOKENS, "float[1, n, 32] last_hidden_state", f"{EMBEDDED} last_hidden_state = MatMul (h, v)")
+ENCODER = (
+    TOKENS,
+    "float[1, n, 32] last_hidden_state",
+    f"{EMBEDDED} last_hidden_state = MatMul (h, v)",
+)
 SCORES = f"float[1, n, {WORDS}] logits"
 DECODER = (
     "int64[1, n] input_ids, float[1, m, 32] encoder_hidden_states",
@@ -88,7 +94,13 @@ PATCHES = """
 home = save(
     "image-classification",
     {"model_type": "vit", **LABELS},
-    {"model": ("float[1, 3, 32, 32] pixel_values", "float[1, 16] logits", f"{PATCHES} {HIDDEN} {POOLED}")},
+    {
+        "model": (
+            "float[1, 3, 32, 32] pixel_values",
+            "float[1, 16] logits",
+            f"{PATCHES} {HIDDEN} {POOLED}",
+        )
+    },
 )
 SIDES = {"height": 32, "width": 32}
 processor = {"image_processor_type": "ViTImageProcessor", "do_resize": True, "size": SIDES}
@@ -97,4 +109,6 @@ processor = {"image_processor_type": "ViTImageProcessor", "do_resize": True, "si
 (out / "pictures").mkdir()
 for number in range(24):
     pixels = rng.integers(256, size=(4, 6, 3), dtype=np.uint8)
-    Image.fromarray(pixels).resize((60, 40)).save(out / f"pictures/{number}.{('png', 'jpg')[number % 2]}")
+    Image.fromarray(pixels).resize((60, 40)).save(
+        out / f"pictures/{number}.{('png', 'jpg')[number % 2]}"
+    )

@@ -1,16 +1,15 @@
 // Multiplies by an int8 matrix. Each token is scaled to its own range, and then rounded to 8 bits.
+
 import { FLOAT } from '../../../formats/onnx/build.js';
-import { attributeOf } from '../../../formats/onnx/graph.js';
 import { UNSIGNED_ZERO } from '../../pieces/scales.js';
-import type { Operator, Site, WeightView } from '../target.js';
-import { castTo, codesOf, isUnsigned } from './codes.js';
+import type { Factor } from '../layers.js';
+import { productWith } from '../layers.js';
+import type { Site } from '../target.js';
+import { codesOf, isUnsigned } from './codes.js';
 
 const OPSET_WITH_DYNAMIC_QUANTIZING = 11;
 // Keeps a token of zeros from a division by 0.
 const SMALLEST_RANGE = 1e-30;
-
-/** `isTransposed` says that the codes have the outputs as their rows. */
-type Factor = Pick<WeightView, 'weight' | 'isTransposed'>;
 
 /** `tokens` lie within ±1. */
 function integerProduct(
@@ -63,24 +62,4 @@ function floatProduct(site: Site, x: string, factor: Factor): string {
   return weight.scales.offsets ? list.add('Add', [y, productWithOffsets(site, x, factor)]) : y;
 }
 
-/** MatMul, and Gemm with its factors and its bias. */
-export const productOperator: Operator = {
-  match: ({ layer, viewAt }) => (layer?.kind === 'product' ? viewAt(1) : undefined),
-
-  lower(site, { weight, isTransposed, dataType }) {
-    const { node, list, graph, valueAt } = site;
-    const x = dataType === FLOAT ? valueAt(0) : list.add('Cast', [valueAt(0)], { to: FLOAT });
-    const factor = {
-      weight,
-      isTransposed: isTransposed !== Boolean(attributeOf(node, 'transB')?.integer),
-    };
-    function times(value: string, attribute: string): string {
-      const amount = attributeOf(node, attribute)?.float ?? 1;
-      return amount === 1
-        ? value
-        : list.add('Mul', [value, castTo(graph.prologue, graph.scalar(amount), dataType)]);
-    }
-    const product = times(castTo(list, floatProduct(site, x, factor), dataType), 'alpha');
-    return node.inputs?.[2] ? list.add('Add', [product, times(valueAt(2), 'beta')]) : product;
-  },
-};
+export const productOperator = productWith(floatProduct);

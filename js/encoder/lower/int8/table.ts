@@ -1,6 +1,7 @@
 // Looks rows up in an int8 table. Only those that are asked for become floats.
-import type { Operator, Site } from '../target.js';
-import { castTo, codesOf, scaledCodes } from './codes.js';
+import { tableWith } from '../layers.js';
+import type { Site, WeightView } from '../target.js';
+import { castCodes, codesOf, scaledCodes } from './codes.js';
 
 function columnsAsRows(
   { list, graph }: Site,
@@ -19,24 +20,20 @@ function columnsAsRows(
   return list.add('Reshape', [list.add('Transpose', [columns]), shape]);
 }
 
-export const tableOperator: Operator = {
-  match: ({ layer, viewAt }) => (layer?.kind === 'table' ? viewAt(0) : undefined),
+function rowsAt(site: Site, { weight, isTransposed }: WeightView, indices: string): string {
+  const { list, graph } = site;
+  const [words, width] = isTransposed ? weight.codes.dims.toReversed() : weight.codes.dims;
+  // A table that also scores the words is needed transposed, and must be in memory only once.
+  const rows =
+    weight.isMultiplied || isTransposed
+      ? columnsAsRows(site, codesOf(graph, weight, !isTransposed), indices, width)
+      : list.add('Gather', [weight.codes.name, indices]);
+  return scaledCodes(site, weight, castCodes(site, weight, rows), (kind) => {
+    const isByWord = (kind === 'rowScales') !== isTransposed;
+    return isByWord
+      ? list.add('Gather', [graph.scales(weight, kind, [words, 1]), indices])
+      : graph.scales(weight, kind);
+  });
+}
 
-  lower(site, { weight, isTransposed, dataType }) {
-    const { list, graph } = site;
-    const indices = site.valueAt(1);
-    const [words, width] = isTransposed ? weight.codes.dims.toReversed() : weight.codes.dims;
-    // A table that also scores the words is needed transposed, and must be in memory only once.
-    const rows =
-      weight.isMultiplied || isTransposed
-        ? columnsAsRows(site, codesOf(graph, weight, !isTransposed), indices, width)
-        : list.add('Gather', [weight.codes.name, indices]);
-    const floats = scaledCodes(site, weight, rows, (kind) => {
-      const isByWord = (kind === 'rowScales') !== isTransposed;
-      return isByWord
-        ? list.add('Gather', [graph.scales(weight, kind, [words, 1]), indices])
-        : graph.scales(weight, kind);
-    });
-    return castTo(list, floats, dataType);
-  },
-};
+export const tableOperator = tableWith(rowsAt);
