@@ -1,8 +1,12 @@
 // Beside the int8 file that a team would ship, at no more output error, in Chromium.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { compress, decompress, init } from 'tensorpress';
+import { run } from '../scripts/shell.js';
 import { MINILM_INT8 } from '../tests/interop/models.js';
+import { hubFile } from '../tests/interop/resources.js';
+import { megabytes } from './command.js';
 import { raceLoads, SENTENCES } from './first-result.js';
 import { distilGpt2, MODELS } from './lossy-models.js';
 import { verdict } from './measure.js';
@@ -114,6 +118,33 @@ async function withOpset11(model) {
   return { ...model, path: scratch('raised.onnx') };
 }
 
+async function kokoro() {
+  const [floats, rival] = await Promise.all(
+    ['model', 'model_quantized'].map((name) =>
+      hubFile('onnx-community/Kokoro-82M-v1.0-ONNX', `onnx/${name}.onnx`),
+    ),
+  );
+  const packed = await compress(readFileSync(floats), { bits: 6, as: 'int8' });
+  writeFileSync(scratch('kokoro.onnx'), await decompress(packed));
+  const script = fileURLToPath(new URL('wasm-heap.js', import.meta.url));
+  const [theirs, ours] = [rival, scratch('kokoro.onnx')].map((path) =>
+    JSON.parse(run(process.execPath, [script, path], { quiet: true })),
+  );
+  const rowOf = (file, { length }, { heap, pace }) => ({
+    file,
+    'download, MB': megabytes(length),
+    'wasm heap, MB': verdict((heap / 1e6).toFixed(0), heap <= 1.25 * theirs.heap),
+    'a second of speech, s': pace.toFixed(1),
+  });
+  return {
+    title: 'Kokoro, in Node (target: a heap within 1.25×)',
+    rows: [
+      rowOf('the published int8 file, gzipped', gzipSync(readFileSync(rival)), theirs),
+      rowOf('no samples, as int8, --bits 6', packed, ours),
+    ],
+  };
+}
+
 const FROM_EMPTY_CACHE = [
   [1, 16],
   [1, 12, 0, 64],
@@ -143,4 +174,5 @@ export default async function* () {
     inputs: { type: 'float32', runs: [[[1, 3, 48, 256]]] },
     runs: ['a line'],
   });
+  yield kokoro();
 }

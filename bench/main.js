@@ -7,6 +7,7 @@ import { stopPeer } from './python-peer.js';
 
 const SUITES = [
   'tasks',
+  'language',
   'int8',
   'errors',
   'lossy',

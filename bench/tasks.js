@@ -5,30 +5,17 @@ import { gzipSync } from 'node:zlib';
 import { root } from '../scripts/shell.js';
 import { minilmFiles } from '../tests/interop/minilm.js';
 import { MINILM_ONNX } from '../tests/interop/models.js';
-import { here, packageFile } from '../tests/interop/resources.js';
+import { packageFile } from '../tests/interop/resources.js';
 import { clipsOf, whisperFolder } from '../tests/interop/whisper.js';
 import { serve } from '../tests/js/server.js';
-import { watchedCli } from '../tests/js/support.js';
+import { command, megabytes, textsOf } from './command.js';
 import { verdict } from './measure.js';
 import { inPlainPage } from './plain-page.js';
-import { ask, scratch } from './python-peer.js';
+import { scratch } from './python-peer.js';
 
 const LINK = 50e6 / 8;
 
-export function command(...args) {
-  const { status, out, err, seconds, megabytes } = watchedCli([...args, '--json'], { cwd: here });
-  if (status !== 0) throw new Error(err);
-  return { ...JSON.parse(out), seconds, megabytes };
-}
-
-/** The path of a .txt. */
-export async function textsOf(half, count) {
-  await ask('sentences', half, count, scratch(`${half}-${count}.txt`));
-  return scratch(`${half}-${count}.txt`);
-}
-
 const linesOf = async (half, count) => readFileSync(await textsOf(half, count), 'utf8').split('\n');
-export const megabytes = (bytes) => (bytes / 1e6).toFixed(2);
 
 /** Runs in the page. The runtime's own wasm comes at full speed, for both. */
 async function firstTranscript({ model }) {
