@@ -18,7 +18,7 @@ export { readArk, writeArk } from './kaldi/archive.js';
 export { CompressedMatrix, type CompressionMethod } from './kaldi/compressed-matrix.js';
 export type { ModelInfo, TensorInfo } from './model/describe.js';
 export { type CaffeArgmaxOptions, caffeArgmax } from './nn/caffe-argmax.js';
-export { chain } from './nn/chain.js';
+export { chain, chainAsync, type ThreadOptions } from './nn/chain.js';
 export { Conv2d, type ConvOptions, conv2d } from './nn/conv2d.js';
 export { add, avgPool2d, linear, maxPool2d, type PoolOptions, softmax } from './nn/layers.js';
 export { type ArgmaxOptions, argmax, argmin, topk } from './nn/select.js';

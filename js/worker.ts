@@ -3,6 +3,7 @@ import { measurePiece } from './encoder/analyse/line-sizes.js';
 import { surveyFrame } from './encoder/analyse/survey.js';
 import { encodeFrame } from './encoder/code/frame.js';
 import { quantizeAndRestore } from './encoder/quantize/restore.js';
+import { LAYER_TASKS } from './nn/threads/tasks.js';
 import { serve } from './threads/serve.js';
 
-serve([decodeFrame, quantizeAndRestore, measurePiece, surveyFrame, encodeFrame]);
+serve([decodeFrame, quantizeAndRestore, measurePiece, surveyFrame, encodeFrame, ...LAYER_TASKS]);

@@ -4,20 +4,44 @@ import { type Address, type Wasm, withWasm } from './wasm.js';
 // As in src/nn/conv.h.
 export const DIRECT = 0;
 export const UNIT_CHOICES = { any: 0, anyForOneRun: 1, winograd: 2 };
+const AXIS_FIELDS = ['input', 'output', 'kernel', 'stride', 'dilation', 'padding'] as const;
+const SHAPE_FIELDS = [
+  'batch',
+  'groups',
+  'inputs',
+  'outputs',
+  'channelsLast',
+  'operation',
+  'activation',
+] as const;
+
+export type ConvAxis = Record<(typeof AXIS_FIELDS)[number], number>;
+
+export interface ConvShape extends Record<(typeof SHAPE_FIELDS)[number], number> {
+  y: ConvAxis;
+  x: ConvAxis;
+}
+
+const wordsOf = (shape: ConvShape) =>
+  Uint32Array.of(
+    ...AXIS_FIELDS.map((field) => shape.y[field]),
+    ...AXIS_FIELDS.map((field) => shape.x[field]),
+    ...SHAPE_FIELDS.map((field) => shape[field]),
+  );
 
 /** A convolution or pooling of one shape, with one Winograd unit or `DIRECT`. */
 export class WindowRun {
   readonly #shape: Address;
   readonly unit: number;
 
-  /** `shape` is a ConvShape of src/nn/conv.h. Without a unit, the best of `choice` is taken. */
+  /** Without a unit, the best of `choice` is taken. */
   constructor(
     readonly wasm: Wasm,
-    shape: ArrayBufferView,
+    shape: ConvShape,
     unit: number | undefined,
     choice = UNIT_CHOICES.any,
   ) {
-    this.#shape = wasm.put(shape);
+    this.#shape = wasm.put(wordsOf(shape));
     this.unit = unit ?? wasm.kernels.chooseUnit(this.#shape, choice);
   }
 

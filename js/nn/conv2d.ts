@@ -2,11 +2,22 @@
 import { checkChoice, checkInteger, checkOptions, invalid } from '../base/errors.js';
 import { DIRECT, UNIT_CHOICES, WindowRun } from '../engine/layers.js';
 import type { Address } from '../engine/wasm.js';
-import { currentWasm, type Kept } from '../engine/wasm.js';
+import { currentWasm, type Wasm } from '../engine/wasm.js';
 import { shapeText } from '../tensor/shape.js';
 import { floatsOf, type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
-import { placeInput, runLayer } from './chain.js';
-import { type Activation, type Layout, type Padding, Window, type Work } from './window.js';
+import type { Layer, ThreadOptions } from './chain.js';
+import { chainAsync, checkOut, runLayer } from './chain.js';
+import { PackedWeights } from './packed-weights.js';
+import type { Divisible } from './threads/run-steps.js';
+import { forgetOnWorkers, keyOf } from './threads/run-steps.js';
+import {
+  type Activation,
+  type Layout,
+  outputShapeOf,
+  type Padding,
+  Window,
+  type Work,
+} from './window.js';
 import { checkWeights } from './winograd.js';
 
 export interface ConvOptions {
@@ -25,6 +36,9 @@ export interface ConvOptions {
 
 // Larger tiles have no correct digit left.
 const LARGEST_TILE = 12;
+
+/** The layer's number is what workers know it by. */
+type KeptWeights = Pick<Divisible, 'layer' | 'packed'>;
 
 /** A convolution's checked options. */
 class Convolution {
@@ -66,19 +80,27 @@ class Convolution {
       UNIT_CHOICES[algorithm === 'winograd' ? algorithm : oneRun ? 'anyForOneRun' : 'any'];
   }
 
-  /** `packedFor` gives the address of the packed weights. */
-  run(
-    given: TensorLike,
-    out: Tensor | undefined,
-    packedFor: (run: WindowRun) => Address,
-  ): Tensor<'float32'> {
+  /** Without `kept`, the weights are packed for this run alone. */
+  layerOn(given: TensorLike, weights: Float32Array, kept?: KeptWeights): Layer {
     const input = toTensor('input', given);
-    const { shape, packed } = this.#window.over(input.shape, this.#work);
-    return runLayer(shape, out, (wasm, output) => {
-      const from = placeInput(wasm, input);
-      const run = new WindowRun(wasm, packed, this.#unit, this.#choice);
-      run.run(from, output, packedFor(run), this.#bias);
-    });
+    const [shape, bias] = [this.#window.over(input.shape, this.#work), this.#bias];
+    const runIn = (wasm: Wasm) => new WindowRun(wasm, shape, this.#unit, this.#choice);
+    function packedFor(run: WindowRun): Address {
+      if (kept) return kept.packed.addressFor(keyOf(run.unit, 0, shape), run, weights);
+      const packed = run.wasm.allocate(run.packedBytes);
+      run.pack(weights, packed);
+      return packed;
+    }
+    return {
+      inputs: [input],
+      shape: outputShapeOf(shape),
+      run(wasm, [from], output) {
+        const run = runIn(wasm);
+        run.run(from, output, packedFor(run), bias);
+      },
+      divisible:
+        kept && ((wasm) => ({ ...kept, shape, unit: wasm.scope(runIn).unit, weights, bias })),
+    };
   }
 }
 
@@ -90,26 +112,23 @@ export function conv2d(
 ): Tensor<'float32'> {
   checkOptions(options);
   const tensor = toTensor('weights', weights);
-  return new Convolution(tensor, options, true).run(input, undefined, (run) => {
-    const packed = run.wasm.allocate(run.packedBytes);
-    run.pack(floatsOf(tensor), packed);
-    return packed;
-  });
+  return runLayer(new Convolution(tensor, options, true).layerOn(input, floatsOf(tensor)));
 }
 
-function releaseAll(packed: Map<number, Kept>): void {
-  for (const kept of packed.values()) kept.release();
-  packed.clear();
+function release({ layer, packed }: KeptWeights): void {
+  packed.release();
+  forgetOnWorkers(layer);
 }
 
-const forgotten = new FinalizationRegistry(releaseAll);
+let layersMade = 0;
+const forgotten = new FinalizationRegistry(release);
 // Node 20 has the symbol, and some browsers do not yet.
 const DISPOSE: typeof Symbol.dispose = Symbol.dispose ?? (Symbol.for('Symbol.dispose') as never);
 
 /** A convolution whose weights are transformed once for each unit it uses, and kept in wasm memory. */
 export class Conv2d {
   readonly #convolution: Convolution;
-  readonly #packed = new Map<number, Kept>();
+  readonly #kept = { layer: layersMade++, packed: new PackedWeights() };
   #weights: Float32Array | undefined;
   declare [Symbol.dispose]: () => void;
 
@@ -123,32 +142,31 @@ export class Conv2d {
     const tensor = toTensor('weights', weights);
     this.#convolution = new Convolution(tensor, options, false);
     this.#weights = tensor.cast('float32').data as Float32Array;
-    forgotten.register(this, this.#packed);
+    forgotten.register(this, this.#kept);
   }
 
   /** `out` saves allocating the result. */
   run(input: TensorLike, options: { out?: Tensor } = {}): Tensor<'float32'> {
     checkOptions(options);
-    const weights = this.#weights;
-    if (!weights) throw invalid('this Conv2d was disposed');
-    return this.#convolution.run(input, options.out, (run) => {
-      const { wasm, unit } = run;
-      const known = this.#packed.get(unit);
-      if (known?.wasm === wasm) return known.address;
-      const kept = wasm.keep(run.packedBytes);
-      try {
-        run.pack(weights, kept.address);
-      } catch (error) {
-        kept.release();
-        throw error;
-      }
-      this.#packed.set(unit, kept);
-      return kept.address;
-    });
+    if (!this.#weights) throw invalid('this Conv2d was disposed');
+    return runLayer(this.#convolution.layerOn(input, this.#weights, this.#kept), options.out);
+  }
+
+  /** The same result, from several threads. */
+  async runAsync(
+    input: TensorLike,
+    options: ThreadOptions & { out?: Tensor } = {},
+  ): Promise<Tensor<'float32'>> {
+    const result = await chainAsync(() => this.run(input), options);
+    const { out } = options;
+    if (!out) return result;
+    checkOut(out, result.shape);
+    out.data.set(result.data);
+    return out;
   }
 
   dispose(): void {
-    releaseAll(this.#packed);
+    release(this.#kept);
     this.#weights = undefined;
   }
 }

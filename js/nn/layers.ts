@@ -4,12 +4,13 @@ import { checkOptions, invalid } from '../base/errors.js';
 import { DIRECT, runAdd, runSoftmax, WindowRun } from '../engine/layers.js';
 import { around, sameShape, shapeText, sizeOfShape } from '../tensor/shape.js';
 import { type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
-import { placeInput, runLayer } from './chain.js';
+import { runLayer } from './chain.js';
 import { conv2d } from './conv2d.js';
 import {
   type Activation,
   activationCode,
   type Layout,
+  outputShapeOf,
   type Padding,
   pairOf,
   Window,
@@ -38,15 +39,17 @@ function pool(
   });
   if (window.sides !== 'same' && window.sides.some((side, i) => side >= kernel[i % 2]))
     throw invalid('padding must be smaller than the kernel');
-  const { shape, packed } = window.over(input.shape, {
+  const shape = window.over(input.shape, {
     operation,
     groups: window.channelsOf(input.shape),
     inputs: 1,
     outputs: 1,
   });
-  return runLayer(shape, undefined, (wasm, output) =>
-    new WindowRun(wasm, packed, DIRECT).run(placeInput(wasm, input), output),
-  );
+  return runLayer({
+    inputs: [input],
+    shape: outputShapeOf(shape),
+    run: (wasm, [from], output) => new WindowRun(wasm, shape, DIRECT).run(from, output),
+  });
 }
 
 /** Padding and NaN never win. */
@@ -102,9 +105,17 @@ export function add(
     );
   }
   const activation = activationCode(options.activation);
-  return runLayer(whole.shape, undefined, (wasm, out) => {
-    const placed = (tensor: Tensor) => ({ address: placeInput(wasm, tensor), size: tensor.size });
-    runAdd(wasm, placed(whole), placed(addend), activation, out);
+  return runLayer({
+    inputs: [whole, addend],
+    shape: whole.shape,
+    run: (wasm, [first, second], out) =>
+      runAdd(
+        wasm,
+        { address: first, size: whole.size },
+        { address: second, size: addend.size },
+        activation,
+        out,
+      ),
   });
 }
 
@@ -112,7 +123,9 @@ export function softmax(input: TensorLike, options: { axis?: number } = {}): Ten
   checkOptions(options);
   const tensor = toTensor('input', input);
   const view = around(tensor.shape, options.axis ?? -1);
-  return runLayer(tensor.shape, undefined, (wasm, out) =>
-    runSoftmax(wasm, placeInput(wasm, tensor), view, out),
-  );
+  return runLayer({
+    inputs: [tensor],
+    shape: tensor.shape,
+    run: (wasm, [from], out) => runSoftmax(wasm, from, view, out),
+  });
 }

@@ -1,5 +1,6 @@
 // The geometry that convolution and pooling share.
 import { checkChoice, checkInteger, invalid } from '../base/errors.js';
+import type { ConvAxis, ConvShape } from '../engine/layers.js';
 import { type Shape, shapeText } from '../tensor/shape.js';
 
 export type Pair = number | readonly [y: number, x: number];
@@ -77,11 +78,7 @@ export class Window {
     );
   }
 
-  /** The output's shape, and the ConvShape of src/nn/conv.h. */
-  over(
-    input: Shape,
-    { operation, groups, inputs, outputs }: Work,
-  ): { shape: Shape; packed: Uint32Array } {
+  over(input: Shape, { operation, groups, inputs, outputs }: Work): ConvShape {
     if (this.channelsOf(input) !== groups * inputs) {
       throw invalid(
         `input ${shapeText(input)} has ${this.channelsOf(input)} channels, but the weights take ${groups * inputs}`,
@@ -90,20 +87,15 @@ export class Window {
     const [y, x] = [0, 1].map((axis) =>
       this.#along(axis, input[axis + (this.#channelsLast ? 1 : 2)]),
     );
-    const shape = [input[0], y[1], x[1]].toSpliced(this.#channelsLast ? 3 : 1, 0, groups * outputs);
-    const rest = [
-      input[0],
-      groups,
-      inputs,
-      outputs,
-      Number(this.#channelsLast),
-      OPERATIONS.indexOf(operation),
-      this.#activation,
-    ];
-    return { shape, packed: Uint32Array.of(...y, ...x, ...rest) };
+    return {
+      ...{ y, x, batch: input[0], groups, inputs, outputs },
+      channelsLast: Number(this.#channelsLast),
+      operation: OPERATIONS.indexOf(operation),
+      activation: this.#activation,
+    };
   }
 
-  #along(axis: number, size: number): number[] {
+  #along(axis: number, size: number): ConvAxis {
     const [kernel, stride, dilation] = [this.kernel[axis], this.stride[axis], this.dilation[axis]];
     const extent = (kernel - 1) * dilation + 1;
     // As in TensorFlow, an odd 'same' padding has its extra at the end.
@@ -116,14 +108,14 @@ export class Window {
         `the kernel's ${axis ? 'width' : 'height'} of ${extent} is larger than the padded input's ${size + total}`,
       );
     }
-    const before = this.sides === 'same' ? Math.floor(total / 2) : this.sides[axis];
-    return [
-      size,
-      Math.floor((size + total - extent) / stride) + 1,
-      kernel,
-      stride,
-      dilation,
-      before,
-    ];
+    const padding = this.sides === 'same' ? Math.floor(total / 2) : this.sides[axis];
+    const output = Math.floor((size + total - extent) / stride) + 1;
+    return { input: size, output, kernel, stride, dilation, padding };
   }
 }
+
+export const inputShapeOf = ({ y, x, batch, groups, inputs, channelsLast }: ConvShape) =>
+  [batch, y.input, x.input].toSpliced(channelsLast ? 3 : 1, 0, groups * inputs);
+
+export const outputShapeOf = ({ y, x, batch, groups, outputs, channelsLast }: ConvShape) =>
+  [batch, y.output, x.output].toSpliced(channelsLast ? 3 : 1, 0, groups * outputs);

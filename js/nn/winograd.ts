@@ -2,7 +2,7 @@ import { checkInteger, checkOptions, invalid } from '../base/errors.js';
 import { generateMatrices, runWinogradPacking } from '../engine/layers.js';
 import { shapeText } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
-import { placeInput, runLayer } from './chain.js';
+import { runLayer } from './chain.js';
 import { pairOf } from './window.js';
 
 export interface WinogradOptions {
@@ -79,7 +79,9 @@ export function packWinogradWeights(weights: TensorLike, options: PackOptions): 
     interp: checkInterp(options),
     ...{ dividedInG, outputs, inputs, unitCo, unitCi, ciFirst },
   };
-  return runLayer(shape, undefined, (wasm, out) =>
-    runWinogradPacking(wasm, packing, placeInput(wasm, tensor), out),
-  );
+  return runLayer({
+    inputs: [tensor],
+    shape,
+    run: (wasm, [from], out) => runWinogradPacking(wasm, packing, from, out),
+  });
 }

@@ -18,9 +18,9 @@ const CARRIER_BYTES = 3 * MIB;
 const helpers = new Set<Helper>();
 let spawnWay = 0;
 
-class Helper {
+export class Helper {
   #thread: Thread | undefined;
-  #ready = false;
+  isReady = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
   readonly #waiting: ((reply: Reply) => void)[] = [];
   /** Used again, as a new buffer costs more in page faults than a frame does to decode. */
@@ -41,17 +41,20 @@ class Helper {
   }
 
   get hasRoom(): boolean {
-    return this.#ready && this.#waiting.length < JOBS_PER_WORKER;
+    return this.isReady && this.#waiting.length < JOBS_PER_WORKER;
   }
 
   async run(task: string, { bytes, args, into }: Job<unknown>): Promise<Reply['result']> {
-    const carrier = this.#carriers.pop() ?? new ArrayBuffer(CARRIER_BYTES);
+    const size = Math.max(CARRIER_BYTES, bytes.length, into?.length ?? 0);
+    const spare = this.#carriers.pop();
+    const carrier = spare && spare.byteLength >= size ? spare : new ArrayBuffer(size);
     const sent = new Uint8Array(carrier, 0, bytes.length);
     const place = into && new Uint8Array(carrier, 0, into.length);
     sent.set(bytes);
+    if (!helpers.has(this)) return undefined;
     this.#thread?.postMessage({ task, args, bytes: sent, into: place }, [carrier]);
     const { result, carrier: returned } = await new Promise<Reply>((resolve) => {
-      if (this.#waiting.push(resolve) === 1) this.#watch();
+      if (this.#waiting.push(resolve) === 1) this.watch();
     });
     if (result && into) {
       into.set(result.bytes);
@@ -62,13 +65,13 @@ class Helper {
   }
 
   #onReply(reply: Reply): void {
-    this.#ready = true;
+    this.isReady = true;
     this.#waiting.shift()?.(reply);
-    this.#watch();
+    this.watch();
   }
 
-  /** The timer is also what keeps Node alive while, and only while, a reply is due. */
-  #watch(): void {
+  /** Its silence counts from now. The timer is also what keeps Node alive while, and only while, a reply is due. */
+  watch(): void {
     clearTimeout(this.#timer);
     const idle = this.#waiting.length === 0;
     this.#timer = setTimeout(() => this.#end(), idle ? IDLE_MS : SILENCE_MS);
@@ -80,7 +83,7 @@ class Helper {
     clearTimeout(this.#timer);
     this.#thread?.terminate();
     for (const resolve of this.#waiting.splice(0)) resolve({});
-    if (this.#ready) return;
+    if (this.isReady) return;
     spawnWay = Math.max(spawnWay, this.#way + 1);
     startWorkers(helpers.size + 1);
   }
@@ -89,6 +92,8 @@ class Helper {
 export function startWorkers(count: number): void {
   while (helpers.size < count && spawnWay < WAYS_TO_SPAWN.length) void new Helper().start();
 }
+
+export const readyHelpers = () => [...helpers].filter(({ isReady }) => isReady);
 
 /** Gives the job to one of the first `count` workers, if one has room for it. */
 export const offer = (task: string, job: Job<unknown>, count: number) =>

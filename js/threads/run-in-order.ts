@@ -10,6 +10,8 @@ const JOBS_PER_THREAD = 4;
 const coreCount = () =>
   nodeModule?.('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1;
 
+export const usualThreads = () => Math.min(coreCount(), DEFAULT_THREADS);
+
 interface Slot<J, Result> {
   job: J;
   /** Set while a worker has the job. */
@@ -38,7 +40,7 @@ export async function* runInOrder<
 async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args, Result>>(
   task: Task<Args, Result>,
   jobs: AsyncIterator<J, unknown>,
-  { threads = Math.min(coreCount(), DEFAULT_THREADS), signal }: JobOptions,
+  { threads = usualThreads(), signal }: JobOptions,
 ): AsyncGenerator<[J, Result]> {
   const runHere = (job: J) => job.inTurn?.() ?? task.run(job.bytes, job.args, job.into);
   const workers = threads - 1;

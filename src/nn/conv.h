@@ -14,7 +14,7 @@ enum class Operation : uint32_t { Convolve, Max, Mean, MeanWithPadding };
 enum class Activation : uint32_t { None, Relu, Relu6 };
 // NOLINTEND(performance-enum-size)
 
-// All 32 bits wide, in the order of `Window.over` in js/nn/window.ts.
+// All 32 bits wide, in the order of `wordsOf` in js/engine/layers.ts.
 struct ConvShape {
   ConvAxis y, x;
   uint32_t batch, groups;

@@ -15,6 +15,12 @@ export const WEBGPU_IN_SOFTWARE = [
   '--enable-unsafe-swiftshader',
 ];
 
+/** The headers that give a page shared memory. */
+export const ISOLATED = {
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-embedder-policy': 'require-corp',
+};
+
 export const launch = (args = []) =>
   chromium.launch({ executablePath: chromiumPath(), args: ['--disable-quic', ...args] });
 
