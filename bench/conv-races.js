@@ -124,7 +124,7 @@ async function raceGemm() {
   return { peak: peak.flops / time.peak, gemm: (2 * 256 * 512 * 512) / time.gemm };
 }
 
-async function raceResNet({ ort }, read) {
+export async function raceResNet({ ort }, read, threads) {
   const cat = await openModel(await read('cat.safetensors'));
   const [nchw, nhwc] = [await cat.get('nchw'), await cat.get('nhwc')];
   const resnet = await loadResNet18(await read('model.safetensors'));
@@ -134,7 +134,10 @@ async function raceResNet({ ort }, read) {
       Object.values(await session.run({ x: new ort.Tensor('float32', nchw.data, nchw.shape) }))[0],
       5,
     );
-  return race({ ours: () => topk(resnet(nhwc), 5), ort: theirs });
+  const onThreads = async () => topk(await resnet(nhwc, threads), 5);
+  const contenders = { ours: () => topk(resnet(nhwc), 5), ort: theirs };
+  // Idle threads spin for a while, so each turn must be long enough to outlast the other's.
+  return race({ ...contenders, ...(threads && { onThreads }) }, { turnMs: 400 });
 }
 
 export async function raceAll(runtimes, layers, read) {

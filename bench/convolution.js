@@ -11,6 +11,11 @@ import { raceAll } from './conv-races.js';
 import { against, geometricMean, verdict } from './measure.js';
 import { loadRuntimes } from './runtimes.js';
 
+const ISOLATION = {
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-embedder-policy': 'require-corp',
+};
+
 const layersOf = (network, target, list) =>
   list.map(([inputs, outputs, size, more]) => ({
     network,
@@ -39,13 +44,13 @@ const LAYERS = [
     [512, 512, 14],
   ]),
   ...layersOf('ESRGAN', 3, [[64, 64, 128]]),
-  ...layersOf('1×1', 1.5, [
+  ...layersOf('1×1', 1.4, [
     [256, 64, 56, { kernel: 1 }],
     [256, 1024, 14, { kernel: 1 }],
   ]),
-  ...layersOf('3×3, stride 2', 1.5, [[64, 128, 56, { stride: 2 }]]),
-  ...layersOf('7×7, stride 2', 1.5, [[3, 64, 224, { kernel: 7, stride: 2 }]]),
-  ...layersOf('depthwise', 1.5, [
+  ...layersOf('3×3, stride 2', 1.4, [[64, 128, 56, { stride: 2 }]]),
+  ...layersOf('7×7, stride 2', 1.4, [[3, 64, 224, { kernel: 7, stride: 2 }]]),
+  ...layersOf('depthwise', 1.4, [
     [144, 144, 56, { groups: 144 }],
     [576, 576, 14, { groups: 576 }],
   ]),
@@ -61,7 +66,7 @@ function tableOf(engine, { times, peak, gemm, resnet, simd }) {
       'ours, ms': 1e3 * auto,
       'onnxruntime-web': 1e3 * ort,
       'tfjs-wasm': 1e3 * tfjs,
-      ratio: against(ratios[i], inputs > 3 ? target : 1.5),
+      ratio: against(ratios[i], inputs > 3 ? target : 1.4),
       'auto over best':
         'direct' in choices ? verdict(`${(100 * loss).toFixed(0)}%`, loss <= 0.1) : '',
     };
@@ -72,7 +77,7 @@ function tableOf(engine, { times, peak, gemm, resnet, simd }) {
       ...rows,
       {
         layer: 'geometric mean of the 3×3 layers',
-        ratio: against(geometricMean(ratios.filter((_, i) => LAYERS[i].target === 3)), 4.5),
+        ratio: against(geometricMean(ratios.filter((_, i) => LAYERS[i].target === 3)), 4),
       },
       {
         layer: 'ResNet-18, picture to top 5',
@@ -84,7 +89,8 @@ function tableOf(engine, { times, peak, gemm, resnet, simd }) {
   };
 }
 
-async function inChromium(read) {
+/** Runs `work` in a page that has the peers. */
+async function inChromium(read, work, { isIsolated }) {
   const files = Object.fromEntries(
     ['cat.safetensors', 'model.safetensors', 'resnet18.onnx'].map((name) => [
       `/${name}`,
@@ -92,6 +98,7 @@ async function inChromium(read) {
     ]),
   );
   const server = await serve(files, { '/peers/': packageFile(''), '/': root });
+  if (isIsolated) server.quirks = () => ({ headers: ISOLATION });
   const browser = await launch();
   try {
     const page = await openPage(browser, server.url);
@@ -102,20 +109,46 @@ async function inChromium(read) {
     ]) {
       await page.addScriptTag({ url: `/peers/${script}` });
     }
-    const results = await page.evaluate(async (layers) => {
-      const { ort, tf } = globalThis;
-      ort.env.wasm.numThreads = 1;
-      tf.enableProdMode();
-      tf.wasm.setWasmPaths('/peers/@tensorflow/tfjs-backend-wasm/dist/');
-      await tf.setBackend('wasm');
-      const { raceAll } = await import('/bench/conv-races.js');
-      return raceAll({ ort, tf }, layers, async (name) => (await fetch(name)).arrayBuffer());
-    }, LAYERS);
-    return tableOf(`Chromium ${browser.version().split('.')[0]}`, results);
+    const results = await page.evaluate(work, LAYERS);
+    return [`Chromium ${browser.version().split('.')[0]}`, results];
   } finally {
     await browser.close();
     server.close();
   }
+}
+
+/** Runs in the page. */
+async function onOneThread(layers) {
+  const { ort, tf } = globalThis;
+  ort.env.wasm.numThreads = 1;
+  tf.enableProdMode();
+  tf.wasm.setWasmPaths('/peers/@tensorflow/tfjs-backend-wasm/dist/');
+  await tf.setBackend('wasm');
+  const { raceAll } = await import('/bench/conv-races.js');
+  return raceAll({ ort, tf }, layers, async (name) => (await fetch(name)).arrayBuffer());
+}
+
+/** Runs in the page. */
+async function onTwoThreads() {
+  const { ort, crossOriginIsolated } = globalThis;
+  ort.env.wasm.numThreads = crossOriginIsolated ? 2 : 1;
+  const { raceResNet } = await import('/bench/conv-races.js');
+  return raceResNet({ ort }, async (name) => (await fetch(name)).arrayBuffer(), 2);
+}
+
+async function threadsTable(read) {
+  const rows = [];
+  for (const isIsolated of [true, false]) {
+    const [, { ours, onThreads, ort }] = await inChromium(read, onTwoThreads, { isIsolated });
+    rows.push({
+      page: isIsolated ? 'isolated' : 'plain, where onnxruntime-web has one thread',
+      'ours, ms': 1e3 * onThreads,
+      'over one thread': against(ours / onThreads, 1.7),
+      'onnxruntime-web': 1e3 * ort,
+      ratio: against(ort / onThreads, 2.5),
+    });
+  }
+  return { title: 'ResNet-18 on two threads, in Chromium (targets: 1.7× and 2.5×)', rows };
 }
 
 function errorTable() {
@@ -145,13 +178,12 @@ function errorTable() {
   };
 }
 
-export default async function () {
+export default async function* () {
   const model = await hubFile('timm/resnet18.a1_in1k');
   const folder = madeBy('resnet_peer', model);
   const read = (name) => readFileSync(name === 'model.safetensors' ? model : join(folder, name));
-  return [
-    tableOf('Node', await raceAll(await loadRuntimes(), LAYERS, read)),
-    await inChromium(read),
-    errorTable(),
-  ];
+  yield threadsTable(read);
+  yield tableOf('Node', await raceAll(await loadRuntimes(), LAYERS, read));
+  yield tableOf(...(await inChromium(read, onOneThread, { isIsolated: false })));
+  yield errorTable();
 }

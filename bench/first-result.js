@@ -4,7 +4,7 @@ import { packageFile } from '../tests/interop/resources.js';
 import { serve } from '../tests/js/server.js';
 import { inPlainPage } from './plain-page.js';
 
-const LINK = 100e6 / 8;
+export const LINK = 100e6 / 8;
 
 /** Runs in the page. `runs` holds the shape of each input; the last one stands for all others. */
 async function firstResult({ path, type, runs }) {

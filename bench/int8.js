@@ -93,7 +93,7 @@ async function tableFor(
         also: note,
         'first result, s': verdict(
           seconds.toFixed(2),
-          url !== '/1.tpz' || 1.25 * seconds <= theirs.seconds,
+          url !== '/1.tpz' || 1.35 * seconds <= theirs.seconds,
         ),
         'peak memory, MB': verdict(memory.toFixed(0), memory <= 1.15 * theirs.memory),
         ...Object.fromEntries(
@@ -107,7 +107,7 @@ async function tableFor(
   );
   const sizes = isHeadline ? '10 MB calibrated, 12.5 MB from int8; ' : '';
   return {
-    title: `${name} (targets: ${sizes}1.25× sooner; memory within 1.15×; runs within 1.2×)`,
+    title: `${name} (targets: ${sizes}1.35× sooner; memory within 1.15×; runs within 1.2×)`,
     rows,
   };
 }

@@ -10,6 +10,7 @@ import { serve } from '../tests/js/server.js';
 import { raceLoads, SENTENCES } from './first-result.js';
 import { against, verdict } from './measure.js';
 import { inPlainPage } from './plain-page.js';
+import { visitsTable } from './visits.js';
 
 async function twoThreads() {
   const { compressStream, decompressStream } = await import('/dist/index.js');
@@ -103,6 +104,7 @@ export default async function () {
         ['--bits 5', '/lossy.tpz', 4],
       ].map(loadRow),
     },
+    await visitsTable(),
     {
       title: 'The page',
       rows: [

@@ -11,15 +11,13 @@ import {
   writeArk,
 } from 'tensorpress';
 import { say } from '../scripts/shell.js';
-import { MINILM_INT8, MINILM_ONNX } from '../tests/interop/models.js';
+import { MINILM_INT8 } from '../tests/interop/models.js';
 import { python } from '../tests/interop/resources.js';
 import { collect, normal, readAll, safetensors, snrOf, valuesOf } from '../tests/js/support.js';
-import { copyThroughWasm } from './copy-limit.js';
 import { firstRelease } from './first-release.js';
-import { gunzip } from './lossless.js';
 import { MODELS, piper } from './lossy-models.js';
 import { peerResults } from './lossy-peers.js';
-import { against, megabytesPerSecond, race, verdict } from './measure.js';
+import { verdict } from './measure.js';
 import { scratch } from './python-peer.js';
 
 const BITS = [2.5, 3.25, 4, 5, 6.5, 8.5];
@@ -191,35 +189,6 @@ function plot(results) {
   chart.dispose();
 }
 
-async function speedRows() {
-  const original = readFileSync(MINILM_ONNX);
-  const options = { bits: 5, threads: 1 };
-  const [packed, gzipped] = [await compress(original, options), gzipSync(original)];
-  const time = await race(
-    {
-      compress: () => compress(original, options),
-      'gzip -6': () => gzipSync(original),
-      copyIn: () => copyThroughWasm(original, packed.length),
-      decompress: () => decompress(packed, options),
-      gunzip: () => gunzip(gzipped, original.length),
-      copyOut: () => copyThroughWasm(packed, original.length),
-    },
-    { rounds: 3, collect: true },
-  );
-  const speed = (name) => megabytesPerSecond(original.length, time[name]);
-  return [
-    ['compress', 'gzip -6', 'copyIn', 2],
-    ['decompress', 'gunzip', 'copyOut', 4],
-  ].map(([job, peer, copy, target]) => ({
-    job,
-    'MB/s': speed(job),
-    'copy alone': speed(copy),
-    peer,
-    'its MB/s': speed(peer),
-    ratio: against(time[peer] / time[job], target),
-  }));
-}
-
 async function kaldiRows() {
   python(new URL('../tests/interop/python/kaldi_peer.py', import.meta.url), 'write', scratch(''));
   const [[key, features]] = await collect(readArk(readFileSync(scratch('plain.ark'))));
@@ -273,7 +242,6 @@ export default async function ({ write }) {
         "Normal values: the distance from Shannon's bound, with all overhead (target: 0.75 dB)",
       rows: await shannonRows(),
     },
-    { title: 'Speed on MiniLM at 5 bits (targets: 2× and 4×)', rows: await speedRows() },
     {
       title: 'Ten seconds of 80 filter-bank features, of a synthetic buzz',
       rows: await kaldiRows(),

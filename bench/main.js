@@ -11,6 +11,7 @@ const SUITES = [
   'int8',
   'errors',
   'lossy',
+  'speed',
   'updates',
   'lossless',
   'formats',

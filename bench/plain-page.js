@@ -32,8 +32,19 @@ function peaksOf({ pid }) {
   return new Map(ids.map((id) => [id, peak(id) * 1024e-6]));
 }
 
+/** Lets all of a browser's processes run for one share of the time, until the result is called. */
+function slowDown({ pid }, factor) {
+  let tick = 0;
+  const timer = setInterval(() => process.kill(-pid, tick++ % factor ? 'SIGSTOP' : 'SIGCONT'), 2);
+  return () => clearInterval(timer);
+}
+
+export const newProfile = () => mkdtempSync(join(tmpdir(), 'tensorpress-browser-'));
+export const removeProfile = (profile) =>
+  rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
+
 /** Runs `work` in a browser of its own, and adds how far the page's peak memory grew. */
-export async function inPlainPage(server, work, argument) {
+export async function inPlainPage(server, work, argument, { profile: kept, slowdown } = {}) {
   const { quirks } = server;
   const nextReport = () =>
     new Promise((resolve) => {
@@ -45,7 +56,8 @@ export async function inPlainPage(server, work, argument) {
   server.files['/index.html'] =
     `${BLANK_PAGE}<script>(${main})(${work}, ${JSON.stringify(argument)})</script>`;
   server.log = [];
-  const profile = mkdtempSync(join(tmpdir(), 'tensorpress-browser-'));
+  const profile = kept ?? newProfile();
+  let stopSlowing;
   const browser = spawn(chromiumPath(), [...FLAGS, `--user-data-dir=${profile}`, server.url], {
     detached: true,
     stdio: 'ignore',
@@ -53,14 +65,16 @@ export async function inPlainPage(server, work, argument) {
   try {
     await nextReport();
     const before = peaksOf(browser);
+    stopSlowing = slowdown && slowDown(browser, slowdown);
     const result = await nextReport();
     if (result.error) throw new Error(result.error);
     const growths = [...peaksOf(browser)].map(([id, peak]) => peak - (before.get(id) ?? peak));
     return { ...result, memory: Math.max(...growths) };
   } finally {
     server.quirks = quirks;
+    stopSlowing?.();
     process.kill(-browser.pid, 'SIGKILL');
     await once(browser, 'exit');
-    rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
+    if (!kept) removeProfile(profile);
   }
 }

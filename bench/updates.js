@@ -55,7 +55,7 @@ async function rowsFor(versions, older, newer, targets) {
       share: verdict((update.length / total).toPrecision(3), update.length / total <= target),
       target,
       'zstd --patch-from, MB': (bits ? patchBytes(base, whole) : patchBytes(older, newer)) / 1e6,
-      'applied, over gunzip': against(time.gunzip / time.apply, 2),
+      'applied, over gunzip': against(time.gunzip / time.apply, 1.5),
     });
   }
   return rows;

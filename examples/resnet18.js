@@ -4,6 +4,7 @@ import {
   avgPool2d,
   Conv2d,
   chain,
+  chainAsync,
   linear,
   maxPool2d,
   openModel,
@@ -33,7 +34,10 @@ export async function foldedWeights(model, conv, norm) {
   };
 }
 
-/** Takes the model, plain or .tpz, and returns a function from [n, 224, 224, 3] to logits. */
+/**
+ * Takes the model, plain or .tpz, and returns a function from [n, 224, 224, 3] to logits. Given a
+ * number of threads too, that returns a promise.
+ */
 export async function loadResNet18(source) {
   const model = await openModel(source);
   const layer = async (conv, norm, stride, activation) => {
@@ -63,13 +67,14 @@ export async function loadResNet18(source) {
   const [weights, bias] = [await model.get('fc.weight'), await model.get('fc.bias')];
   await model.close();
 
-  return (pictures) =>
-    chain(() => {
-      let x = maxPool2d(stem.run(pictures), { kernel: 3, stride: 2, padding: 1, layout });
-      for (const { first, second, shortcut } of blocks) {
-        x = add(second.run(first.run(x)), shortcut?.run(x) ?? x, { activation: 'relu' });
-      }
-      const features = avgPool2d(x, { kernel: x.shape.slice(1, 3), layout });
-      return linear(features.reshape([-1, 512]), weights, { bias });
-    });
+  function layers(pictures) {
+    let x = maxPool2d(stem.run(pictures), { kernel: 3, stride: 2, padding: 1, layout });
+    for (const { first, second, shortcut } of blocks) {
+      x = add(second.run(first.run(x)), shortcut?.run(x) ?? x, { activation: 'relu' });
+    }
+    const features = avgPool2d(x, { kernel: x.shape.slice(1, 3), layout });
+    return linear(features.reshape([-1, 512]), weights, { bias });
+  }
+  return (pictures, threads) =>
+    threads ? chainAsync(() => layers(pictures), { threads }) : chain(() => layers(pictures));
 }

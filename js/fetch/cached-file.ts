@@ -8,6 +8,7 @@ import type { JobOptions } from '../base/options.js';
 import { Input, type Opened } from '../io/input.js';
 import { abortable } from '../io/platform.js';
 import { startOverIfChanged, troubled, troubleOf } from '../io/trouble.js';
+import { prepareToDecode } from '../threads/run-in-order.js';
 import { fromHttp, isFileKey, keyOf } from './cache-keys.js';
 import { downloadPlain } from './plain-file.js';
 import { Recording } from './recording.js';
@@ -87,6 +88,7 @@ export class CachedFile {
     const { revalidate = 'first', signal } = this.job;
     const version = await this.stored();
     if (!version) return this.#knownByContent();
+    if (version.isPacked) prepareToDecode(version.files[0].size, this.job);
     if (revalidate === 'never') return { version };
     const news = newsOf(version, this.job);
     const timely = revalidate === 'first' && (await abortable(inTime(version.url, news), signal));

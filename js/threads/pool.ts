@@ -2,6 +2,7 @@
 // for, the calling thread does itself.
 
 import { MIB } from '../base/bytes.js';
+import { init } from '../engine/init.js';
 import { currentWasm } from '../engine/wasm.js';
 import { type Thread, WAYS_TO_SPAWN } from './spawn.js';
 import type { Job, Reply } from './task.js';
@@ -34,6 +35,7 @@ export class Helper {
         (reply) => this.#onReply(reply),
         () => this.#end(),
       );
+      await init();
       this.#thread.postMessage({ module: currentWasm().module }, []);
     } catch {
       this.#end();

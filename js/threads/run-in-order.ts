@@ -1,4 +1,6 @@
+import { MIB } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
+import { init } from '../engine/init.js';
 import { abortable, breathe, nextTask, nodeModule } from '../io/platform.js';
 import { isBehind, timed } from './backlog.js';
 import { offer, startWorkers } from './pool.js';
@@ -6,11 +8,19 @@ import type { Job, Task } from './task.js';
 
 const DEFAULT_THREADS = 4;
 const JOBS_PER_THREAD = 4;
+// A smaller .tpz is decoded before a worker is ready.
+const BYTES_WORTH_WORKERS = 2 * MIB;
 
 const coreCount = () =>
   nodeModule?.('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1;
 
 export const usualThreads = () => Math.min(coreCount(), DEFAULT_THREADS);
+
+/** For a .tpz that is at hand, with no download to hide behind: wasm and workers start side by side. */
+export function prepareToDecode(size: number, { threads = usualThreads() }: JobOptions): void {
+  init().catch(() => {}); // The job will meet the error itself.
+  if (size >= BYTES_WORTH_WORKERS) startWorkers(threads - 1);
+}
 
 interface Slot<J, Result> {
   job: J;

@@ -49,6 +49,7 @@ class TableCoder {
  private:
   Bytes symbols_;
   Bytes choices_;
+  size_t chains_;
   std::vector<Roots> tables_;
   Writer head_;
   double streamBytes_ = 0;

@@ -9,6 +9,8 @@ namespace tensorpress {
 namespace {
 
 constexpr double kFinestSpacing = 0.25;
+// A further set of coders decodes faster, and wastes about 48 bytes: 0.15% of this.
+constexpr size_t kBytesPerSet = 32000;
 
 struct Lines {
   std::vector<double> rows;
@@ -110,7 +112,7 @@ std::vector<double> octavesOfLines(std::span<const double> sums, size_t length) 
 }
 
 TableCoder::TableCoder(Bytes symbols, const Classified& classified)
-    : symbols_(symbols), choices_(classified.classes) {
+    : symbols_(symbols), choices_(classified.classes), chains_(classified.trellisColumns) {
   const bool followsTrellis = classified.trellisColumns > 0;
   uint8_t* __restrict const choices = classified.classes.data();
   if (followsTrellis) {
@@ -147,7 +149,8 @@ void TableCoder::write(Writer& out) const {
   const size_t coded = symbols_.size() - symbols_.size() % kRansLanes;
   out.append(head_.bytes());
   out.append(symbols_.subspan(coded));
-  ransEncode(symbols_.first(coded), choices_, tables_, out);
+  const size_t sets = 1 + static_cast<size_t>(streamBytes_) / kBytesPerSet;
+  ransEncode(symbols_.first(coded), choices_, tables_, std::min(sets, mostRansSets(chains_)), out);
 }
 
 bool encodeClasses(Bytes symbols, size_t columns, bool followsTrellis, double mostBytes,

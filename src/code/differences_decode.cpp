@@ -5,108 +5,109 @@
 namespace tensorpress {
 namespace {
 
-class BitReader {
- public:
-  explicit BitReader(Bytes bytes) : padded_(bytes.size() + 8), end_(8 * bytes.size()) {
-    copyBytes(bytes, padded_.data());
-    store<uint64_t>(&padded_[bytes.size()], 0);
-  }
-
-  // Up to 32.
-  TP_INLINE uint32_t take(uint32_t count) {
-    const uint64_t bits = load<uint64_t>(&padded_[std::min(at_, end_) / 8]) >> at_ % 8;
-    at_ += count;
-    return bits & ((uint64_t{1} << count) - 1);
-  }
-
-  [[nodiscard]] bool isUsedUp() const { return roundUp(at_, 8) == end_; }
-
- private:
-  Buffer<> padded_;
-  size_t end_;
-  size_t at_ = 0;
-};
-
 constexpr size_t kLanes = 4;
 
-// Lanes have no shifts of their own, but a float's exponent can stand in.
-Vec powersOfTwo(Vec exponents) {
-  return wasm_i32x4_shl(wasm_i32x4_add(exponents, wasm_i32x4_splat(127)), 23);
-}
+constexpr size_t kWordsAtOnce = 1024;
 
-Vec bitWidthsOf(Vec values) {
-  return wasm_i32x4_sub(wasm_u32x4_shr(wasm_f32x4_convert_i32x4(values), 23),
-                        wasm_i32x4_splat(126));
-}
-
-// Four words but for their lowest bits, which are stored plainly.
-struct Cells {
-  std::array<uint32_t, kLanes> starts;
-  std::array<uint32_t, kLanes> plainBits;
-};
-
-TP_INLINE inline Cells cellsOf(FloatLayout layout, Vec words, uint32_t scale, Vec symbols) {
-  const Vec zero = wasm_i32x4_splat(0);
-  const Vec one = wasm_i32x4_splat(1);
-  const Vec signBit = wasm_u32x4_splat(1U << layout.signShift);
-  const auto startOfOctave = [=](Vec exponents) {
-    return wasm_i32x4_shl(wasm_i32x4_sub(exponents, one), layout.mantissaBits);
+// Finds the cells that words have moved to. Its constants are hidden, so that they are made once.
+class CellFinder {
+ public:
+  struct Cells {
+    Vec starts;
+    Vec plainBits;  // the lowest ones, which the starts lack
   };
-  const Vec sizes = wasm_v128_andnot(words, signBit);
-  const Vec exponents = wasm_i32x4_max(one, wasm_u32x4_shr(sizes, layout.mantissaBits));
-  const Vec mantissas = wasm_f32x4_convert_i32x4(wasm_i32x4_sub(sizes, startOfOctave(exponents)));
-  const Vec widths = wasm_i32x4_max(wasm_u32x4_splat(scale / 2), exponents);
-  const Vec cellsPerUnit =
-      powersOfTwo(wasm_i32x4_max(wasm_i32x4_splat(-31), wasm_i32x4_sub(exponents, widths)));
-  const Vec cells =
-      wasm_i32x4_add(wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_mul(mantissas, cellsPerUnit)),
-                     wasm_i32x4_sub(symbols, wasm_i32x4_splat(128)));
-  const Vec crossesZero = wasm_i32x4_shr(cells, 31);
-  const Vec signs = wasm_v128_and(signBit, wasm_v128_xor(words, crossesZero));
-  const Vec distances = wasm_v128_xor(cells, crossesZero);
 
-  // From -1, where a cell is half as wide as the new value's precision.
-  const Vec plainBits = wasm_i32x4_min(
-      wasm_i32x4_sub(widths, one),
-      wasm_i32x4_sub(wasm_u32x4_splat(layout.mantissaBits + 1), bitWidthsOf(distances)));
-  const Vec twoWidths = wasm_i32x4_trunc_sat_f32x4(powersOfTwo(wasm_i32x4_add(plainBits, one)));
-  const Vec starts = wasm_i32x4_add(startOfOctave(wasm_i32x4_sub(widths, plainBits)),
-                                    wasm_u32x4_shr(wasm_i32x4_mul(distances, twoWidths), 1));
+  explicit CellFinder(FloatLayout layout) : layout_(layout) {}
 
-  // The cells next to 0 span many exponents.
-  const Vec isNextToZero = wasm_i32x4_eq(distances, zero);
-  const Vec isWhole = wasm_i32x4_eq(symbols, wasm_i32x4_splat(kWholeWord));
-  const Vec isSame = wasm_i32x4_eq(symbols, wasm_i32x4_splat(kSameWord));
-  const Vec moved = wasm_v128_or(signs, wasm_v128_andnot(starts, isNextToZero));
-  const Vec counts = wasm_v128_bitselect(wasm_u32x4_splat(layout.signShift),
-                                         wasm_i32x4_max(plainBits, zero), isNextToZero);
-  Cells result{};
-  storeVec(result.starts.data(),
-           wasm_v128_bitselect(words, wasm_v128_andnot(moved, isWhole), isSame));
-  storeVec(result.plainBits.data(), wasm_v128_bitselect(wasm_u32x4_splat(layout.signShift + 1),
-                                                        wasm_v128_andnot(counts, isSame), isWhole));
-  return result;
-}
+  [[nodiscard]] TP_INLINE Cells find(Vec words, Vec narrowest, Vec symbols) const {
+    const Vec sizes = wasm_v128_andnot(words, signBit_);
+    const Vec exponents = wasm_i32x4_max(one_, wasm_u32x4_shr(sizes, layout_.mantissaBits));
+    const Vec mantissas = wasm_f32x4_convert_i32x4(wasm_i32x4_sub(sizes, startOfOctave(exponents)));
+    const Vec widths = wasm_i32x4_max(narrowest, exponents);
+    const Vec cellsPerUnit =
+        powersOfTwo(wasm_i32x4_max(leastPower_, wasm_i32x4_sub(exponents, widths)));
+    const Vec cells =
+        wasm_i32x4_add(wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_mul(mantissas, cellsPerUnit)),
+                       wasm_i32x4_sub(symbols, centre_));
+    const Vec crossesZero = wasm_i32x4_shr(cells, 31);
+    const Vec signs = wasm_v128_and(signBit_, wasm_v128_xor(words, crossesZero));
+    const Vec distances = wasm_v128_xor(cells, crossesZero);
+
+    // From -1, where a cell is half as wide as the new value's precision.
+    const Vec octaves = wasm_u32x4_shr(wasm_f32x4_convert_i32x4(distances), 23);
+    const Vec plainBits =
+        wasm_i32x4_min(wasm_i32x4_sub(widths, one_), wasm_i32x4_sub(fullOctave_, octaves));
+    const Vec twoWidths = wasm_i32x4_trunc_sat_f32x4(powersOfTwo(wasm_i32x4_add(plainBits, one_)));
+    const Vec starts = wasm_i32x4_add(startOfOctave(wasm_i32x4_sub(widths, plainBits)),
+                                      wasm_u32x4_shr(wasm_i32x4_mul(distances, twoWidths), 1));
+
+    // The cells next to 0 span many exponents.
+    static_assert(kWholeWord == 0 && kSameWord == 1);
+    const Vec isNextToZero = wasm_i32x4_eq(distances, zero_);
+    const Vec isWhole = wasm_i32x4_eq(symbols, zero_);
+    const Vec isSame = wasm_i32x4_eq(symbols, one_);
+    const Vec moved = wasm_v128_or(signs, wasm_v128_andnot(starts, isNextToZero));
+    const Vec counts =
+        wasm_v128_bitselect(sizeBits_, wasm_i32x4_max(plainBits, zero_), isNextToZero);
+    return {wasm_v128_bitselect(words, wasm_v128_andnot(moved, isWhole), isSame),
+            wasm_v128_bitselect(wordBits_, wasm_v128_andnot(counts, isSame), isWhole)};
+  }
+
+ private:
+  static Vec constant(uint32_t value) { return hidden(wasm_u32x4_splat(value)); }
+
+  [[nodiscard]] TP_INLINE Vec startOfOctave(Vec exponents) const {
+    return wasm_i32x4_shl(wasm_i32x4_sub(exponents, one_), layout_.mantissaBits);
+  }
+
+  // Lanes have no shifts of their own, but a float's exponent can stand in.
+  [[nodiscard]] TP_INLINE Vec powersOfTwo(Vec exponents) const {
+    return wasm_i32x4_shl(wasm_i32x4_add(exponents, bias_), 23);
+  }
+
+  FloatLayout layout_;
+  Vec zero_ = constant(0);
+  Vec one_ = constant(1);
+  Vec bias_ = constant(127);
+  Vec centre_ = constant(128);
+  Vec leastPower_ = constant(-31);
+  // Of a distance that fills the mantissa.
+  Vec fullOctave_ = constant(127 + layout_.mantissaBits);
+  Vec signBit_ = constant(1U << layout_.signShift);
+  Vec sizeBits_ = constant(layout_.signShift);
+  Vec wordBits_ = constant(layout_.signShift + 1);
+};
 
 // Moves each word as its symbol says. Both must have room for a vector more.
 Status moveWords(const DifferenceScales& scales, std::span<uint32_t> words, const uint8_t* symbols,
                  Bytes plain) {
-  BitReader bits(plain);
-  const FloatLayout layout = scales.layout;
-  for (size_t row = 0, at = 0; at < words.size(); ++row) {
-    const uint32_t scale = scales.scaleOf(row);
-    for (const size_t end = std::min(words.size(), at + scales.columns); at < end;) {
-      uint32_t* const place = words.data() + at;
-      const Vec moves = wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(symbols + at));
-      const Cells cells = cellsOf(layout, loadVec(place), scale, moves);
-      const size_t count = std::min(kLanes, end - at);
-      unroll<kLanes>([&](auto i) TP_INLINE {
-        if (i < count) place[i] = cells.starts[i] | bits.take(cells.plainBits[i]);
-      });
-      at += count;
+  // So that the end is checked only once for all words at once.
+  const Buffer<> padded(plain.size() + 4 * kWordsAtOnce + 8);
+  copyBytes(plain, padded.data());
+  const uint8_t* const bits = padded.data();
+  size_t bit = 0;
+  const CellFinder finder(scales.layout);
+  std::array<uint32_t, kWordsAtOnce> starts;
+  std::array<uint32_t, kWordsAtOnce> counts;
+  for (size_t at = 0; at < words.size() && bit <= 8 * plain.size();) {
+    const Vec narrowest = wasm_u32x4_splat(scales.scaleOf(at / scales.columns) / 2);
+    const size_t count =
+        std::min({kWordsAtOnce, scales.columns - at % scales.columns, words.size() - at});
+    uint32_t* const some = &words[at];
+    for (size_t i = 0; i < count; i += kLanes) {
+      const Vec moves = wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(symbols + at + i));
+      const auto cells = finder.find(loadVec(some + i), narrowest, moves);
+      storeVec(&starts[i], cells.starts);
+      storeVec(&counts[i], cells.plainBits);
     }
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t next = load<uint64_t>(bits + bit / 8) >> bit % 8;
+      some[i] = starts[i] | (next & ~(~uint64_t{0} << counts[i]));
+      bit += counts[i];
+    }
+    at += count;
   }
-  return bits.isUsedUp() ? Status{} : corrupt("stray bytes follow a block");
+  return divideUp(bit, 8) == plain.size() ? Status{} : corrupt("stray bytes follow a block");
 }
 
 }  // namespace

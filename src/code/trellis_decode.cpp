@@ -102,6 +102,47 @@ Status restoreInBands(const Grid& grid, Pattern pattern, const Planes& planes, R
   return escapes.finish();
 }
 
+// Whether each weight is its code, as in a model that is restored to int8 or int4.
+bool holdsBareCodes(const Grid& grid) {
+  const auto areUnits = [](Bytes factors) {
+    return factors.size() >= kVecBytes &&
+           std::ranges::all_of(factors, [](uint8_t factor) { return factor == kUnitFactor; });
+  };
+  return widthOfWeight(grid.type) == 1 && grid.step == 1 && grid.units.empty() &&
+         areUnits(grid.rows) && areUnits(grid.columns);
+}
+
+// What restoreInBands gives for such a grid, without the way through floats.
+Status restoreBareCodes(const Grid& grid, Pattern pattern, const Planes& planes, Reader escapes,
+                        MutableBytes out) {
+  const Buffer<> transposed(pattern == Pattern::TrellisAlongRows ? out.size() : 0);
+  uint8_t* const codes = transposed.size() > 0 ? transposed.data() : out.data();
+  const uint8_t zero = grid.type == Element::Uint8 ? 128 : 0;
+  const Vec zeros = hidden(wasm_u8x16_splat(zero));
+  const Vec centre = hidden(wasm_u8x16_splat(kCentreSymbol));
+  const Vec zeroSymbol = hidden(wasm_u8x16_splat(kZeroSymbol));
+  const Vec lastEvenState = hidden(wasm_i8x16_splat(3));
+  const auto sixteen = [&](size_t at) TP_INLINE {
+    const Vec symbols = loadVec(&planes.symbols[at]);
+    Vec code = wasm_v128_xor(symbols, centre);
+    if (!planes.states.empty()) {
+      const Vec isOdd = wasm_i8x16_gt(loadVec(&planes.states[at]), lastEvenState);
+      code = wasm_i8x16_add_sat(code, wasm_i8x16_sub_sat(code, isOdd));
+    }
+    storeVec(codes + at, wasm_v128_xor(code, zeros));
+    return wasm_i8x16_bitmask(wasm_u8x16_le(symbols, zeroSymbol));
+  };
+  for (size_t at = 0; at < out.size(); at += kVecBytes) {
+    uint32_t left = at + kVecBytes <= out.size() ? sixteen(at) : (1U << (out.size() - at)) - 1;
+    for (; left != 0; left &= left - 1) {
+      const size_t i = at + std::countr_zero(left);
+      codes[i] = std::clamp(static_cast<int32_t>(joinOne(planes, i, escapes)), -128, 127) ^ zero;
+    }
+  }
+  if (codes != out.data()) transposeBytes(codes, grid.columns.size(), grid.rows.size(), out.data());
+  return escapes.finish();
+}
+
 }  // namespace
 
 Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
@@ -156,8 +197,10 @@ Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
   }
   const Buffer<> states =
       chains == 0 ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, chains);
-  return restoreInBands(grid, pattern, {symbols.bytes, low.bytes, states, shift},
-                        Reader(escapes.bytes), guesses.data(), out);
+  const Planes planes{symbols.bytes, low.bytes, states, shift};
+  if (!isFromBase && shift == 0 && holdsBareCodes(grid))
+    return restoreBareCodes(grid, pattern, planes, Reader(escapes.bytes), out);
+  return restoreInBands(grid, pattern, planes, Reader(escapes.bytes), guesses.data(), out);
 }
 
 }  // namespace tensorpress

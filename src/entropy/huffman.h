@@ -1,5 +1,5 @@
 // The native Huffman format: a table, then bit streams that decode side by side.
-// docs/format.md has the layout, and docs/benchmarks.md the candidates that lost to it.
+// docs/format.md has the layout, and docs/benchmarks.md the reasons for it.
 #pragma once
 
 #include "base/reader.h"

@@ -15,24 +15,62 @@ constexpr auto kDeals = [] {
   return deals;
 }();
 
-// Decodes a symbol from each of four states. `tables` holds the first slot of each one's table.
-TP_INLINE inline Vec advance(Vec& states, Vec tables, const uint32_t* slots, Vec zero,
-                             const uint8_t*& words) {
-  const Vec mask = wasm_u32x4_splat(kRansSlots - 1);
-  const Vec at = wasm_v128_or(tables, wasm_v128_and(states, mask));
-  const Vec slot =
-      gatherWords([&](auto lane) TP_INLINE { return slots + wasm_u32x4_extract_lane(at, lane); });
-  const Vec rounds = wasm_u32x4_shr(states, kRansBits);
-  const Vec place = wasm_v128_and(wasm_u32x4_shr(slot, kRansBits), mask);
-  const Vec next = wasm_i32x4_add(wasm_i32x4_mul(rounds, wasm_v128_and(slot, mask)),
-                                  wasm_i32x4_add(rounds, place));
-  const Vec isLow = wasm_i32x4_eq(wasm_u32x4_shr(next, 16), zero);
-  const uint32_t lanes = wasm_i32x4_bitmask(isLow);
-  const Vec dealt = wasm_i8x16_swizzle(loadVec(words), loadVec(kDeals[lanes].data()));
-  words += 2 * static_cast<size_t>(std::popcount(lanes));
-  states = wasm_v128_or(wasm_v128_bitselect(wasm_i32x4_shl(next, 16), next, isLow), dealt);
-  return wasm_u32x4_shr(slot, 2 * kRansBits);
-}
+constexpr size_t kSetBytes = 4 * kRansLanes;
+
+// In a round, each coder decodes one symbol. Each step is a loop over all coders, as the processor
+// can't look far enough ahead to overlap whole symbols.
+class Round {
+ public:
+  Round(uint8_t* states, const uint32_t* slots) : states_(states), slots_(slots) {}
+
+  // A context's bits from `shift` up are the number of a table.
+  TP_INLINE void findSlots(const uint8_t* contexts, uint32_t shift, size_t count) {
+    for (size_t i = 0; i < count; i += 8) {
+      const auto [low, high] = loadPair(states_ + 4 * i);
+      const Vec within =
+          wasm_i16x8_narrow_i32x4(wasm_v128_and(low, mask_), wasm_v128_and(high, mask_));
+      const Vec tables = wasm_u16x8_shr(wasm_u16x8_load8x8(contexts + i), shift);
+      storeVec(&places_[i], wasm_v128_or(within, wasm_i16x8_shl(tables, kRansBits)));
+    }
+    for (size_t i = 0; i < count; i += kRansLanes) {
+      const uint16_t* const from = &places_[i];
+      volatile uint32_t* const to = &found_[i];  // Plain words beat a vector's lanes.
+      unroll<kRansLanes>([&](auto lane) TP_INLINE { to[lane] = slots_[from[lane]]; });
+    }
+  }
+
+  // The symbols of the set that starts with this coder.
+  TP_INLINE Vec advanceSet(size_t first, const uint8_t*& words) {
+    std::array<Vec, 4> symbols{};
+    unroll<4>([&](auto i) TP_INLINE { symbols[i] = advanceFour(first + 4 * i, words); });
+    return wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(symbols[0], symbols[1]),
+                                   wasm_i16x8_narrow_i32x4(symbols[2], symbols[3]));
+  }
+
+ private:
+  TP_INLINE Vec advanceFour(size_t first, const uint8_t*& words) {
+    const Vec slot = loadVec(&found_[first]);
+    const Vec turns = wasm_u32x4_shr(loadVec(states_ + 4 * first), kRansBits);
+    const Vec place = wasm_v128_and(wasm_u32x4_shr(slot, kRansBits), mask_);
+    const Vec next = wasm_i32x4_add(wasm_i32x4_mul(turns, wasm_v128_and(slot, mask_)),
+                                    wasm_i32x4_add(turns, place));
+    const Vec isLow = wasm_i32x4_eq(wasm_u32x4_shr(next, 16), zero_);
+    const uint32_t lanes = wasm_i32x4_bitmask(isLow);
+    const Vec dealt = wasm_i8x16_swizzle(loadVec(words), loadVec(kDeals[lanes].data()));
+    words += 2 * static_cast<size_t>(std::popcount(lanes));
+    storeVec(states_ + 4 * first,
+             wasm_v128_or(wasm_v128_bitselect(wasm_i32x4_shl(next, 16), next, isLow), dealt));
+    return wasm_u32x4_shr(slot, 2 * kRansBits);
+  }
+
+  uint8_t* const states_;
+  const uint32_t* const slots_;
+  const Vec zero_ = hidden(wasm_i32x4_splat(0));
+  const Vec mask_ = hidden(wasm_u32x4_splat(kRansSlots - 1));
+  // Static, as V8 then needs no register for them.
+  static inline std::array<uint16_t, kMostRansSets * kRansLanes> places_;
+  static inline std::array<uint32_t, kMostRansSets * kRansLanes> found_;
+};
 
 }  // namespace
 
@@ -58,10 +96,15 @@ Status RansDecoder::setTable(size_t table, const Roots& roots) {
   const SlotStarts starts = slotsFor(roots);
   if (starts.back() == 0) return corrupt("a table has no symbol");
   uint32_t* const slots = &slots_[table * kRansSlots];
+  const Vec firstPlaces = wasm_i32x4_shl(wasm_i32x4_make(0, 1, 2, 3), kRansBits);
+  // A symbol's last vector reaches into the slots that are written next.
   for (uint32_t symbol = 0; symbol < roots.size(); ++symbol) {
-    uint32_t slot = symbol << 2 * kRansBits | (starts[symbol + 1] - starts[symbol] - 1);
-    for (size_t at = starts[symbol]; at < starts[symbol + 1]; ++at, slot += kRansSlots)
-      slots[at] = slot;
+    const uint32_t slot = symbol << 2 * kRansBits | (starts[symbol + 1] - starts[symbol] - 1);
+    Vec four = wasm_i32x4_add(wasm_u32x4_splat(slot), firstPlaces);
+    for (size_t at = starts[symbol]; at < starts[symbol + 1]; at += 4) {
+      storeVec(slots + at, four);
+      four = wasm_i32x4_add(four, wasm_u32x4_splat(4 * kRansSlots));
+    }
   }
   return {};
 }
@@ -69,41 +112,35 @@ Status RansDecoder::setTable(size_t table, const Roots& roots) {
 Status RansDecoder::decode(Bytes stream, MutableBytes classes, size_t columns,
                            MutableBytes symbols) const {
   constexpr Status kBroken = corrupt("an entropy-coded stream does not end with its symbols");
-  if (stream.size() < 4 * kRansLanes) return kBroken;
-  // So that the end is checked only once for all lanes.
-  const Buffer<> padded(stream.size() + 4 * kRansLanes);
+  // An odd size says that the number of sets comes first.
+  const size_t sets = stream.size() % 2 == 1 ? stream[0] : 1;
+  stream = stream.subspan(stream.size() % 2);
+  if (sets == 0 || sets > mostRansSets(columns) || stream.size() < sets * kSetBytes) return kBroken;
+  // So that the end is checked only once for a round.
+  const Buffer<> padded(stream.size() + sets * kSetBytes);
   copyBytes(stream, padded.data());
   const uint8_t* const end = &padded[stream.size()];
-  const uint8_t* words = &padded[4 * kRansLanes];
-  std::array<Vec, 4> states{};
-  unroll<4>([&](auto i) TP_INLINE { states[i] = loadVec(&padded[i * kVecBytes]); });
+  const uint8_t* words = &padded[sets * kSetBytes];
 
-  const uint32_t* const slots = slots_.data();
-  const Vec zero = hidden(wasm_i32x4_splat(0));
-  const Vec moves = columns > 0 ? loadVec(kNextState.data()) : zero;
+  Round round(padded.data(), slots_.data());
+  const Vec moves = columns > 0 ? loadVec(kNextState.data()) : wasm_i32x4_splat(0);
   const uint32_t shift = columns > 0 ? kStateBits - 1 : kStateBits;
-  uint8_t* context = classes.data();
-  for (uint8_t* to = symbols.data(); to != symbols.data() + symbols.size() && words <= end;
-       to += kRansLanes, context += kRansLanes) {
-    const VecPair wide = interleave<1>(loadVec(context), zero);
-    const auto eight = [&](Vec contexts, Vec& first, Vec& second) TP_INLINE {
-      const VecPair tables = interleave<2>(wasm_u16x8_shr(contexts, shift), zero);
-      const Vec low = advance(first, wasm_i32x4_shl(tables.first, kRansBits), slots, zero, words);
-      return wasm_i16x8_narrow_i32x4(
-          low, advance(second, wasm_i32x4_shl(tables.second, kRansBits), slots, zero, words));
-    };
-    const Vec low = eight(wide.first, states[0], states[1]);
-    const Vec decoded = wasm_u8x16_narrow_i16x8(low, eight(wide.second, states[2], states[3]));
-    storeVec(to, decoded);
-    storeVec(context + columns, wasm_v128_or(loadVec(context + columns),
-                                             nextStates(moves, loadVec(context), decoded)));
+  for (size_t at = 0; at < symbols.size(); at += sets * kRansLanes) {
+    if (words > end) return kBroken;
+    const size_t count = std::min(sets * kRansLanes, symbols.size() - at);
+    round.findSlots(&classes[at], shift, count);
+    for (size_t i = 0; i < count; i += kRansLanes) {
+      const Vec decoded = round.advanceSet(i, words);
+      storeVec(&symbols[at + i], decoded);
+      uint8_t* const context = &classes[at + i];
+      storeVec(context + columns, wasm_v128_or(loadVec(context + columns),
+                                               nextStates(moves, loadVec(context), decoded)));
+    }
   }
-  Vec left = zero;
-  unroll<4>([&](auto i) TP_INLINE {
-    left = wasm_v128_or(left, wasm_v128_xor(states[i], wasm_u32x4_splat(kRansFloor)));
-  });
-  const bool isWhole = context == classes.data() + symbols.size();
-  return isWhole && words == end && !wasm_v128_any_true(left) ? Status{} : kBroken;
+  for (size_t at = 0; at < sets * kSetBytes; at += 4) {
+    if (load<uint32_t>(&padded[at]) != kRansFloor) return kBroken;
+  }
+  return words == end ? Status{} : kBroken;
 }
 
 }  // namespace tensorpress

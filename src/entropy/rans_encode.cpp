@@ -59,7 +59,8 @@ Roots rootsFor(const Histogram& counts) {
   return roots;
 }
 
-void ransEncode(Bytes symbols, Bytes choices, std::span<const Roots> tables, Writer& out) {
+void ransEncode(Bytes symbols, Bytes choices, std::span<const Roots> tables, size_t sets,
+                Writer& out) {
   // Each symbol's first slot, and above it how many it has.
   const Buffer<uint32_t> ranges(256 * tables.size());
   for (size_t table = 0; table < tables.size(); ++table) {
@@ -70,11 +71,13 @@ void ransEncode(Bytes symbols, Bytes choices, std::span<const Roots> tables, Wri
   // Decoding undoes the last step first, so all is written from the end.
   const Buffer<> words(2 * symbols.size() + kVecBytes);
   uint8_t* first = words.end();
-  std::array<Vec, 4> states{};
-  states.fill(wasm_u32x4_splat(kRansFloor));
+  std::array<std::array<Vec, 4>, kMostRansSets> coders{};
+  for (auto& states : coders) states.fill(wasm_u32x4_splat(kRansFloor));
   const Vec all = hidden(wasm_i32x4_splat(-1));
-  for (size_t at = symbols.size(); at > 0;) {
+  for (size_t at = symbols.size(), set = at / kRansLanes % sets; at > 0;) {
     at -= kRansLanes;
+    set = (set > 0 ? set : sets) - 1;
+    auto& states = coders[set];
     const VecPair keys = interleave<1>(loadVec(&symbols[at]), loadVec(&choices[at]));
     // All are loaded before any word is stored, as some processors let no load pass a store.
     std::array<Vec, 4> its{};
@@ -87,8 +90,9 @@ void ransEncode(Bytes symbols, Bytes choices, std::span<const Roots> tables, Wri
                   TP_INLINE { states[3 - i] = push(states[3 - i], its[3 - i], all, first); });
   }
   const Bytes written(first, words.end());
-  out.varint(sizeof states + written.size());
-  out.write(states);
+  out.varint((sets > 1 ? 1 : 0) + sets * sizeof coders[0] + written.size());
+  if (sets > 1) out.byte(sets);
+  for (const auto& states : std::span(coders).first(sets)) out.write(states);
   out.append(written);
 }
 

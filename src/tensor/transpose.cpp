@@ -36,4 +36,30 @@ void transposeWords(const void* from, size_t rows, size_t columns, void* to) {
   }
 }
 
+void transposeBytes(const uint8_t* from, size_t rows, size_t columns, uint8_t* to) {
+  // Eight rows at a time fit the registers. The last tiles overlap those before them.
+  constexpr size_t kRows = 8;
+  for (size_t column = 0; column < columns; column += kVecBytes) {
+    const size_t c = std::min(column, columns - kVecBytes);
+    for (size_t row = 0; row < rows; row += kRows) {
+      const size_t r = std::min(row, rows - kRows);
+      std::array<Vec, kRows> tile{};
+      unroll<kRows>([&](auto i) TP_INLINE { tile[i] = loadVec(from + (r + i) * columns + c); });
+      unroll<3>([&](auto) TP_INLINE {
+        const auto before = tile;
+        unroll<kRows / 2>([&](auto i) TP_INLINE {
+          const VecPair mixed = interleave<1>(before[i], before[i + kRows / 2]);
+          tile[2 * i] = mixed.first;
+          tile[2 * i + 1] = mixed.second;
+        });
+      });
+      unroll<kRows>([&](auto i) TP_INLINE {
+        uint8_t* const place = to + (c + 2 * i) * rows + r;
+        wasm_v128_store64_lane(place, tile[i], 0);
+        wasm_v128_store64_lane(place + rows, tile[i], 1);
+      });
+    }
+  }
+}
+
 }  // namespace tensorpress

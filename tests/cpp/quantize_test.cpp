@@ -4,6 +4,7 @@
 
 #include "analyse/survey.h"
 #include "code/change.h"
+#include "entropy/states.h"
 #include "support.h"
 #include "tensor/cast.h"
 
@@ -63,6 +64,38 @@ TEST_CASE("a quantized piece decodes to what its codes stand for, and survives d
     static_cast<void>(BlockReader(altered, back.size()).decode(back));
     REQUIRE_FALSE(BlockReader(copyOf(Bytes(block).first(at)), back.size()).decode(back).ok());
   }
+}
+
+TEST_CASE("bare codes come back as they are, or clamped, in every pattern and shape") {
+  const Element type = GENERATE(Element::Int8, Element::Uint8);
+  const Pattern pattern =
+      GENERATE(Pattern::Free, Pattern::TrellisDownColumns, Pattern::TrellisAlongRows);
+  const auto [rows, columns] =
+      GENERATE(table<size_t, size_t>({{15, 300}, {16, 256}, {67, 131}, {300, 17}}));
+  const auto values = normalFloats(rows * columns, 3);
+  Codes codes{type,
+              1,
+              ByteVector(rows, kUnitFactor),
+              ByteVector(columns, kUnitFactor),
+              pattern,
+              Buffer<int32_t>(values.size()),
+              {},
+              {}};
+  const bool isAlongRows = pattern == Pattern::TrellisAlongRows;
+  ByteVector states(isAlongRows ? rows : columns);
+  ByteVector expected(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto number = static_cast<int32_t>(values[i] * (i % 97 == 0 ? 40.F : 1.F));
+    uint8_t& state = states[isAlongRows ? i / columns : i % columns];
+    codes.values[i] = pattern == Pattern::Free ? number : 2 * number + oddnessOf(state);
+    state = kNextState[2 * state + (number & 1)];
+    expected[i] = std::clamp(codes.values[i], -128, 127) + (type == Element::Uint8 ? 128 : 0);
+  }
+  Writer out;
+  encodeCodes(codes, out);
+  ByteVector back(values.size());
+  REQUIRE(BlockReader(copyOf(out.bytes()), back.size()).decode(back).ok());
+  REQUIRE(back == expected);
 }
 
 TEST_CASE("the noise is that of the step, and the size is the one that was predicted") {

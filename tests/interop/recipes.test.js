@@ -74,12 +74,13 @@ test('onnxruntime-web, with external data too', async () => {
     use.replace('export const output =', 'return'),
   );
   const expected = Array.from(await run(ort, await ort.InferenceSession.create(load(MINILM_ONNX))));
-  await assertSameOutputs(
-    'onnxruntime-web',
-    use,
-    { 'model.onnx': load(MINILM_ONNX) },
-    { plainOutput: expected },
-  );
+  for (const heading of ['onnxruntime-web', "The runtime's own start"])
+    await assertSameOutputs(
+      heading,
+      use,
+      { 'model.onnx': load(MINILM_ONNX) },
+      { plainOutput: expected },
+    );
   await assertSameOutputs('ONNX with external data', use, load(written('external')), {
     plainOutput: expected,
   });

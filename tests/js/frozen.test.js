@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { compress, decompress, huffmanDecode, init, inspect } from 'tensorpress';
 import * as small from 'tensorpress/decode';
+import { fakeCaches } from './fake-caches.js';
 import { FROZEN, fixture } from './frozen.js';
 import { SAMPLES } from './samples.js';
 
@@ -50,3 +51,24 @@ for (const folder of ['version-2', 'version-3']) {
     assert.ok(Math.abs(bits - 3.75) < 0.75, `${bits}`);
   });
 }
+
+test("a released browser's cache still gives its models, with no network", async () => {
+  const { entries, hashes } = JSON.parse(fixture('version-3/cache.json'));
+  fakeCaches(
+    new Map(
+      entries.map(({ url, headers, body }) => [
+        url,
+        { headers, body: Buffer.from(body, 'base64') },
+      ]),
+    ),
+  );
+  const offline = small.createFetch({
+    cache: 'models',
+    fetch: () => Promise.reject(new TypeError('offline')),
+  });
+  assert.equal(Object.keys(hashes).length, 4);
+  for (const [url, hash] of Object.entries(hashes)) {
+    const bytes = new Uint8Array(await (await offline(url)).arrayBuffer());
+    assert.equal(createHash('sha256').update(bytes).digest('hex'), hash, url);
+  }
+});

@@ -48,6 +48,17 @@ test('input that comes slower than it is decoded starts no worker', () => {
   assert.equal(printed, 'true 0');
 });
 
+test('for a large model in the cache, workers start before its first byte is read', () => {
+  const printed = withWorkers(`
+    (await import('./tests/js/fake-caches.js')).fakeCaches();
+    const cached = { cache: 'c', revalidate: 'never', fetch: async () => new Response(packed) };
+    await decompress('https://host.example/m.tpz', { ...cached, threads: 1 });
+    const counts = [];
+    await decompress('https://host.example/m.tpz', { ...cached, threads: 3, onProgress: () => counts.push(workers.length) });
+    console.log(counts[0]);`);
+  assert.equal(printed, '2');
+});
+
 test('a job outlives its workers, and runs without any where they are forbidden', () => {
   assert.equal(
     withWorkers(

@@ -9,6 +9,7 @@ import {
   type Header,
   INDEX,
   LARGEST_INDEX,
+  LATEST_VERSION,
   LOSSY_FLAG,
   MAGIC,
   MORE,
@@ -43,7 +44,7 @@ export class ContainerWriter {
   readonly #frames: { position: number; size: number; check: bigint }[] = [];
 
   constructor(
-    readonly header: Omit<Header, 'part'>,
+    readonly header: Omit<Header, 'part' | 'version'>,
     readonly partBytes = Infinity,
     /** For an update. */
     readonly baseId?: string,
@@ -60,11 +61,11 @@ export class ContainerWriter {
   }
 
   #header(): Chunk {
-    const { version, lossless, length } = this.header;
+    const { lossless, length } = this.header;
     const bytes = new Uint8Array(HEADER_BYTES);
     bytes.set([
       ...MAGIC,
-      version,
+      LATEST_VERSION,
       (lossless ? 0 : LOSSY_FLAG) | (this.baseId === undefined ? 0 : UPDATE_FLAG),
     ]);
     viewOf(bytes).setUint16(6, this.#part, true);

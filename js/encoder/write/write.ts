@@ -6,7 +6,6 @@ import type { JobOptions, Work } from '../../base/options.js';
 import { HeldFrames } from '../../container/copies.js';
 import { decodeFrame } from '../../container/decode-frame.js';
 import { FRAME, HEAD_BYTES, HELD, parseHead } from '../../container/records.js';
-import { isNibbles } from '../../engine/elements.js';
 import type { ModelFile } from '../../model/model-file.js';
 import { runInOrder } from '../../threads/run-in-order.js';
 import type { Base } from '../base/base.js';
@@ -68,13 +67,7 @@ async function* writeFile(
 ): AsyncGenerator<FileChunk, ModelFile> {
   const { path, source } = file;
   const lossless = !isTouched(file, recipe) && !file.isAltered;
-  // Version 3 adds only nibbles, and pages with an older decoder should read all else.
-  const version = file.regions.some((region) =>
-    isNibbles(recipe.treatments.get(region)?.usage.grid),
-  )
-    ? 3
-    : 2;
-  const writer = new ContainerWriter({ version, lossless, length: source.size }, split);
+  const writer = new ContainerWriter({ lossless, length: source.size }, split);
   const baseFile = base?.files.fileFor(path);
   const update = baseFile && new UpdateWriter(writer, baseFile.id, file);
   const findBase =

@@ -6,7 +6,8 @@ import * as runtime from 'onnxruntime-web';
 import { calibrate, compress, decompress, tune } from 'tensorpress';
 import { correlatedSamples, twoLayers, weight } from '../../js/networks.js';
 import { initializer } from '../../js/onnx-builder.js';
-import { normal } from '../../js/support.js';
+import { normal, safetensors } from '../../js/support.js';
+import { cacheAfterVisits } from './visits.js';
 
 const pathOf = (name) => new URL(name, import.meta.url);
 const made = (name) => readFileSync(pathOf(name));
@@ -34,6 +35,9 @@ const FIXTURES = {
   'int8.tpz': () => compress(network(0), { ...calibrated('int8'), bits: 4 }),
   'float16.tpz': () => compress(network(0), { ...calibrated('float16'), bits: 4 }),
   'int4-float16.tpz': () => compress(network(0), { ...calibrated('int4-float16'), bits: 6 }),
+  // Long enough for four sets of coders, of which the last round has three.
+  'sets.tpz': () => compress(safetensors({ w: ['F32', [500, 460], normal(230000)] }), { bits: 4 }),
+  'cache.json': async () => `${JSON.stringify(await cacheAfterVisits(), null, 2)}\n`,
 };
 
 const hashes = existsSync(pathOf('hashes.json')) ? JSON.parse(made('hashes.json')) : {};

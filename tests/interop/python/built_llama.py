@@ -19,4 +19,6 @@ for precision, name in [("fp32", "model.onnx"), ("int4", "model_q4.onnx")]:
         subprocess.run(builder + options, check=True, capture_output=True)
         is_large = Path(built, "model.onnx.data").stat().st_size > 1e9
         model = onnx.load(f"{built}/model.onnx")
-        onnx.save(model, out / "onnx" / name, save_as_external_data=is_large, location=f"{name}_data")
+        onnx.save(
+            model, out / "onnx" / name, save_as_external_data=is_large, location=f"{name}_data"
+        )

@@ -156,15 +156,16 @@ def classified(reader, classes, count, chains=0):
     ends = present + weights * (4096 - present[:, -1:]) // weights[:, -1:]
     starts = [[0, *table] for table in ends.tolist()]
     last, stream = reader.read(m % 16), reader.read(reader.varint())
-    numbers = list(struct.unpack("<16I", stream[:64]))
-    words = iter(np.frombuffer(stream[64:], "<u2").tolist())
+    coders, stream = (16 * stream[0], stream[1:]) if len(stream) % 2 else (16, stream)
+    numbers = list(struct.unpack(f"<{coders}I", stream[: 4 * coders]))
+    words = iter(np.frombuffer(stream[4 * coders :], "<u2").tolist())
     symbols, states = [], [0] * chains
     for i, its_class in enumerate(classes[: m - m % 16].tolist()):
         table = starts[2 * its_class + states[i] // 4 if chains else its_class]
-        rounds, slot = divmod(numbers[i % 16], 4096)
+        rounds, slot = divmod(numbers[i % coders], 4096)
         s = bisect.bisect(table, slot) - 1
         x = (table[s + 1] - table[s]) * rounds + slot - table[s]
-        numbers[i % 16] = x if x >> 16 else x << 16 | next(words)
+        numbers[i % coders] = x if x >> 16 else x << 16 | next(words)
         symbols.append(first + s)
         if chains:
             states.append(NEXT_STATE[symbols[i] & 1][states[i]])
