@@ -18,6 +18,7 @@ const BUILDS = [
       node: 'js/node.ts',
       cli: 'js/cli/main.ts',
       vite: 'js/vite.ts',
+      page: 'js/page.ts',
     },
   },
   {

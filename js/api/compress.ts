@@ -1,12 +1,12 @@
 import { concat } from '../base/bytes.js';
-import { append } from '../base/collections.js';
 import { checkJobOptions, type Files, type Source } from '../base/options.js';
+import { encodeInMemory } from '../encoder/encode-in-memory.js';
 import { encodeModel } from '../encoder/encode-model.js';
 import type { CompressOptions } from '../encoder/options.js';
-import { drain, START_OVER } from '../encoder/passes.js';
+import { START_OVER } from '../encoder/passes.js';
 import { toInput } from '../io/input.js';
 import { streamFrom } from '../io/streams.js';
-import { inputsOf, isFiles, startOverIfPossible } from '../model/inputs.js';
+import { isFiles } from '../model/inputs.js';
 
 /** Makes a .tpz of a model file, or of any other file. */
 export function compress(
@@ -23,21 +23,7 @@ export async function compress(
   options: CompressOptions = {},
 ): Promise<Uint8Array | Files<Uint8Array>> {
   checkJobOptions(options);
-  const inputs = inputsOf(input);
-  const { chunks, info } = await startOverIfPossible(inputs, async () => {
-    const chunks = {
-      whole: new Map<string, Uint8Array[]>(),
-      updates: new Map<string, Uint8Array[]>(),
-    };
-    const info = await drain(
-      encodeModel(inputs, { ...options, split: undefined, canStartOver: true }),
-      (chunk) => {
-        if (chunk === START_OVER) for (const byPath of Object.values(chunks)) byPath.clear();
-        else append(chunk.from ? chunks.updates : chunks.whole, chunk.path, chunk.bytes);
-      },
-    );
-    return { chunks, info };
-  });
+  const { info, ...chunks } = await encodeInMemory(input, options);
   const updated = new Set(options.whole ? [] : info.updates?.map(({ path }) => path));
   const whole = (path: string) =>
     concat(

@@ -1,4 +1,4 @@
-import { chunksOf } from '../node/download-size.js';
+import { chunksOf } from '../io/streams.js';
 import { Evidence } from '../node/evidence.js';
 import { listFiles } from '../node/model-paths.js';
 import { withShelf } from '../node/shelf.js';

@@ -1,6 +1,6 @@
-import { downloadOf } from '../node/download-size.js';
 import { Evidence } from '../node/evidence.js';
 import { isVariant } from '../node/hub-folder.js';
+import { downloadOf } from '../tuning/judge/download-size.js';
 import { worstErrorIn } from '../tuning/judge/judge.js';
 import { withGraphs } from '../tuning/run/graphs.js';
 import type { Command } from './command.js';

@@ -8,13 +8,13 @@ import type { ModelInfo } from '../model/describe.js';
 import type { ModelInput } from '../model/inputs.js';
 import type { CompressFileOptions } from '../node/compress-file.js';
 import { externalDataOf } from '../node/compress-file.js';
-import { downloadOf } from '../node/download-size.js';
 import { Evidence } from '../node/evidence.js';
 import { fileInput } from '../node/file-input.js';
 import { isVariant, shipmentOf } from '../node/hub-folder.js';
 import { listFiles } from '../node/model-paths.js';
 import { withShelf } from '../node/shelf.js';
 import { calibrateOn } from '../tuning/calibrate/calibration.js';
+import { downloadOf } from '../tuning/judge/download-size.js';
 import type { Verdict } from '../tuning/judge/judge.js';
 import { judgeGraphs } from '../tuning/judge/judge.js';
 import { keptReference } from '../tuning/judge/reference.js';
@@ -135,10 +135,9 @@ export async function compressJudged(
 
     async function entrantOf(name: string, graphs: Graphs, judged?: Verdict): Promise<Entrant> {
       const verdict = judged ?? (await judgeGraphs(reference, graphs, running));
-      const answers = await evidence.answersOf(graphs, verdict, job.during(`checking ${name}`));
       return {
         name,
-        verdict: { ...verdict, result: { ...verdict.result, answers } },
+        verdict: await evidence.answered(verdict, graphs, job.during(`checking ${name}`)),
         ...(await downloadOf(graphs, verdict.paths)),
       };
     }

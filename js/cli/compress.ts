@@ -10,7 +10,7 @@ import { fileInput, STANDARD_INPUT, statIfAny } from '../node/file-input.js';
 import { shipmentOf } from '../node/hub-folder.js';
 import { listFiles, modelAt } from '../node/model-paths.js';
 import { isWrittenInPlace } from '../node/staged-output.js';
-import { PipelineTask } from '../node/tasks.js';
+import { taskOn } from '../node/tasks.js';
 import { existsError } from '../node/transaction.js';
 import {
   type Command,
@@ -104,9 +104,7 @@ async function compressAt(
 ): Promise<Judged> {
   if (values.calibrate === undefined) {
     const files =
-      values.task === undefined
-        ? undefined
-        : await new PipelineTask(String(values.task), path).files();
+      values.task === undefined ? undefined : await taskOn(path, String(values.task)).files();
     const shipment = files && (await shipmentOf(path, files, options.as));
     return {
       info: (await writeTo(path, output, { ...options, shipment })).info,

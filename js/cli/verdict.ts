@@ -15,6 +15,12 @@ export interface Entrant {
   verdict: Verdict;
 }
 
+/** The first row holds the titles. After `textColumns` come figures. */
+export interface Table {
+  rows: string[][];
+  textColumns: number;
+}
+
 const SHOWN_CHARACTERS = 200;
 
 const formatFigure = (figure: number, digits = 3) =>
@@ -56,13 +62,15 @@ function standingText(entrant: Entrant, all: Entrant[]): string {
 }
 
 /** Leaves out the columns that no row fills. */
-function tableOf(titles: string[], rows: string[][], textColumns: number): string {
+function tableOf(titles: string[], rows: string[][], textColumns: number): Table {
   const isFilled = (_: string, i: number) => rows.some((row) => row[i] !== '');
-  const all = [titles, ...rows].map((row) => row.filter(isFilled));
-  return formatTable(all, titles.slice(0, textColumns).filter(isFilled).length);
+  return {
+    rows: [titles, ...rows].map((row) => row.filter(isFilled)),
+    textColumns: titles.slice(0, textColumns).filter(isFilled).length,
+  };
 }
 
-function leadTable(entrants: Entrant[]): string {
+function leadTable(entrants: Entrant[]): Table {
   const rows = entrants.map((entrant) => {
     const { name, bytes, gzippedBytes, verdict } = entrant;
     const { outputs, answers, milliseconds } = verdict.result;
@@ -96,7 +104,7 @@ function leadTable(entrants: Entrant[]): string {
   );
 }
 
-function outputTable(entrants: Entrant[]): string {
+function outputTable(entrants: Entrant[]): Table {
   const rows = entrants.flatMap(({ name, verdict }) =>
     folded(verdict.result.outputs).map((output) => [
       entrants.length > 1 ? name : '',
@@ -128,17 +136,29 @@ function furthestAnswers({ name, verdict }: Entrant): string | undefined {
     : undefined;
 }
 
-/** `samples` says what they were judged on. */
-export function verdictText(samples: string, entrants: Entrant[]): string {
+/** The demo shows these too. */
+export function verdictParts(entrants: Entrant[]) {
   const hasChanged = entrants.some(({ verdict }) =>
     verdict.result.outputs.some(({ lengthChanged }) => lengthChanged),
   );
+  return {
+    lead: leadTable(entrants),
+    outputs: outputTable(entrants),
+    footnote: hasChanged
+      ? '* This output changed its length, as speech does, so this is the error of the layers themselves. Listen to the result.'
+      : undefined,
+  };
+}
+
+/** `samples` says what they were judged on. */
+export function verdictText(samples: string, entrants: Entrant[]): string {
+  const { lead, outputs, footnote } = verdictParts(entrants);
+  const textOf = ({ rows, textColumns }: Table) => formatTable(rows, textColumns);
   return [
-    `On ${samples}:\n${leadTable(entrants)}`,
-    outputTable(entrants),
+    `On ${samples}:\n${textOf(lead)}`,
+    textOf(outputs),
     ...entrants.map(furthestAnswers),
-    hasChanged &&
-      '* This output changed its length, as speech does, so this is the error of the layers themselves. Listen to the result.',
+    footnote,
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -6,19 +6,21 @@ import type { JobOptions } from '../base/options.js';
 import type { ModelInput } from '../model/inputs.js';
 import { variantOf } from '../model/variants.js';
 import { recordAll } from '../tuning/calibrate/calibration.js';
-import type { AnswerCheck, Verdict } from '../tuning/judge/judge.js';
+import type { Verdict } from '../tuning/judge/judge.js';
+import { pairAnswers, withAnswers } from '../tuning/judge/own-answers.js';
 import type { TrialOptions } from '../tuning/judge/trial.js';
-import { checkAnswers, checkCandidate } from '../tuning/judge/trial.js';
+import { checkCandidate } from '../tuning/judge/trial.js';
 import { Graphs, withGraphs } from '../tuning/run/graphs.js';
 import { Player } from '../tuning/run/player.js';
 import type { Episode, Inputs } from '../tuning/run/recording.js';
 import { checkInputs, record } from '../tuning/run/recording.js';
+import type { PipelineTask } from '../tuning/run/task.js';
 import { fileInput, statIfAny, statOf } from './file-input.js';
 import { isVariant, variantIn } from './hub-folder.js';
 import { isFolder, listFiles, modelAt } from './model-paths.js';
 import { loadRuntime } from './peers.js';
 import { samplesAt } from './sample-files.js';
-import { PipelineTask } from './tasks.js';
+import { taskInputsAt, taskOn } from './tasks.js';
 
 export interface Setup {
   /** The paths of the model and of its samples. */
@@ -50,9 +52,12 @@ export class Evidence {
         options,
       );
     if (setup.task !== undefined) {
-      const task = new PipelineTask(setup.task, model);
-      const [inputs, paths] = [await task.inputsAt(samples, options), await task.files()];
-      return new Evidence(setup, await some(paths), task.runtime, paths, { task, inputs });
+      const task = taskOn(model, setup.task);
+      const [inputs, paths] = [
+        await taskInputsAt(samples, setup.task, options),
+        await task.files(),
+      ];
+      return new Evidence(setup, await some(paths), task.host.runtime, paths, { task, inputs });
     }
     const paths =
       isFloatsOnly && isFolder(model)
@@ -101,12 +106,9 @@ export class Evidence {
     );
   }
 
-  /** With a task, only the inputs of the judged episodes are run. Undefined for samples. */
-  async answersOf(
-    candidate: Graphs,
-    { judged }: Verdict,
-    options: JobOptions,
-  ): Promise<AnswerCheck | undefined> {
+  /** With a task, only the inputs of the judged episodes are run. Samples give no answers. */
+  async answered(verdict: Verdict, candidate: Graphs, options: JobOptions): Promise<Verdict> {
+    const { judged } = verdict;
     const running = {
       runtime: this.runtime,
       signal: options.signal,
@@ -114,20 +116,22 @@ export class Evidence {
     };
     if (!this.task) {
       const { app } = await this.inputs({});
-      return app && checkAnswers(app, candidate, judged, running);
+      return app
+        ? withAnswers(verdict, await pairAnswers(app, candidate, judged, running))
+        : verdict;
     }
     const { task, inputs } = this.task;
     const app = task.appOn(judged.map(({ number }) => inputs[number]));
-    const answers = await checkAnswers(
+    const pairs = await pairAnswers(
       app,
       candidate,
       judged.map((episode, number) => ({ ...episode, number })),
       running,
     );
-    return {
-      ...answers,
-      furthest: answers.furthest.map((one) => ({ ...one, sample: judged[one.sample].number })),
-    };
+    return withAnswers(
+      verdict,
+      pairs.map((pair) => ({ ...pair, sample: judged[pair.sample].number })),
+    );
   }
 
   /** Of what the samples come to, whichever files they are made from. */

@@ -24,3 +24,7 @@ export async function* linesOf(path: string): AsyncGenerator<[text: string, numb
     throw error instanceof TypeError ? notText() : ioError(`cannot read ${path}`, error);
   }
 }
+
+export async function* textsIn(path: string): AsyncGenerator<string> {
+  for await (const [line] of linesOf(path)) yield line;
+}

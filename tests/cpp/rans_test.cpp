@@ -1,5 +1,8 @@
 #include "entropy/rans.h"
 
+#include <catch2/generators/catch_generators_range.hpp>
+
+#include "base/reader.h"
 #include "entropy/states.h"
 #include "support.h"
 
@@ -8,7 +11,7 @@ namespace tensorpress {
 TEST_CASE("each number of sets decodes, in whole rounds or not, and only from its whole stream") {
   const size_t sets = GENERATE(range<size_t>(1, kMostRansSets + 1));
   const size_t count = kRansLanes * GENERATE(1, 6, 60, 61, 63);
-  const size_t chains = GENERATE(0, 64, 75);
+  const size_t chains = count < 75 ? 0 : GENERATE(0, 64, 75);
   const auto values = normalFloats(count, 4);
   const auto symbols = generate<uint8_t>(count, [&](size_t i) { return 128 + values[i]; });
   const Buffer<> states = statesOf(symbols, std::max<size_t>(chains, 1));

@@ -33,8 +33,19 @@ export interface CheckResult {
   milliseconds: { original: number; candidate: number };
 }
 
+/** `off` of `units` differ. */
+export interface AnswerPair {
+  sample: number;
+  original: unknown;
+  candidate: unknown;
+  off: number;
+  units: number;
+}
+
 export interface Verdict {
   result: CheckResult;
+  /** With an app: all of its answers. */
+  pairs?: AnswerPair[];
   readings: Reading[];
   /** The paths of the original's graphs that ran. */
   paths: string[];

@@ -1,26 +1,22 @@
 // A model and the inputs that it is judged on: all that `check`, a gate and a search need.
 
-import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import type { ModelFile } from '../../model/model-file.js';
-import { differenceOfAnswers, plainAnswerOf } from '../run/answers.js';
-import { suitedFeeds } from '../run/feeds.js';
 import { Graphs } from '../run/graphs.js';
 import { Player } from '../run/player.js';
-import type { App, Episode, Inputs } from '../run/recording.js';
-import { record, runApp } from '../run/recording.js';
-import type { RuntimeOptions, Session, Values } from '../run/runtime.js';
+import type { Episode, Inputs } from '../run/recording.js';
+import { record } from '../run/recording.js';
 import { runControl } from './control.js';
 import type { Lesson } from './float-meter.js';
-import type { AnswerCheck, Verdict } from './judge.js';
+import type { Verdict } from './judge.js';
 import { isAllZeros, judgeGraphs, withEvidence, worstErrorIn } from './judge.js';
+import { pairAnswers, withAnswers } from './own-answers.js';
 import type { Reference } from './reference.js';
 import { expectationsOf } from './reference.js';
 
 // Enough to tell a ruined model from a good one, which takes little.
 const EPISODES_FOR_CONTROL = 16;
-const SHOWN_ANSWERS = 3;
 
 export interface TrialOptions extends JobOptions {
   /** Globs of the outputs that count. */
@@ -56,48 +52,6 @@ export async function* unseenAmong(
           ? `the ${all} are copies of one, so none can be held out: give different, real inputs`
           : 'one sample is too few to hold any out: give 16 or more';
   throw invalid(`these samples are no evidence, as ${cause}`);
-}
-
-/** The candidate's own answers, against those that were recorded. */
-export async function checkAnswers(
-  app: App,
-  candidate: Graphs,
-  judged: Verdict['judged'],
-  options: RuntimeOptions & Pick<JobOptions, 'onProgress'>,
-): Promise<AnswerCheck> {
-  const player = Player.of(candidate, options);
-  const expected = new Map(judged.map(({ number, answer }) => [number, answer?.value]));
-  const pairs = [];
-  let sample = 0;
-  const run = async (path: string, session: Session, feeds: Values) =>
-    session.run(suitedFeeds(feeds, (await player.graphAt(path)).inputs, sample));
-  try {
-    for await (const answer of runApp(app, player, run)) {
-      if (expected.has(sample)) {
-        const [original, own] = [expected.get(sample), plainAnswerOf(answer)];
-        pairs.push({ sample, original, candidate: own, ...differenceOfAnswers(original, own) });
-      }
-      sample++;
-      options.onProgress?.({ done: sample });
-      if (pairs.length === expected.size) break;
-    }
-  } finally {
-    await player.release();
-  }
-  if (pairs.length < expected.size)
-    throw invalid(
-      `the app gave only ${sample} answers with the candidate, and more with the original`,
-    );
-  return {
-    count: pairs.length,
-    same: pairs.filter(({ off }) => off === 0).length,
-    distance: sum(pairs, ({ off }) => off) / sum(pairs, ({ units }) => units),
-    furthest: pairs
-      .filter(({ off, original }) => off > 0 && !(original instanceof Float32Array))
-      .sort((a, b) => b.off / b.units - a.off / a.units)
-      .slice(0, SHOWN_ANSWERS)
-      .map(({ sample, original, candidate }) => ({ sample, original, candidate })),
-  };
 }
 
 /** Both models run side by side, so that no output need be kept. With `maxError` it is a gate, and runs the control. */
@@ -136,8 +90,9 @@ export async function checkCandidate(
   } finally {
     await player.release();
   }
-  const answers =
-    inputs.app &&
-    (await checkAnswers(inputs.app, candidate, verdict.judged, { ...running, onProgress }));
-  return answers ? { ...verdict, result: { ...verdict.result, answers } } : verdict;
+  if (!inputs.app) return verdict;
+  return withAnswers(
+    verdict,
+    await pairAnswers(inputs.app, candidate, verdict.judged, { ...running, onProgress }),
+  );
 }

@@ -19,7 +19,7 @@ import type { Values } from './runtime.js';
 export type Samples = Source | Iterable<Feeds> | AsyncIterable<Feeds>;
 
 /** An array of another type than numbers is left out, unless the model takes it. */
-export async function readArrays(
+async function readArrays(
   source: Source | Input,
   inputs: GraphInput[],
   options: JobOptions,
@@ -46,6 +46,18 @@ export async function readArrays(
     throw located('samples', error);
   } finally {
     await closeFiles(files);
+  }
+}
+
+/** Each file of arrays is one run. */
+export async function* runsInFiles(
+  files: Iterable<[name: string, file: Source | Input]>,
+  inputs: GraphInput[],
+  options: JobOptions,
+): AsyncGenerator<Feeds> {
+  for (const [name, file] of files) {
+    if (/\.(np[yz]|safetensors)$/i.test(name)) yield await readArrays(file, inputs, options);
+    else options.onWarning?.({ code: 'SKIPPED', message: `skipped ${name}: it is not an .npz` });
   }
 }
 

@@ -1,22 +1,24 @@
 // What a model's graphs cost a visitor.
 
-import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
-import { MIB, sum } from '../base/bytes.js';
-import type { ByteSource } from '../io/reader.js';
-import type { ModelFile } from '../model/model-file.js';
-import type { Graphs } from '../tuning/run/graphs.js';
+import { sum } from '../../base/bytes.js';
+import { sliceOf } from '../../io/reader.js';
+import { chunksOf, streamFrom } from '../../io/streams.js';
+import type { ModelFile } from '../../model/model-file.js';
+import type { Graphs } from '../run/graphs.js';
 
 async function gzippedSizeOf({ source }: ModelFile): Promise<number> {
   let size = 0;
-  await pipeline(chunksOf(source), createGzip(), async (chunks: AsyncIterable<Uint8Array>) => {
-    for await (const { length } of chunks) size += length;
-  });
+  // Of a slice, nothing is discarded, and so the file can be read again.
+  await streamFrom(() => chunksOf(sliceOf(source, 0, source.size ?? 0)))
+    .pipeThrough(new CompressionStream('gzip') as TransformStream<Uint8Array, Uint8Array>)
+    .pipeTo(
+      new WritableStream({
+        write({ length }) {
+          size += length;
+        },
+      }),
+    );
   return size;
-}
-
-export async function* chunksOf(source: ByteSource): AsyncGenerator<Uint8Array> {
-  for (let at = 0; at < (source.size ?? 0); at += 4 * MIB) yield await source.read(at, 4 * MIB);
 }
 
 /** Of the graphs that stand for `paths`, with their external data. */
