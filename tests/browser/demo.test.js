@@ -1,17 +1,11 @@
 import assert from 'node:assert/strict';
-import { execSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { compress, openModel } from 'tensorpress';
-import { correlatedSamples, twoLayers } from '../js/networks.js';
-import { initializer } from '../js/onnx-builder.js';
+import { compress } from 'tensorpress';
 import { npy, SAMPLES } from '../js/samples.js';
 import {
   assertBytes,
-  CLI,
   cli,
-  fineTuned,
-  joinBytes,
   layered,
   noise,
   normal,
@@ -28,7 +22,9 @@ import {
   idle,
   page,
   pick,
+  runCommand,
   server,
+  shownError,
   text,
 } from './demo-page.js';
 
@@ -40,21 +36,6 @@ server.quirks = (path) =>
     '/cut': { body: sample(), cutAt: 1e5 },
     '/huge': { body: sample(), stallAt: 1e5, headers: { 'content-length': 2e9 } },
   })[path];
-
-/** Runs the command that the page shows. */
-async function runCommand(cwd) {
-  await page.click('[aria-label="Copy the command"]');
-  const command = await page.evaluate(() => navigator.clipboard.readText());
-  execSync(command.replace('npx tensorpress', `node '${CLI}'`), { cwd });
-  return command;
-}
-
-/** The page's zip is stored, so each file lies in it as it is, behind its name. */
-async function assertInDownload(path, names) {
-  const zip = readFileSync(await download());
-  for (const name of names)
-    assert.ok(zip.includes(joinBytes(name, readFileSync(path(name)))), name);
-}
 
 test('it opens working, on the sample', async () => {
   await idle();
@@ -140,32 +121,6 @@ test('a dropped .tpz gives its original back', async () => {
   await assertLooksRight('tpz');
 });
 
-test('a folder, or several files, give one zip with the bytes that the command gives', async (t) => {
-  const path = scratchFolder(t);
-  mkdirSync(path('web', '.git'), { recursive: true });
-  writeFileSync(path('web', '.git', 'HEAD'), 'ref');
-  const names = Object.keys(SAMPLES.tfjs);
-  for (const name of names) writeFileSync(path('web', name), SAMPLES.tfjs[name]);
-  await page.setInputFiles('#folder', path('web'));
-  await page.waitForSelector('text=loadLayersModel');
-  await runCommand(path());
-  await assertInDownload(
-    path,
-    names.map((name) => `web.tpz/${name}.tpz`),
-  );
-  assert.ok(!readFileSync(await download()).includes('.git'));
-  await page.setInputFiles(
-    '#file',
-    names.map((name) => path('web', name)),
-  );
-  await page.waitForSelector('text=mkdir');
-  await runCommand(path('web'));
-  await assertInDownload(
-    (name) => path('web', name),
-    names.map((name) => `model.tpz/${name}.tpz`),
-  );
-});
-
 test('an address may lack its scheme, have # or a space, or name one file of several', async () => {
   for (const [name, bytes] of Object.entries(SAMPLES.tfjs)) server.files[`/tfjs/${name}`] = bytes;
   server.files['/a #1.onnx'] = SAMPLES.onnx;
@@ -205,57 +160,15 @@ test('a remote ONNX model with sample inputs', async () => {
     assert.equal(await text('name'), name);
   }
   await give('x.npy', npy(), '#samples');
-  assert.match(await text('cost'), /differ from the original's by [\d.]+%/);
+  assert.equal(await text('cost'), 'Against remote.onnx, on 64 samples:');
   assert.match(await text('inputs'), /x \(float32 \[1, 64\]\)/);
   await page.fill('#bits', '12');
   await idle();
-  assert.match(await text('cost'), /by 0\.0[1-9]\d?%/);
+  assert.ok((await shownError()) < 1e-3);
   await give('x.npy', npy(normal(4096).fill(Number.NaN, 5, 6)), '#samples');
   assert.match(await text('problem'), /holds NaN/);
-  assert.doesNotMatch(await text('cost'), /%/);
+  assert.match(await text('cost'), /^No verdict/);
   await page.fill('#bits', '4');
-});
-
-test('calibrating, restoring as int8, a rival, and the update from an older version', async () => {
-  const model = twoLayers();
-  const percent = async () => Number(/by ([\d.]+)%/.exec(await text('cost'))[1]);
-  await give('m.onnx', model);
-  const files = correlatedSamples(32).map(({ x }, i) => ({
-    name: `${i}.npy`,
-    mimeType: '',
-    buffer: Buffer.from(npy(x.data, x.dims.join())),
-  }));
-  await page.setInputFiles('#samples', files).then(idle);
-  const blind = await percent();
-  await page.check('#calibrate').then(idle);
-  assert.ok((await percent()) < 0.7 * blind);
-  await page.check('#as-int8').then(idle);
-  assert.ok((await percent()) < 0.8 * blind);
-  assert.match(await text('snippets'), /--as int8 --calibrate samples/);
-  const int8 = Buffer.from(cli(['decompress', await download(), '-o', '-']).bytes);
-  assert.ok(int8.includes('MatMulInteger'));
-  await give('int8.onnx', int8, '#rival');
-  assert.match(
-    await text('comparison'),
-    /this \.tpz .* kB .*% .* ms int8\.onnx, gzipped .* kB .*% .* ms/,
-  );
-  await assertLooksRight('onnx');
-
-  await page.uncheck('#calibrate');
-  await page.uncheck('#as-int8');
-  const opened = await openModel(model);
-  const initializers = [];
-  for (const name of opened.names) {
-    const { shape, data } = await opened.get(name);
-    initializers.push(initializer(name, [...shape], fineTuned(data)));
-  }
-  await page.fill('#bits', '4');
-  await give('old.onnx', twoLayers({ initializers }), '#older');
-  assert.match(await text('bars'), /\.tpz 3\d\.\d kB .* update (\d+ B|\d\.\d kB)/);
-  await give('int8.onnx', int8);
-  await page.fill('#bits', '2').then(idle);
-  assert.match(await text('headline'), /^[12]\d\.\d kB/);
-  await page.fill('#bits', '5');
 });
 
 test('bad input says what to do, a download can be cancelled, and the page goes on', async () => {

@@ -1,7 +1,18 @@
 // What each page shows, in the order in which it is worked out.
 import type { Ask, Output, Result } from './results';
-import { isLossy, isOnnx, type Opened, type OpenedModel, type State, settingOf } from './state';
+import { isLossy, settingOf } from './setting';
+import {
+  canCalibrate,
+  isOnnx,
+  type Opened,
+  type OpenedModel,
+  packedFolderOf,
+  type State,
+} from './state';
 import type { Model } from './worker/context';
+import type { Graph } from './worker/graph';
+import type { Jobs } from './worker/main';
+import type { Evidence } from './worker/samples';
 
 // Down to where the sample's accuracy falls.
 const CURVE_BITS = [3, 0.52, 8, 1, 2, 0.75, 4, 6];
@@ -9,85 +20,139 @@ export const LARGEST_K = 20;
 
 const NOTHING: Result<never> = {};
 
-export function modelFigures(state: State, model: Opened<OpenedModel>, ask: Ask) {
-  const { samples, rival, older, selected } = state;
-  const { id, files } = model;
-  const setting = settingOf(state);
-  const isCalibrated = state.calibrates && samples !== undefined && isLossy(setting);
-  const statistics = isCalibrated
-    ? ask('calibrateOn', 'Calibrating…', [id, samples.id], { files, samples })
-    : NOTHING;
+/** The result, and all that it came from as `recipe`. */
+function packingFigures(
+  state: State,
+  model: Opened<OpenedModel>,
+  evidence: Evidence | undefined,
+  ask: Ask,
+) {
+  const { task, samples, rival, shipped } = state;
+  const setting = settingOf(state, model);
+  const { match, ...options } = setting;
+  const isCalibrated =
+    isLossy(setting) && canCalibrate(state, model) && (state.calibrates || match !== undefined);
+  const fitting = [model.id, task, isCalibrated && samples?.id];
+  const statistics =
+    evidence && isCalibrated ? ask('calibrateOn', 'Calibrating…', fitting, evidence) : NOTHING;
+  const calibrated = { ...options, statistics: statistics.value };
+  const plan =
+    evidence && rival && match !== undefined && statistics.value
+      ? ask('planToMatch', `Matching ${rival.name}…`, [fitting, setting], {
+          evidence,
+          rival: rival.files,
+          options: calibrated,
+        })
+      : NOTHING;
 
-  const recipe = [id, setting, isCalibrated && samples.id, older?.id];
-  const packing = { files, options: { ...setting, statistics: statistics.value }, older };
+  const recipe = [fitting, setting, shipped?.id];
+  const isReady = match === undefined ? !isCalibrated || statistics.value : plan.value;
   const packed: Result<Output<'pack'>> = model.packed
-    ? { value: { info: model.info, files: model.packed } }
-    : isCalibrated && !statistics.value
-      ? NOTHING
-      : ask('pack', 'Compressing…', recipe, packing);
-  const ours = packed.value?.files;
-
-  const away = model.packed ? files : packed.value?.download;
-  const download = away
-    ? ask('bundle', 'Packing the download…', recipe, {
-        name: model.name,
-        files: away,
-        isPacked: !model.packed,
-      })
-    : NOTHING;
-  const detail =
-    ours && selected !== undefined
-      ? ask('lookInto', 'Reading a tensor…', [recipe, selected], {
-          files,
-          packed: ours,
-          name: selected,
+    ? { value: { info: model.info, files: model.packed, updates: {}, warnings: [] } }
+    : isReady
+      ? ask('pack', 'Compressing…', recipe, {
+          files: model.files,
+          options: { ...calibrated, plan: plan.value, base: shipped?.packed },
+          hasTask: task !== undefined,
         })
       : NOTHING;
-  const gzip = ask('gzipSize', 'Measuring gzip…', [id], files);
-  const speed = ours ? ask('decodingSpeed', 'Timing the decoder…', recipe, ours) : NOTHING;
-  const inputs = isOnnx(model) ? ask('inputsOf', 'Reading the graph…', [id], files) : NOTHING;
+  return { setting, isCalibrated, statistics, plan, packed, recipe };
+}
 
-  const checkOf = (candidate: Model | undefined, from: unknown) =>
-    candidate && samples
-      ? ask('checkOn', 'Running both models…', [from, samples.id, isCalibrated], {
-          files,
-          candidate,
-          samples,
-          heldOut: isCalibrated,
-        })
+function downloadFigures(
+  model: OpenedModel,
+  packed: Output<'pack'> | undefined,
+  recipe: unknown[],
+  ask: Ask,
+) {
+  const folder = packedFolderOf(model);
+  const bundled = (kind: string, what: Parameters<Jobs['bundle']>[0]) =>
+    Object.keys(what.files).length > 0
+      ? ask('bundle', 'Packing the download…', [recipe, kind], what)
       : NOTHING;
-  const check = checkOf(ours, recipe);
-  const rivalGzip =
-    rival && !rival.packed ? ask('gzipSize', 'Measuring gzip…', [rival.id], rival.files) : NOTHING;
-  const rivalCheck = checkOf(rival?.files, [id, rival?.id]);
-
-  const isSample = model.origin === 'sample';
-  const before = isSample ? ask('classify', 'Running the original…', [id], files) : NOTHING;
-  const after =
-    isSample && ours ? ask('classify', 'Running the restored network…', recipe, ours) : NOTHING;
-  const { keep } = state;
-  const curve = (isSample ? CURVE_BITS : []).map((bits) =>
-    ask('curvePoint', 'Filling in the curve…', [id, keep, bits], {
-      files,
-      options: { bits, keep },
-    }),
-  );
   return {
-    setting,
-    isCalibrated,
-    statistics,
-    packed,
-    download,
-    detail,
-    gzip,
-    speed,
-    inputs,
-    check,
-    rivalGzip,
-    rivalCheck,
-    before,
-    after,
-    curve,
+    download: model.packed
+      ? bundled('restored', { files: model.files, folder: folder?.replace(/\.tpz$/i, '') })
+      : bundled('whole', { files: packed?.files ?? {}, folder }),
+    update: bundled('update', { files: packed?.updates ?? {}, folder, ending: '.update.zip' }),
+  };
+}
+
+function sampleFigures(
+  { keep }: State,
+  { id, files, origin }: Opened<OpenedModel>,
+  ours: Model | undefined,
+  recipe: unknown[],
+  ask: Ask,
+) {
+  const isSample = origin === 'sample';
+  return {
+    before: isSample ? ask('classify', 'Running the original…', [id], files) : NOTHING,
+    after:
+      isSample && ours ? ask('classify', 'Running the restored network…', recipe, ours) : NOTHING,
+    curve: (isSample ? CURVE_BITS : []).map((bits) =>
+      ask('curvePoint', 'Filling in the curve…', [id, keep, bits], {
+        files,
+        options: { bits, keep },
+      }),
+    ),
+  };
+}
+
+function selectedIn(
+  { info: { tensors } }: OpenedModel,
+  chosen: string | undefined,
+): string | undefined {
+  if (tensors.some(({ name }) => name === chosen)) return chosen;
+  return tensors.toSorted((a, b) => b.originalBytes - a.originalBytes)[0]?.name;
+}
+
+export function modelFigures(state: State, opened: Opened<OpenedModel>, askAny: Ask) {
+  const { task, samples, rival } = state;
+  const forTask = task
+    ? askAny('openForTask', 'Loading the task…', [opened.id, task], { files: opened.files, task })
+    : NOTHING;
+  const model = forTask.value ? { ...opened, ...forTask.value } : opened;
+  // Until a task has loaded, it is not known which files are the model.
+  const ask: Ask = task && !forTask.value ? () => NOTHING : askAny;
+  const { id, files, tokenizer } = model;
+  const graph: Graph | undefined =
+    model.graphs.find(({ path }) => path === state.graph) ?? model.graphs[0];
+  const evidence =
+    samples && isOnnx(model) ? { files, samples, task, graph, tokenizer } : undefined;
+
+  const { recipe, ...packing } = packingFigures(state, model, evidence, ask);
+  const ours = packing.packed.value?.files;
+  const selected = selectedIn(model, state.selected);
+  return {
+    model,
+    graph,
+    selected,
+    forTask,
+    ...packing,
+    ...downloadFigures(model, packing.packed.value, recipe, ask),
+    detail:
+      ours && selected !== undefined
+        ? ask('lookInto', 'Reading a tensor…', [recipe, selected], {
+            files,
+            packed: ours,
+            name: selected,
+          })
+        : NOTHING,
+    gzip: ask('gzipSize', 'Measuring gzip…', [id, task], files),
+    speed: ours ? ask('decodingSpeed', 'Timing the decoder…', recipe, ours) : NOTHING,
+    verdict:
+      ours && evidence
+        ? ask('judge', 'Running the models…', [recipe, samples?.id, graph.path, rival?.id], {
+            evidence,
+            candidates: [
+              { name: 'this .tpz', files: ours },
+              ...(rival ? [{ name: rival.name, files: rival.packed ?? rival.files }] : []),
+            ],
+            heldOut: packing.isCalibrated,
+          })
+        : NOTHING,
+    ...sampleFigures(state, model, ours, recipe, ask),
   };
 }
 

@@ -7,11 +7,9 @@ export const size = (bytes: number) =>
 
 export const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
-/** With two digits however small it is, so that only 0 reads as 0. */
-export const errorPercent = (share: number) =>
-  `${(100 * share).toLocaleString('en', { maximumSignificantDigits: 2 })}%`;
-
 export const countOf = (shape: number[]) => shape.reduce((product, length) => product * length, 1);
 
 export const sentence = (text: string) =>
   text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, '.');
+
+export const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;

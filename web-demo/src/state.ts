@@ -1,23 +1,16 @@
 // All that the user has chosen. Every figure on the page is worked out from this alone.
-import type { CompressOptions, ModelInfo } from 'tensorpress';
-import type { Model } from './worker/context';
-import type { Graph } from './worker/graph';
+import type { CompressOptions } from 'tensorpress';
+import type { Contents } from './worker/open';
 import type { SampleSet } from './worker/samples';
 
 /** What was opened gets a new id each time, even if it is the same file. */
 export type Opened<T> = T & { id: number };
 
-export interface OpenedModel {
+export interface OpenedModel extends Contents {
   name: string;
-  /** How its files came, which decides the command for them. */
-  origin: 'sample' | 'file' | 'folder' | 'several';
-  info: ModelInfo;
-  /** For a .tpz, what it restores. */
-  files: Model;
-  /** Set for a .tpz, which is only looked into. */
-  packed?: Model;
+  /** How its files came, which decides the command for them. A `dtype` lies in the model's own folder. */
+  origin: 'sample' | 'file' | 'folder' | 'several' | 'dtype';
   tokenizer?: Blob;
-  graph?: Graph;
 }
 
 export const LOSSLESS = 12.25;
@@ -29,12 +22,20 @@ export interface State {
   /** As typed. It overrides `bits`. */
   megabytes: string;
   keep: string[];
-  asInt8: boolean;
+  target: CompressOptions['as'];
+  task?: string;
+  /** The one that is run, where there are several and no task. Default: the largest. */
+  graph?: string;
+  /** As typed. They are samples only once the user says so. */
+  sentences: string;
   samples?: Opened<SampleSet>;
   calibrates: boolean;
-  /** A model to compare ours with, and the version that clients hold. */
+  /** A model to compare ours with. */
   rival?: Opened<OpenedModel>;
-  older?: Opened<OpenedModel>;
+  /** With a rival, it overrides the size and the bits. */
+  matches: boolean;
+  /** The .tpz that clients hold. */
+  shipped?: Opened<OpenedModel>;
   selected?: string;
   filter: string;
   order: 'Size' | 'Tensor' | 'Bits' | 'SNR';
@@ -48,8 +49,10 @@ export const FIRST_STATE: State = {
   bits: 5,
   megabytes: '',
   keep: [],
-  asInt8: false,
+  target: undefined,
+  sentences: '',
   calibrates: false,
+  matches: true,
   filter: '',
   order: 'Size',
   unit: 4,
@@ -57,18 +60,20 @@ export const FIRST_STATE: State = {
   k: '5',
 };
 
-/** Nothing that belonged to the last model stays. */
+/** Nothing that belonged to the last model stays. What was typed may suit the next one too. */
 export const withModel = (model: Opened<OpenedModel>): Partial<State> => ({
   model,
   megabytes: '',
   keep: [],
-  asInt8: false,
+  target: undefined,
+  task: undefined,
+  graph: undefined,
   samples: undefined,
   calibrates: false,
   rival: undefined,
-  older: undefined,
+  shipped: undefined,
   filter: '',
-  selected: model.info.tensors.toSorted((a, b) => b.originalBytes - a.originalBytes)[0]?.name,
+  selected: undefined,
 });
 
 export const isOnnx = ({ info, packed }: OpenedModel) => info.format === 'onnx' && !packed;
@@ -81,13 +86,12 @@ export function canQuantize({ info: { tensors, format }, packed }: OpenedModel):
   return !packed && tensors.some(({ dtype }) => weightTypes.test(dtype));
 }
 
-export type Setting = Pick<CompressOptions, 'bits' | 'targetBytes' | 'keep' | 'as'>;
-
-/** Empty for lossless. */
-export function settingOf({ model, bits, megabytes, keep, asInt8 }: State): Setting {
-  const targetBytes = Math.round(1e6 * Number(megabytes));
-  if (!model || !canQuantize(model) || (bits === LOSSLESS && !(targetBytes > 0))) return {};
-  return { ...(targetBytes > 0 ? { targetBytes } : { bits }), keep, ...(asInt8 && { as: 'int8' }) };
+/** That which the command writes for the model, or that of a .tpz. Undefined for a lone file. */
+export function packedFolderOf({ name, origin, files, packed }: OpenedModel): string | undefined {
+  if (origin !== 'folder' && Object.keys(files).length === 1) return undefined;
+  return packed && origin === 'folder' ? name : `${name}.tpz`;
 }
 
-export const isLossy = ({ bits, targetBytes }: Setting) => (bits ?? targetBytes) !== undefined;
+/** Statistics are those of the whole model, and only a task runs several graphs. */
+export const canCalibrate = ({ samples, task }: State, model: OpenedModel) =>
+  samples !== undefined && isOnnx(model) && (task !== undefined || model.graphs.length === 1);

@@ -6,7 +6,7 @@ import { FIRST_STATE, type Opened, type OpenedModel, type State, withModel } fro
 import type { Context } from './worker/context';
 import type { SampleSet } from './worker/samples';
 
-type Role = 'model' | 'rival' | 'older';
+type Role = 'model' | 'rival' | 'shipped';
 type Get = (context: Context) => Promise<Picked>;
 
 export class Store {
@@ -39,11 +39,17 @@ export class Store {
       const picked = await get(context);
       const model: Opened<OpenedModel> = {
         ...picked,
-        ...(await call('open', picked.files, context)),
+        ...(await call(role === 'shipped' ? 'openShipped' : 'open', picked.files, context)),
         id: ++this.#ids,
       };
       this.opening = undefined;
-      this.change(role === 'model' ? withModel(model) : { [role]: model });
+      this.change(
+        role === 'model'
+          ? withModel(model)
+          : role === 'rival'
+            ? { rival: model, matches: true }
+            : { shipped: model },
+      );
     } catch (error) {
       if (activity.stop.signal.aborted) return;
       const { message, code } = error as Problem;

@@ -1,6 +1,7 @@
 import { html } from 'lit-html';
 import { live } from 'lit-html/directives/live.js';
 import { dropped, type Picked, picked } from '../dropped-files';
+import { sentence } from '../format';
 
 export const inputOf = (event: Event) => event.currentTarget as HTMLInputElement;
 
@@ -31,8 +32,9 @@ export const checkbox = (
   label: string,
   isChecked: boolean,
   set: (isChecked: boolean) => void,
+  { isDisabled = false } = {},
 ) =>
-  html`<label><input id=${id} type="checkbox" .checked=${live(isChecked)} @change=${(event: Event) => set(inputOf(event).checked)} /> ${label}</label>`;
+  html`<label><input id=${id} type="checkbox" .checked=${live(isChecked)} ?disabled=${isDisabled} @change=${(event: Event) => set(inputOf(event).checked)} /> ${label}</label>`;
 
 export const choice = <T extends string | number>(
   id: string,
@@ -40,9 +42,17 @@ export const choice = <T extends string | number>(
   options: readonly T[],
   chosen: T,
   set: (option: T) => void,
+  { isDisabled = false } = {},
 ) =>
   html`<label>${label}
-    <select id=${id} @change=${(event: Event) => set(options[(event.currentTarget as HTMLSelectElement).selectedIndex])}>
-      ${options.map((option) => html`<option .selected=${option === chosen}>${option}</option>`)}
+    <select id=${id} ?disabled=${isDisabled} @change=${(event: Event) => set(options[(event.currentTarget as HTMLSelectElement).selectedIndex])}>
+      ${options.map((option) => html`<option .selected=${live(option === chosen)}>${option}</option>`)}
     </select>
   </label>`;
+
+/** What was given, and the way to take it back. */
+export const given = (id: string, name: string, remove: () => void) =>
+  html`<span class="given">${name} <button type="button" id="remove-${id}" aria-label="Remove ${name}" @click=${remove}>Remove</button></span>`;
+
+export const notes = (id: string, texts: string[] = []) =>
+  html`<div id=${id}>${texts.map((text) => html`<p class="note">${sentence(text)}</p>`)}</div>`;

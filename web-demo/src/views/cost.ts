@@ -1,7 +1,8 @@
 import { html } from 'lit-html';
 import { isOnnx } from '../state';
 import { accuracy } from './accuracy';
-import { outputErrors } from './output-errors';
+import { evidenceChoices } from './evidence';
+import { verdict } from './verdict';
 import type { View } from './view';
 
 export function costSection(view: View) {
@@ -9,6 +10,6 @@ export function costSection(view: View) {
   const otherwise = html`<p id="cost">Outputs are compared for plain ONNX models. The table has the error of each tensor.</p>`;
   return html`<section>
     <h2>What it costs</h2>
-    ${model.origin === 'sample' ? accuracy(view) : isOnnx(model) ? outputErrors(view) : otherwise}
+    ${model.origin === 'sample' ? accuracy(view) : isOnnx(model) ? [verdict(view), evidenceChoices(view)] : otherwise}
   </section>`;
 }

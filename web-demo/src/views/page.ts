@@ -1,7 +1,10 @@
 import { html, nothing } from 'lit-html';
 import { call } from '../call';
 import { kernelFigures, modelFigures } from '../figures';
+import { plural } from '../format';
+import { zipBytesOf } from '../setting';
 import type { Store } from '../store';
+import { answersSection } from './answers';
 import { filePicker } from './controls';
 import { costSection } from './cost';
 import { kernelSections } from './kernels';
@@ -24,7 +27,7 @@ function openSection(store: Store) {
   const { format, tensors = [] } = model?.info ?? {};
   const about =
     tensors.length > 0
-      ? `${format}, ${tensors.length} tensor${tensors.length === 1 ? '' : 's'}`
+      ? `${format}, ${plural(tensors.length, 'tensor')}`
       : 'No tensors were found, so this file is compressed exactly. For more, export the model as ONNX or safetensors.';
   return html`<section class="wide">
     <div class="row">
@@ -47,11 +50,12 @@ export function page(store: Store) {
     kernels: state.page === 'kernels' ? kernelFigures(state, ask) : undefined,
     figures: model && modelFigures(state, model, ask),
   }));
-  const view = model && figures && { store, state, model, figures };
+  const view = figures && { store, state, model: figures.model, figures };
   const sections = view && [
     sizeSection,
     costSection,
-    ...(model.info.tensors.length > 0 ? [tableSection, detailSection] : []),
+    answersSection,
+    ...(view.model.info.tensors.length > 0 ? [tableSection, detailSection] : []),
     takeAwaySection,
   ];
   const tab = (name: typeof state.page, label: string) =>
@@ -65,6 +69,6 @@ export function page(store: Store) {
     </header>
     <main>
       <div class="grid">${kernels ? kernelSections(store, kernels) : html`${openSection(store)}${view && sections?.map((section) => section(view))}`}</div>
-      ${statusBar(store, kernels ?? figures ?? {})}
+      ${statusBar(store, kernels ?? figures ?? {}, view ? zipBytesOf(state, view.model) : 0)}
     </main>`;
 }

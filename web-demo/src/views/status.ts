@@ -9,19 +9,20 @@ const ADVICE: Record<string, string> = {
   TRUNCATED: 'The file is incomplete: download it again.',
   CORRUPT: 'Download or export the model again.',
   LIMIT: 'Use the command: npx tensorpress compress MODEL.',
+  NOT_PACKED: 'Give that file, or that folder.',
   DOWNLOAD: 'Check the address, or download the file and drop it here.',
 };
 
-function problemLine(store: Store, { message, code = '' }: Problem) {
-  const [, least] = /smallest possible is (\d+)/.exec(message) ?? [];
+function problemLine(store: Store, { message, code = '' }: Problem, zipBytes: number) {
+  const least = Number(/smallest possible is (\d+)/.exec(message)?.[1]) + zipBytes;
   if (least)
     return html`It can't be made that small.
-      <button type="button" id="smallest" @click=${() => store.change({ megabytes: String(Number(least) / 1e6) })}>Use the smallest size, ${size(Number(least))}</button>`;
+      <button type="button" id="smallest" @click=${() => store.change({ megabytes: String(least / 1e6) })}>Use the smallest size, ${size(least)}</button>`;
   return html`${sentence(message)} ${ADVICE[code] ?? ''} <button type="button" id="retry" @click=${() => store.retry()}>Try again</button>`;
 }
 
-/** `figures` holds the page's results. */
-export function statusBar(store: Store, figures: object) {
+/** `figures` holds the page's results. A typed size counts `zipBytes` too. */
+export function statusBar(store: Store, figures: object, zipBytes: number) {
   const { opening, failedToOpen, results } = store;
   const activity = opening ?? results.activity;
   const failed: Result<unknown> | undefined = Object.values(figures)
@@ -29,7 +30,7 @@ export function statusBar(store: Store, figures: object) {
     .find((result) => result?.problem);
   const problem = failedToOpen ?? failed?.problem;
   return html`<div id="bar" class=${activity || problem || results.isPaused ? 'shown' : ''}>
-    <p id="problem" role="alert">${problem ? problemLine(store, problem) : nothing}</p>
+    <p id="problem" role="alert">${problem ? problemLine(store, problem, zipBytes) : nothing}</p>
     <div class="row">
       <span id="status" role="status">${activity?.label ?? (results.isPaused ? 'Cancelled.' : nothing)}</span>
       ${activity ? html`<progress aria-label="Progress" value=${activity.share ?? nothing}></progress> <button type="button" id="cancel" @click=${() => store.cancel()}>Cancel</button>` : nothing}

@@ -1,7 +1,11 @@
 import { html, nothing } from 'lit-html';
 import { keyed } from 'lit-html/directives/keyed.js';
+import { commandFor } from '../command';
 import { size } from '../format';
-import { commandFor, loaderFor } from '../snippets';
+import { loaderFor } from '../loader';
+import type { Output } from '../results';
+import { packedFolderOf } from '../state';
+import { filePicker, given, notes } from './controls';
 import { PENDING, type View } from './view';
 
 function snippet(label: string, text: string) {
@@ -11,6 +15,7 @@ function snippet(label: string, text: string) {
       () => 'Copied',
       () => 'Select it',
     );
+    button.ariaLabel = `${button.textContent}: the ${label}`;
   }
   // A new text gets a new button, which has not copied it.
   return keyed(
@@ -28,21 +33,39 @@ function save(name: string, file: Blob): void {
   setTimeout(() => URL.revokeObjectURL(href), URL_LIFE_MS);
 }
 
-export function takeAwaySection({ state: { samples, older }, model, figures }: View) {
-  const { name, file } = figures.download.value ?? {};
-  const samplesName =
-    samples && 'text' in samples
-      ? 'sentences.txt'
-      : samples?.arrays.length === 1
-        ? (samples.arrays[0] as File).name
-        : 'samples';
-  const extras = {
-    samples: figures.isCalibrated ? samplesName : undefined,
-    base: older && (older.packed ? older.name : `${older.name}.tpz`),
-  };
+const downloadButton = (id: string, bundle: Output<'bundle'> | undefined) =>
+  html`<button type="button" id=${id} class="primary" ?disabled=${!bundle} @click=${() => bundle && save(bundle.name, bundle.file)}>Download ${bundle ? `${bundle.name} (${size(bundle.file.size)})` : PENDING}</button>`;
+
+function updateChoice({ store, state: { shipped }, model, figures: { packed, update } }: View) {
+  const picker = filePicker(
+    'shipped',
+    'Open the .tpz that you shipped',
+    (files) => store.open('shipped', () => files),
+    { isFolder: packedFolderOf(model) !== undefined },
+  );
+  const hasNone = packed.value && Object.keys(packed.value.updates).length === 0;
+  const note = !shipped
+    ? 'Is this a new version? Those who hold the last one need only an update.'
+    : hasNone
+      ? `An update from ${shipped.name} would not pay.`
+      : 'Upload both downloads: new users need the whole one.';
+  return html`<p id="update-note">${note}</p>
+    <p class="row">
+      ${shipped && !hasNone ? downloadButton('download-update', update.value) : nothing}
+      ${shipped ? given('shipped', shipped.name, () => store.change({ shipped: undefined })) : picker}
+    </p>`;
+}
+
+export function takeAwaySection(view: View) {
+  const { state, model, figures } = view;
+  const { command, chores } = commandFor(state, model, figures.setting, figures.isCalibrated);
   return html`<section class="wide">
     <h2>Take it away</h2>
-    <p><button type="button" id="download" class="primary" ?disabled=${!file} @click=${() => name && file && save(name, file)}>Download ${file ? `${name} (${size(file.size)})` : PENDING}</button></p>
-    <div id="snippets">${model.packed ? nothing : snippet('command', commandFor(model, figures.setting, extras))}${snippet('loading code', loaderFor(model))}</div>
+    <p>${downloadButton('download', figures.download.value)}</p>
+    ${model.packed ? nothing : updateChoice(view)}
+    <div id="snippets">
+      ${model.packed ? nothing : [notes('chores', chores), snippet('command', command)]}
+      ${snippet('loading code', loaderFor(model, state.task))}
+    </div>
   </section>`;
 }

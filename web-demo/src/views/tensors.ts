@@ -39,7 +39,12 @@ const ORDERS: Record<State['order'], (a: Row, b: Row) => number> = {
 
 function rowsOf({ model, figures }: View): Row[] {
   const stored = new Map(figures.packed.value?.info.tensors.map((tensor) => [tensor.name, tensor]));
-  return model.info.tensors.map((tensor) => ({ tensor, stored: stored.get(tensor.name) }));
+  return model.info.tensors.map((tensor) => {
+    const own = stored.get(tensor.name);
+    // A twin is restored from the other's codes, and so has its error.
+    const { snrDb, step } = stored.get(own?.copyOf ?? tensor.name) ?? {};
+    return { tensor, stored: own && { ...own, snrDb, step } };
+  });
 }
 
 function cellsOf(row: Row, isReady: boolean): string[] {
@@ -55,12 +60,12 @@ function cellsOf(row: Row, isReady: boolean): string[] {
 export function tableSection(view: View) {
   const { store, state, figures } = view;
   const matching = rowsOf(view)
-    .filter(({ tensor }) => tensor.name.includes(state.filter))
+    .filter(({ tensor }) => tensor.name.toLowerCase().includes(state.filter.toLowerCase()))
     .sort(ORDERS[state.order]);
   const rows = matching.slice(0, MOST_ROWS);
   const current = Math.max(
     0,
-    rows.findIndex(({ tensor }) => tensor.name === state.selected),
+    rows.findIndex(({ tensor }) => tensor.name === figures.selected),
   );
   // The table is one stop for Tab, and the arrows move within it.
   function onKey(event: KeyboardEvent) {
@@ -76,7 +81,7 @@ export function tableSection(view: View) {
   const line = (row: Row, i: number) => {
     const { name } = row.tensor;
     return html`<tr>
-      <td><button type="button" tabindex=${i === current ? 0 : -1} aria-pressed=${name === state.selected} @click=${() => store.change({ selected: name })}>${name}</button></td>
+      <td><button type="button" tabindex=${i === current ? 0 : -1} aria-pressed=${name === figures.selected} @click=${() => store.change({ selected: name })}>${name}</button></td>
       ${cellsOf(row, figures.packed.value !== undefined).map((cell) => html`<td>${cell}</td>`)}
     </tr>`;
   };
@@ -118,7 +123,7 @@ function histogram(bins: number[][], step: number | undefined) {
 
 export function detailSection(view: View) {
   const { store, state, model, figures } = view;
-  const { tensor, stored } = rowsOf(view).find((row) => row.tensor.name === state.selected) ?? {};
+  const { tensor, stored } = rowsOf(view).find((row) => row.tensor.name === figures.selected) ?? {};
   if (!tensor) return nothing;
   const { name, shape } = tensor;
   const detail = figures.detail.value;
@@ -130,7 +135,7 @@ export function detailSection(view: View) {
     if (model.packed && stored?.step)
       return html`<p class="note">To show its error, the original model is needed.</p>`;
     if (!detail?.errors)
-      return html`<p class="note">It is restored as int8 codes, with scales beside them.</p>`;
+      return html`<p class="note">It is restored as codes, with scales beside them.</p>`;
     return figure(stored?.step ? 'Error, magnified' : 'No error', detail.errors);
   }
   return html`<section id="detail">

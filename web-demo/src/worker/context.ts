@@ -26,11 +26,13 @@ export async function checkpoint({ signal }: Context): Promise<void> {
   signal.throwIfAborted();
 }
 
-export const withSuffix = <T>(files: Files<T>): Files<T> =>
-  Object.fromEntries(Object.entries(files).map(([path, file]) => [`${path}.tpz`, file]));
+export const filesWhere = (files: Model, isWanted: (path: string) => boolean): Model =>
+  Object.fromEntries(Object.entries(files).filter(([path]) => isWanted(path)));
 
-const PACKED = /\.tpz(\.from-[\da-f]+)?(\.\d+)?$/i;
+export const isPackedPath = (path: string) => /\.tpz(\.from-[\da-f]+)?(\.\d+)?$/i.test(path);
 
 /** A folder may hold an earlier result beside the model. */
-export const withoutPacked = (files: Model): Model =>
-  Object.fromEntries(Object.entries(files).filter(([path]) => !PACKED.test(path)));
+export const withoutPacked = (files: Model) => filesWhere(files, (path) => !isPackedPath(path));
+
+/** Blobs take any bytes, whatever their type says of the buffer. */
+export const blobOf = (chunks: Uint8Array[] = []) => new Blob(chunks as BlobPart[]);

@@ -1,10 +1,12 @@
 import { inspect } from 'tensorpress';
 import type { Picked } from '../dropped-files';
 import type { Context, Model } from './context';
-import { pathOfUrl } from './graph';
 import { checkSize, problem } from './problem';
 
 const HUB_FILES = ['onnx/model.onnx', 'model.safetensors', 'model.safetensors.index.json'];
+
+const pathOfUrl = (url: string, folder: string) =>
+  decodeURIComponent(url.replace(/[?#].*/, '').slice(folder.length));
 
 /** One of this page's own files. */
 export async function fetchAsset(url: string): Promise<Blob> {

@@ -1,33 +1,33 @@
-import { inspect } from 'tensorpress';
+import { type GraphInput, withGraphs } from 'tensorpress/page';
 import { type Model, withoutPacked } from './context';
 
 export interface Graph {
   path: string;
-  externalData: string[];
+  /** Each file by the name that the graph gives it, and by its path in the model. */
+  externalData: { name: string; path: string }[];
+  inputs: GraphInput[];
 }
 
-const HOME = 'https://model.invalid/';
+export const pathsOfGraph = ({ path, externalData }: Graph) => [
+  path,
+  ...externalData.map((file) => file.path),
+];
 
-export const pathOfUrl = (url: string, folder: string) =>
-  decodeURIComponent(url.replace(/[?#].*/, '').slice(folder.length));
-
-/** The largest ONNX graph, and the files that reading it asks for. */
-export async function graphIn(files: Model, signal?: AbortSignal): Promise<Graph> {
-  const bySize = Object.keys(withoutPacked(files)).sort((a, b) => files[b].size - files[a].size);
-  const path = bySize.find((one) => /\.onnx$/i.test(one)) ?? bySize[0];
-  const asked = new Set<string>();
-  const fromFiles: typeof fetch = async (url) => {
-    const file = pathOfUrl(String(url), HOME);
-    asked.add(file);
-    return new Response(files[file], { status: files[file] ? 200 : 404 });
-  };
-  await inspect(HOME + path.split('/').map(encodeURIComponent).join('/'), {
-    fetch: fromFiles,
-    signal,
-  });
-  return { path, externalData: [...asked].filter((file) => file !== path) };
+/** The largest first. */
+export async function graphsIn(files: Model, signal: AbortSignal): Promise<Graph[]> {
+  const found = await withGraphs(withoutPacked(files), { signal }, (graphs) =>
+    Promise.all(
+      graphs.paths.map(async (path) => ({
+        path,
+        externalData: graphs
+          .filesOf(path)
+          .slice(1)
+          .map(([name, file]) => ({ name, path: file.path })),
+        inputs: (await graphs.outline(path)).inputs,
+      })),
+    ),
+  );
+  const bytesOf = (graph: Graph) =>
+    pathsOfGraph(graph).reduce((total, path) => total + files[path].size, 0);
+  return found.sort((a, b) => bytesOf(b) - bytesOf(a));
 }
-
-/** Of `files`, those of the graph. */
-export const filesOfGraph = (files: Model, { path, externalData }: Graph, suffix = ''): Model =>
-  Object.fromEntries([path, ...externalData].map((file) => [file + suffix, files[file + suffix]]));

@@ -2,13 +2,24 @@ import { init } from 'tensorpress';
 import * as cost from './cost';
 import * as download from './download';
 import * as kernels from './kernels';
-import * as model from './model';
+import * as measure from './measure';
+import * as open from './open';
 import * as outputs from './outputs';
+import * as pack from './pack';
 import * as tensor from './tensor';
 
 export type { Context } from './context';
 
-const jobs = { ...download, ...outputs, ...model, ...cost, ...tensor, ...kernels };
+const jobs = {
+  ...download,
+  ...open,
+  ...pack,
+  ...measure,
+  ...outputs,
+  ...cost,
+  ...tensor,
+  ...kernels,
+};
 export type Jobs = typeof jobs;
 
 const running = new Map<number, AbortController>();

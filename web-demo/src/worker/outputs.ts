@@ -1,64 +1,85 @@
-// Runs ONNX models. The runtime is loaded when the first one is opened.
-import { calibrate, check } from 'tensorpress';
-import { type Context, type Model, withoutPacked } from './context';
-import { filesOfGraph, graphIn } from './graph';
-import { type SampleSet, samplesOf } from './samples';
+// Runs ONNX models on the user's samples: to calibrate, to match a rival, and to judge.
+import { type CompressOptions, calibrate, type JobOptions, type Plan, tune } from 'tensorpress';
+import {
+  checkCandidate,
+  downloadOf,
+  type Entrant,
+  verdictParts,
+  withGraphs,
+} from 'tensorpress/page';
+import { type Context, filesWhere, type Model, withoutPacked } from './context';
+import { pathsOfGraph } from './graph';
+import { type Evidence, taskInputsOf, withInputs } from './samples';
 
-const loadRuntime = () => import('onnxruntime-web/wasm');
+const MOST_ANSWERS = 20;
 
-/** As a phrase. */
-export async function inputsOf(files: Model): Promise<string> {
-  const { path, externalData } = await graphIn(files);
-  const home = path.replace(/[^/]*$/, '');
-  const { InferenceSession } = await loadRuntime();
-  const session = await InferenceSession.create(await files[path].arrayBuffer(), {
-    externalData: externalData.map((file) => ({
-      path: file.slice(home.length),
-      data: files[file],
-    })),
-    graphOptimizationLevel: 'disabled',
-    logSeverityLevel: 3,
-  });
-  const described = session.inputMetadata.map((input) =>
-    input.isTensor ? `${input.name} (${input.type} [${input.shape.join(', ')}])` : input.name,
+/** Without a task, only the one graph is run. */
+const originalOf = ({ files, task, graph }: Evidence) =>
+  task ? withoutPacked(files) : filesWhere(files, (path) => pathsOfGraph(graph).includes(path));
+
+export async function calibrateOn(evidence: Evidence, context: Context): Promise<Blob> {
+  return withInputs(
+    evidence,
+    context,
+    async (inputs) =>
+      new Blob([await calibrate(originalOf(evidence), { ...(await inputs()), ...context })]),
   );
-  await session.release();
-  return described.join(', ');
 }
 
-export async function calibrateOn(
-  { files, samples }: { files: Model; samples: SampleSet },
+export async function planToMatch(
+  { evidence, rival, options }: { evidence: Evidence; rival: Model; options: CompressOptions },
   context: Context,
-): Promise<Blob> {
-  const model = filesOfGraph(files, await graphIn(files));
-  return new Blob([
-    await calibrate(model, {
-      runtime: await loadRuntime(),
-      samples: await samplesOf(samples),
-      ...context,
+): Promise<Plan> {
+  return withInputs(evidence, context, async (inputs) =>
+    tune(evidence.files, { ...options, ...(await inputs()), match: rival, ...context }),
+  );
+}
+
+/** One row for each input, with those first on which ours differs most. Vectors say nothing to the eye. */
+function answerRows({ samples, task }: Evidence, entrants: Entrant[]): string[][] {
+  const [ours = [], ...others] = entrants.map(({ verdict }) => verdict.pairs);
+  const inputs = task ? taskInputsOf(samples, task, {}) : [];
+  return [...ours.entries()]
+    .filter(([, { original }]) => typeof original === 'string')
+    .sort(([, a], [, b]) => b.off / b.units - a.off / a.units)
+    .slice(0, MOST_ANSWERS)
+    .map(([i, { sample, original, candidate }]) =>
+      [inputs[sample], original, candidate, ...others.map((pairs) => pairs?.[i].candidate)].map(
+        String,
+      ),
+    );
+}
+
+export interface Judging {
+  evidence: Evidence;
+  /** Ours first. They run one after the other, so that their times can be compared. */
+  candidates: { name: string; files: Model }[];
+  heldOut: boolean;
+}
+
+export async function judge({ evidence, candidates, heldOut }: Judging, context: Context) {
+  const warnings = new Set<string>();
+  const options: JobOptions = { ...context, onWarning: ({ message }) => warnings.add(message) };
+  const entrants: Entrant[] = [];
+  await withInputs(evidence, options, (inputs) =>
+    withGraphs(originalOf(evidence), options, async (original) => {
+      for (const { name, files } of candidates)
+        await withGraphs(files, options, async (graphs) => {
+          const verdict = await checkCandidate(original, graphs, await inputs(), {
+            ...options,
+            heldOut,
+          });
+          entrants.push({ name, verdict, ...(await downloadOf(graphs, verdict.paths)) });
+        });
     }),
-  ]);
-}
-
-/** `candidate` is our .tpz files, or another plain model. */
-export async function checkOn(
-  {
-    files,
-    candidate,
-    samples,
-    heldOut,
-  }: { files: Model; candidate: Model; samples: SampleSet; heldOut: boolean },
-  context: Context,
-) {
-  const graph = await graphIn(files);
-  const isOurs = Object.keys(withoutPacked(candidate)).length === 0;
-  const other = isOurs
-    ? filesOfGraph(candidate, graph, '.tpz')
-    : filesOfGraph(candidate, await graphIn(candidate));
-  return check(filesOfGraph(files, graph), other, {
-    runtime: await loadRuntime(),
-    samples: await samplesOf(samples),
-    heldOut,
-    ...context,
-  });
+  );
+  const { result, paths } = entrants[0].verdict;
+  return {
+    ...verdictParts(entrants),
+    samples: result.samples,
+    graphs: paths,
+    names: candidates.map(({ name }) => name),
+    answers: answerRows(evidence, entrants),
+    warnings: [...warnings],
+  };
 }

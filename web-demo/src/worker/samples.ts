@@ -1,28 +1,79 @@
-import { type Feeds, openModel, type Samples } from 'tensorpress';
+// The user's samples, read as the command reads them.
+import type { Inputs, JobOptions, Samples } from 'tensorpress';
+import {
+  inputKindOf,
+  inputsAmong,
+  noInputsIn,
+  parseObject,
+  runsInFiles,
+  tokenized,
+} from 'tensorpress/page';
+import type { Picked } from '../dropped-files';
+import type { Model } from './context';
+import type { Graph } from './graph';
+import { problem } from './problem';
+import { withRuntime } from './runtime';
+import { taskOn } from './task';
 
-/** One file of arrays may hold many runs. Of several, each is one. */
-export type SampleSet = { arrays: Blob[] } | { text: string; tokenizer: Blob };
+export type SampleSet = Picked | { text: string };
 
-const MOST_TOKENS = 512;
-
-async function* runsInFiles(files: Blob[]): AsyncGenerator<Feeds> {
-  for (const file of files) {
-    const arrays = await openModel(file);
-    yield Object.fromEntries(
-      await Promise.all(arrays.names.map(async (name) => [name, await arrays.get(name)])),
-    );
-  }
+/** A model and what it is run on: a task, or else one of its graphs. */
+export interface Evidence {
+  files: Model;
+  samples: SampleSet;
+  task?: string;
+  graph: Graph;
+  tokenizer?: Blob;
 }
 
-export async function samplesOf(set: SampleSet): Promise<Samples> {
-  if ('arrays' in set) return set.arrays.length === 1 ? set.arrays[0] : runsInFiles(set.arrays);
+const linesOf = (text: string) =>
+  text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+const jsonIn = async (file: Blob | undefined, name: string) =>
+  file ? parseObject(new Uint8Array(await file.arrayBuffer()), name) : {};
+
+async function samplesOf(
+  { files, samples, graph, tokenizer }: Evidence,
+  options: JobOptions,
+): Promise<Samples> {
+  if ('files' in samples) {
+    const entries = Object.entries(samples.files).sort(([a], [b]) => (a < b ? -1 : 1));
+    return samples.origin === 'file' ? entries[0][1] : runsInFiles(entries, graph.inputs, options);
+  }
+  if (!tokenizer) throw problem('INVALID_ARGUMENT', 'Text needs the model with its tokenizer.json');
   const { Tokenizer } = await import('@huggingface/tokenizers');
-  const tokenizer = new Tokenizer(JSON.parse(await set.tokenizer.text()), {});
-  const lines = set.text.split('\n').map((line) => line.trim());
-  return lines.filter(Boolean).map((line) => {
-    const { ids } = tokenizer.encode(line);
-    if (ids.length > MOST_TOKENS)
-      throw new Error(`a line has over ${MOST_TOKENS} tokens: split it`);
-    return { input_ids: [ids] };
-  });
+  const definition = await jsonIn(tokenizer, 'tokenizer.json');
+  const config = await jsonIn(files['tokenizer_config.json'], 'tokenizer_config.json');
+  return tokenized(linesOf(samples.text), { Tokenizer, definition, config }, graph.inputs, options);
+}
+
+/** Texts, or the names of files. */
+export function taskInputsOf(samples: SampleSet, task: string, options: JobOptions): string[] {
+  const kind = inputKindOf(task);
+  const place = 'files' in samples ? samples.name : 'the text';
+  if (kind !== 'text')
+    return inputsAmong('files' in samples ? Object.keys(samples.files) : [], place, kind, options);
+  const lines = 'text' in samples ? linesOf(samples.text) : [];
+  if (lines.length === 0) throw noInputsIn(place, kind);
+  return lines;
+}
+
+/** Each call of `inputs` reads the samples anew. */
+export function withInputs<T>(
+  evidence: Evidence,
+  options: JobOptions,
+  work: (inputs: () => Promise<Inputs>) => Promise<T>,
+): Promise<T> {
+  const { files, samples, task } = evidence;
+  if (!task)
+    return withRuntime((runtime) =>
+      work(async () => ({ runtime, samples: await samplesOf(evidence, options) })),
+    );
+  const inputs = taskInputsOf(samples, task, options);
+  return taskOn(files, task, 'files' in samples ? samples.files : {}, (pipeline) =>
+    work(async () => ({ runtime: pipeline.host.runtime, app: pipeline.appOn(inputs) })),
+  );
 }

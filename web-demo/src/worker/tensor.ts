@@ -28,7 +28,10 @@ export async function lookInto(
   if (!tensor?.size) return null;
   const after = await tensorIn(packed, name, signal);
   const values = tensor.cast('float32').data;
-  const restored = after?.dtype === tensor.dtype ? after.cast('float32').data : undefined;
+  const restored =
+    after && (after.dtype === tensor.dtype || after.dtype === 'float16')
+      ? after.cast('float32').data
+      : undefined;
   const rows = tensor.ndim > 1 ? tensor.shape[0] : 1;
   // Even steps could meet only one of a kernel's taps. Those of the golden ratio have no period.
   const placeOf = (i: number) =>

@@ -1,0 +1,51 @@
+// The code that loads what the page has made, from beside the page.
+import { type OpenedModel, packedFolderOf } from './state';
+import type { Graph } from './worker/graph';
+
+const DECOMPRESS = "import { decompress } from 'tensorpress/decode';";
+
+const literal = (text: string) => JSON.stringify(text);
+
+/** One value under `one`, or an object of several, by their paths, under `several`. */
+function declared(one: string, several: string, values: [path: string, code: string][]): string {
+  if (values.length === 1) return `const ${one} = ${values[0][1]};`;
+  return `const ${several} = {\n${values.map(([path, code]) => `  ${literal(path)}: ${code},\n`).join('')}};`;
+}
+
+const pipelineLoader = (task: string, folder: string) =>
+  `import { env, pipeline } from '@huggingface/transformers';
+import { setUpTransformers } from 'tensorpress/transformers';
+// Serve the folder under /models/.
+setUpTransformers(env);
+const run = await pipeline('${task}', ${literal(folder)});`;
+
+export function loaderFor(model: OpenedModel, task: string | undefined): string {
+  const { files, packed, graphs, info } = model;
+  const folder = packedFolderOf(model);
+  if (task && folder) return pipelineLoader(task, folder);
+  const urlOf = (path: string) =>
+    literal([folder ?? [], path.split('/')].flat().map(encodeURIComponent).join('/'));
+  const bytesOf = (path: string) =>
+    packed && Object.hasOwn(packed, path)
+      ? `new Uint8Array(await (await fetch(${urlOf(path)})).arrayBuffer())`
+      : `await decompress(${urlOf(`${path}.tpz`)})`;
+  function sessionOf({ path, externalData }: Graph): [string, string] {
+    const data = externalData.map(
+      (file) => `{ path: ${literal(file.name)}, data: ${bytesOf(file.path)} }`,
+    );
+    const options = data.length > 0 ? `, { externalData: [${data.join(', ')}] }` : '';
+    return [path, `await ort.InferenceSession.create(${bytesOf(path)}${options})`];
+  }
+
+  const paths = Object.keys(files).sort();
+  const manifest = info.format === 'tfjs' && paths.find((path) => /model\.json$/i.test(path));
+  if (manifest)
+    return `import { createFetch } from 'tensorpress/decode';\n// Or tf.loadGraphModel.\nconst model = await tf.loadLayersModel(${urlOf(manifest)}, { fetchFunc: createFetch() });`;
+  if (graphs.length > 0)
+    return `import * as ort from 'onnxruntime-web';\n${DECOMPRESS}\n${declared('session', 'sessions', graphs.map(sessionOf))}`;
+  return `${DECOMPRESS}\n${declared(
+    'bytes',
+    'files',
+    paths.map((path) => [path, bytesOf(path)]),
+  )}`;
+}
