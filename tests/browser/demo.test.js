@@ -202,7 +202,8 @@ test('bad input says what to do, a download can be cancelled, and the page goes 
     ['Cancelled.', true],
   );
   await page.click('#go-on').then(idle);
-  assert.match(await text('headline'), /^4\.\d+ MB/);
+  assert.match(await text('headline'), /^[\d.]+ MB, 1\d\.\d% of the original/);
+  assert.ok(await page.isEnabled('#download'));
 });
 
 test('500 MB in 5,000 tensors can be worked with, and a larger file points to the command', async (t) => {

@@ -97,10 +97,11 @@ test("a rival is matched first, with the command's file and the verdict of check
     .slice(2, 4)
     .map((line) => line.split(/ {2,}/).slice(0, -1));
   const rows = (await rowsOf('comparison')).slice(0, -1);
-  assert.deepEqual(
-    [1, 2].map((column) => rows.map((row) => row[column]).filter(Boolean)),
-    printed,
-  );
+  const shown = [1, 2].map((column) => rows.map((row) => row[column]).filter(Boolean));
+  // Node's gzip and Chromium's differ a little.
+  const [inNode, inPage] = [printed, shown].map(([, row]) => Number.parseFloat(row.splice(-2, 1)));
+  assert.ok(Math.abs(inPage / inNode - 1) < 0.03, `${inPage} kB against ${inNode}`);
+  assert.deepEqual(shown, printed);
 
   await page.click('#remove-rival').then(idle);
   assert.deepEqual(await verdictOf('model'), ['this .tpz']);
