@@ -73,8 +73,9 @@ OutputSums measureOutput(std::span<const float> expected, std::span<const float>
         (flags & kIsOffset) == 0 && (value < layout.lowest || value > layout.highest);
     const size_t part = isMask ? masks : flags & kGroupBits;
     sums.noises[part] += error * error;
-    if (value == 0) actualEnergy += error * error;
-    if (value == 0 || std::isinf(value) ||
+    const bool isBlank = value == 0 && (flags & kCountsZeros) == 0;
+    if (isBlank) actualEnergy += error * error;
+    if (isBlank || std::isinf(value) ||
         ((flags & kIsConstant) != 0 && expected[at] == layout.means[cell]))
       return;
     const double offMean = isMask ? value : value - layout.means[cell];

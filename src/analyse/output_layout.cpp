@@ -22,6 +22,8 @@ constexpr double kFewestInGroup = 8;
 // Scores that never reach this decide nothing, however wrong their logarithms are.
 constexpr float kTellingScore = 0.05F;
 
+bool isChance(float value) { return value >= 0 && value <= 1; }
+
 // Of a cell, or of all cells at one index of an axis.
 struct Tally {
   double count = 0;  // zeros are left out: they are what a mask or a threshold leaves
@@ -69,6 +71,15 @@ float edgeOfValues(std::span<const float> values) {
       return std::bit_cast<float>(static_cast<uint32_t>(octave + 3) << 23);
   }
   return std::numeric_limits<float>::max();
+}
+
+// Chances that reach from a sure no to a sure yes, as in a map of where text is. Their ones are no
+// offset, and their zeros are what the smallest round to.
+bool spansAllChances(std::span<const float> values) {
+  const auto isSureNo = [](float value) { return value > 0 && value < 1e-6F; };
+  const auto isSureYes = [](float value) { return value > 0.99F; };
+  return std::ranges::all_of(values, isChance) && std::ranges::any_of(values, isSureNo) &&
+         std::ranges::any_of(values, isSureYes);
 }
 
 // Some indices of an axis.
@@ -160,7 +171,11 @@ void groupCells(const std::vector<Tally>& cells, size_t axes, OutputLayout& layo
 class Learner {
  public:
   Learner(std::span<const float> values, const std::vector<double>& shapes, size_t runs)
-      : values_(values), shapes_(shapes), runs_(runs), layout_{cellShapeOf(shapes, runs)} {
+      : values_(values),
+        shapes_(shapes),
+        runs_(runs),
+        spansAllChances_(spansAllChances(values)),
+        layout_{cellShapeOf(shapes, runs)} {
     size_t count = 1;
     for (const double size : layout_.shape) count *= static_cast<size_t>(std::max(1.0, size));
     layout_.means.resize(count);
@@ -178,8 +193,13 @@ class Learner {
     findHiddenMasks(ranges);
     findOffsets(ranges);
     std::vector<Tally> cells = tallyCells();
-    discountSharedOffsets(cells);
-    groupCells(cells, layout_.shape.size() - (areScores ? 1 : 0), layout_);
+    if (!spansAllChances_) discountSharedOffsets(cells);
+    // Rows that add up to 1 have one scale, however sure some of them are.
+    if (!areScores || !std::ranges::all_of(values_, isChance))
+      groupCells(cells, layout_.shape.size() - (areScores ? 1 : 0), layout_);
+    if (spansAllChances_) {
+      for (int8_t& flags : layout_.cells) flags |= kCountsZeros;
+    }
     return std::move(layout_);
   }
 
@@ -200,7 +220,7 @@ class Learner {
   }
 
   [[nodiscard]] bool counts(float value, size_t cell) const {
-    return value != 0 && (layout_.cells[cell] == kIsOffset || !isFar(value));
+    return (value != 0 || spansAllChances_) && (layout_.cells[cell] == kIsOffset || !isFar(value));
   }
 
   // What a cell has in common with a neighbour is an offset that moves, and no part of its scale.
@@ -283,6 +303,7 @@ class Learner {
   std::span<const float> values_;
   const std::vector<double>& shapes_;
   size_t runs_;
+  bool spansAllChances_;
   OutputLayout layout_;
 };
 

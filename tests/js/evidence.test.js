@@ -168,6 +168,37 @@ test('masks and offsets leave the error that of the plain model', async () => {
   }
 });
 
+test('chances that are sure of themselves are no offset, in a map or in rows of classes', async () => {
+  const SIDE = 24;
+  const hump = (i) => Math.sin((Math.PI * (i + 0.5)) / SIDE);
+  // Like a line of text, with zeros around it; and like its letters, of which the first is always blank.
+  const heads = {
+    Sigmoid: (row, column) => (hump(row) > 0.9 && hump(column) > 0.3 ? 14 : -40 + 36 * hump(row)),
+    Softmax: (row, column) => (row === 0 && column === 0 ? 12 : 0),
+  };
+  for (const [op, biasAt] of Object.entries(heads)) {
+    const model = twoLayers({
+      nodes: [
+        node('MatMul', ['x', 'w'], ['m']),
+        node('Add', ['m', 'bias'], ['s']),
+        node('Reshape', ['s', 'square'], ['map']),
+        node(op, ['map'], ['y'], op === 'Softmax' ? { axis: 2 } : {}),
+      ],
+      initializers: [
+        initializer('w', [128, SIDE * SIDE], normal(128 * SIDE * SIDE, 0.3)),
+        floats('bias', SIDE * SIDE, (i) => biasAt(Math.floor(i / SIDE), i % SIDE)),
+        integers('square', 1, SIDE, SIDE),
+      ],
+    });
+    const naive = relativeErrorOf(
+      await runAll(ort, model, samples),
+      await runAll(ort, await decompress(await compress(model, { bits: 4 })), samples),
+    );
+    const ratio = (await errorOf(model, { bits: 4 })) / naive;
+    assert.ok(ratio > 0.99 && ratio < 1.5, `${op}: ${ratio}`);
+  }
+});
+
 test('scores beside boxes count by themselves, and get their bits', async () => {
   const model = twoLayers({
     nodes: [
