@@ -7,6 +7,7 @@ import fc from 'fast-check';
 import { compress, inspect } from 'tensorpress';
 import { createFetch, decompress, decompressStream, listCache } from 'tensorpress/decode';
 import { compressFile } from 'tensorpress/node';
+import { setUpTransformers } from 'tensorpress/transformers';
 import { fakeCaches } from './fake-caches.js';
 import { BLANK_PAGE, serve } from './server.js';
 import {
@@ -242,5 +243,17 @@ test('the URLs of extensions and app shells are answered and cached', async () =
     const response = await createFetch({ fetch, cache: 'c' })(`${home}/m.bin`);
     assertBytes(await readAll(response.body), first.original);
     assert.deepEqual(await listCache('c'), [{ url: `${home}/m.bin.tpz`, bytes: packed.length }]);
+  }
+});
+
+test('setting transformers.js up again downloads nothing again', async () => {
+  deploy({ files: { '/models/m/m.bin.tpz': first.files['/m.bin.tpz'] } });
+  const env = { remotePathTemplate: '', fetch };
+  const file = `${host.url}/models/m/m.bin`;
+  for (const mostBytes of [Infinity, 100]) {
+    setUpTransformers(env, { models: `${host.url}/models/` });
+    const response = (await env.customCache.match(file)) ?? (await env.fetch(file));
+    assertBytes(await readAll(response.body), first.original);
+    assert.ok(sent() < mostBytes);
   }
 });

@@ -18,6 +18,9 @@ export interface TransformersOptions extends Omit<FetchOptions, 'match'> {
   models?: string | URL;
 }
 
+/** What each of our `fetch` functions stands in front of. A later call replaces it, and does not pass through it. */
+const fetchBehind = new WeakMap<typeof fetch, typeof fetch>();
+
 function usualFolder(): string {
   if (nodeModule) return 'models';
   const base = (import.meta as { env?: { BASE_URL?: string } }).env?.BASE_URL ?? '';
@@ -47,12 +50,13 @@ export function setUpTransformers(env: object, options: TransformersOptions = {}
   const pathTemplate = template.slice(root.length);
   // Version 3 has no `env.fetch`, and calls the global one.
   const holder = ('fetch' in env ? env : globalThis) as { fetch: typeof fetch };
-  const earlierFetch = holder.fetch.bind(globalThis);
+  const earlierFetch = fetchBehind.get(holder.fetch) ?? holder.fetch.bind(globalThis);
   const hostFetch = nodeModule && folder.startsWith('file:') ? fileFetch : earlierFetch;
   const files = new ModelFiles({ cache: 'tensorpress', fetch: hostFetch, ...options });
   const hooks = new Hooks(root, files);
   holder.fetch = (resource, init) =>
     hooks.fetch(String(resource), init, holder !== env) ?? earlierFetch(resource, init);
+  fetchBehind.set(holder.fetch, earlierFetch);
   Object.assign(env, {
     // For `local_files_only`, the site's own folder is local. With a template, only the cache is.
     allowLocalModels: true,
