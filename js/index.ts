@@ -32,7 +32,7 @@ export {
 export type { NestedArray, Scalar } from './tensor/lists.js';
 export { fromNC4HW4, toNC4HW4 } from './tensor/nc4hw4.js';
 export { type ForeignTensor, Tensor, type TensorLike } from './tensor/tensor.js';
-export type { AnswerCheck, CheckResult } from './tuning/judge/judge.js';
+export type { AnswerCheck, CheckResult } from './tuning/judge/check-result.js';
 export type { OutputCheck } from './tuning/judge/meter.js';
 export type { Feeds } from './tuning/run/feeds.js';
 export type { App, Inputs } from './tuning/run/recording.js';

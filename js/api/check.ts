@@ -1,7 +1,7 @@
 import { invalid } from '../base/errors.js';
 import type { Files, JobOptions, Source } from '../base/options.js';
 import { checkJobOptions } from '../base/options.js';
-import type { CheckResult } from '../tuning/judge/judge.js';
+import type { CheckResult } from '../tuning/judge/check-result.js';
 import { checkCandidate } from '../tuning/judge/trial.js';
 import { withGraphs } from '../tuning/run/graphs.js';
 import type { Inputs } from '../tuning/run/recording.js';

@@ -52,7 +52,7 @@ export interface Work {
   outputs: number;
 }
 
-/** A kernel's way over a picture, checked before there is a picture. */
+/** @internal A kernel's way over a picture, checked before there is a picture. */
 export class Window {
   readonly stride: [number, number];
   readonly dilation: [number, number];
@@ -114,8 +114,10 @@ export class Window {
   }
 }
 
+/** @internal */
 export const inputShapeOf = ({ y, x, batch, groups, inputs, channelsLast }: ConvShape) =>
   [batch, y.input, x.input].toSpliced(channelsLast ? 3 : 1, 0, groups * inputs);
 
+/** @internal */
 export const outputShapeOf = ({ y, x, batch, groups, outputs, channelsLast }: ConvShape) =>
   [batch, y.output, x.output].toSpliced(channelsLast ? 3 : 1, 0, groups * outputs);

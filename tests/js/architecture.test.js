@@ -41,3 +41,14 @@ test("the encoder's stages use only those before them, and none knows a target b
     assert.doesNotMatch(text, /\bas ===|\.as ===/, file);
   }
 });
+
+test('the public types need none that the package lacks', () => {
+  const entries = ['index', 'decode', 'node', 'transformers', 'vite'];
+  const reached = new Set(entries.map((name) => `../dist/types/${name}.d.ts`));
+  for (const file of reached) {
+    const text = readFileSync(new URL(file, root), 'utf8');
+    assert.doesNotMatch(text, /#kernels/, file);
+    for (const [, target] of text.matchAll(/['"](\.[^'"]*)\.js['"]/g))
+      reached.add(posix.join(file, '..', `${target}.d.ts`));
+  }
+});

@@ -20,6 +20,7 @@ export interface Plan {
 /** What a plan holds for. */
 type Setting = Pick<Plan, 'as'> & { calibrated: boolean };
 
+/** @internal */
 export const planOf = (steps: Steps, { calibrated, as }: Setting): Plan => ({
   version: 1,
   shaped: true,
@@ -30,6 +31,7 @@ export const planOf = (steps: Steps, { calibrated, as }: Setting): Plan => ({
   ),
 });
 
+/** @internal */
 export function stepsOf(
   plan: Plan,
   { tensors, weights }: Analysis,

@@ -9,29 +9,12 @@ import type { Graphs } from '../run/graphs.js';
 import { Player } from '../run/player.js';
 import type { Episode } from '../run/recording.js';
 import type { RuntimeOptions, Values } from '../run/runtime.js';
+import type { CheckResult } from './check-result.js';
 import { EPISODES_FOR_LAYERS, errorOfLayers } from './layer-error.js';
 import type { OutputCheck, Reading } from './meter.js';
 import { OutputMeter } from './output-meter.js';
 import type { Reference } from './reference.js';
 import { isCacheOutput } from './reference.js';
-
-export interface AnswerCheck {
-  count: number;
-  same: number;
-  /** 0 for equal answers: word edits per word, the share of other labels, or 1 − cosine. */
-  distance: number;
-  /** The few that differ most, unless they are vectors. */
-  furthest: { sample: number; original: unknown; candidate: unknown }[];
-}
-
-export interface CheckResult {
-  samples: number;
-  outputs: OutputCheck[];
-  /** With an app. */
-  answers?: AnswerCheck;
-  /** The mean time of a sample. The first, which warms up, counts only if it is the only one. */
-  milliseconds: { original: number; candidate: number };
-}
 
 /** `off` of `units` differ. */
 export interface AnswerPair {

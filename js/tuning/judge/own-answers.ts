@@ -10,7 +10,8 @@ import { Player } from '../run/player.js';
 import type { App } from '../run/recording.js';
 import { runApp } from '../run/recording.js';
 import type { RuntimeOptions, Session, Values } from '../run/runtime.js';
-import type { AnswerCheck, AnswerPair, Verdict } from './judge.js';
+import type { AnswerCheck } from './check-result.js';
+import type { AnswerPair, Verdict } from './judge.js';
 
 const SHOWN_ANSWERS = 3;
 
