@@ -22,7 +22,7 @@ struct OutputLayout {
 
 constexpr int8_t kGroupBits = 15;
 constexpr int8_t kIsConstant = 16;
-constexpr int8_t kIsOffset = 32;  // always as far out as a mask, and yet it varies
+constexpr int8_t kIsOffset = 32;     // always as far out as a mask, and yet it varies
 constexpr int8_t kCountsZeros = 64;  // a sigmoid's, and so no mask's
 
 // `values` are those of the runs, and `shapes` their shapes, one after the other. A row of

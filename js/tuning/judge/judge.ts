@@ -11,7 +11,7 @@ import type { Episode } from '../run/recording.js';
 import type { RuntimeOptions, Values } from '../run/runtime.js';
 import type { CheckResult } from './check-result.js';
 import { EPISODES_FOR_LAYERS, errorOfLayers } from './layer-error.js';
-import type { OutputCheck, Reading } from './meter.js';
+import type { Reading } from './meter.js';
 import { OutputMeter } from './output-meter.js';
 import type { Reference } from './reference.js';
 import { isCacheOutput } from './reference.js';
