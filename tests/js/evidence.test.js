@@ -170,13 +170,21 @@ test('masks and offsets leave the error that of the plain model', async () => {
 
 test('chances that are sure of themselves are no offset, in a map or in rows of classes', async () => {
   const SIDE = 24;
-  const hump = (i) => Math.sin((Math.PI * (i + 0.5)) / SIDE);
-  // Like a line of text, with zeros around it; and like its letters, of which the first is always blank.
+  const [own, shared] = [normal(128 * SIDE * SIDE, 0.3), normal(128, 6, 7)];
+  const isInLine = (i) => i >= 8 * SIDE && i < 16 * SIDE && i % SIDE >= 6 && i % SIDE < 18;
   const heads = {
-    Sigmoid: (row, column) => (hump(row) > 0.9 && hump(column) > 0.3 ? 14 : -40 + 36 * hump(row)),
-    Softmax: (row, column) => (row === 0 && column === 0 ? 12 : 0),
+    // Like a line of text that some pictures have, with zeros around it.
+    Sigmoid: {
+      weightAt: (input, i) => (isInLine(i) ? shared[input] : 0),
+      biasAt: (i) => (isInLine(i) ? -50 : -20),
+    },
+    // Like its letters, of which the first is always blank.
+    Softmax: { weightAt: () => 0, biasAt: (i) => (i === 0 ? 12 : 0) },
   };
-  for (const [op, biasAt] of Object.entries(heads)) {
+  for (const [op, { weightAt, biasAt }] of Object.entries(heads)) {
+    const weights = own.map(
+      (value, at) => value + weightAt(Math.floor(at / SIDE ** 2), at % SIDE ** 2),
+    );
     const model = twoLayers({
       nodes: [
         node('MatMul', ['x', 'w'], ['m']),
@@ -185,8 +193,8 @@ test('chances that are sure of themselves are no offset, in a map or in rows of 
         node(op, ['map'], ['y'], op === 'Softmax' ? { axis: 2 } : {}),
       ],
       initializers: [
-        initializer('w', [128, SIDE * SIDE], normal(128 * SIDE * SIDE, 0.3)),
-        floats('bias', SIDE * SIDE, (i) => biasAt(Math.floor(i / SIDE), i % SIDE)),
+        initializer('w', [128, SIDE * SIDE], weights),
+        floats('bias', SIDE * SIDE, biasAt),
         integers('square', 1, SIDE, SIDE),
       ],
     });
