@@ -346,6 +346,23 @@ test('an input is a cache by what the graph does with it', async () => {
   });
   const given = samples.map(({ x }) => ({ x: x.data }));
   assert.ok((await errorOf(decoder, { bits: 4 }, { samples: given })) > 0.03);
+  // As transformers.js makes a cache: a size that is open counts as 0.
+  const emptyCache = ({ inputMetadata }) =>
+    new ort.Tensor(
+      'float32',
+      [],
+      [1, ...inputMetadata[1].shape.slice(1).map((size) => Number(size) || 0)],
+    );
+  async function* app(host) {
+    const session = await host.session('');
+    for (const { x } of given) {
+      const [keys, values] = [emptyCache(session), emptyCache(session)];
+      yield (await session.run({ x: new ort.Tensor(x, [1, 2, 64]), keys, values })).y;
+    }
+  }
+  assert.ok((await errorOf(decoder, { bits: 4 }, { samples: undefined, app })) > 0.03);
+  const restored = await decompress(await compress(decoder, { bits: 4, as: 'int4' }));
+  assert.deepEqual(emptyCache(await ort.InferenceSession.create(restored)).dims, [1, 2, 0, 16]);
   assert.equal(
     (await check(decoder, decoder, { runtime: ort, samples: given, outputs: ['present*'] })).outputs
       .length,

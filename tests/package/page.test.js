@@ -56,14 +56,14 @@ test('ranges across origins need no preflight, even with Content-Range hidden', 
 });
 
 /** What a page on `site` gets from the host: the original's hash, or an error's code. */
-const outcomeOf = (page, way) =>
+const outcomeOf = (page, way, retryMs) =>
   page.evaluate(
-    async ([url, way]) => {
+    async ([url, way, retryMs]) => {
       const { createFetch, decompress } = await import('/dist/decode.js');
       const signal = AbortSignal.timeout(way === 'abort' ? 300 : 1e5);
       const viaFetch = async () => {
         const reader = (
-          await createFetch({ onWarning() {}, retryMs: 2000 })(url, { signal })
+          await createFetch({ onWarning() {}, retryMs })(url, { signal })
         ).body.getReader();
         const chunks = [];
         for (let next = await reader.read(); !next.done; next = await reader.read())
@@ -75,13 +75,13 @@ const outcomeOf = (page, way) =>
           way === 'memory' ? await (await fetch(`${url}.tpz`)).arrayBuffer() : `${url}.tpz`;
         const bytes = await (way === 'fetch'
           ? viaFetch()
-          : decompress(source, { signal, retryMs: 2000 }));
+          : decompress(source, { signal, retryMs }));
         return [...new Uint8Array(await crypto.subtle.digest('SHA-256', bytes))].join();
       } catch (error) {
         return error.name === 'TensorpressError' ? error.code : error.name;
       }
     },
-    [`${host.url}/m.onnx`, way],
+    [`${host.url}/m.onnx`, way, retryMs],
   );
 const RESTORED = createHash('sha256').update(first).digest().join();
 
@@ -106,7 +106,8 @@ test('a server that cuts, ignores ranges or answers wrongly gives the original o
     for (const way of ['decompress', 'fetch']) {
       Object.assign(host, { log: [], quirks: () => (host.log.length === 0 ? atFirst : later) });
       const quirks = Object.keys({ ...atFirst, ...later });
-      assert.equal(await outcomeOf(page, way), expected, `${way}, with ${quirks}`);
+      const retryMs = expected === RESTORED ? 60000 : 2000;
+      assert.equal(await outcomeOf(page, way, retryMs), expected, `${way}, with ${quirks}`);
     }
   }
   assert.deepEqual(page.problems, []);

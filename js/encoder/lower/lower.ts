@@ -3,6 +3,7 @@
 import { groupBy } from '../../base/collections.js';
 import type { OnnxTensor } from '../../formats/onnx/graph.js';
 import { readOnnx } from '../../formats/onnx/graph.js';
+import { withSizedCaches } from '../../formats/onnx/inputs.js';
 import type { ByteSource } from '../../io/reader.js';
 import type { ModelFile, Outcome, Region } from '../../model/model-file.js';
 import { OnnxFiles } from '../../model/onnx-files.js';
@@ -71,7 +72,7 @@ async function lowerFiles(
       const its = tensor && byTensor.get(tensor);
       return its && { tensor, quantized: its };
     }
-    const given = withCurrentIr(await readOnnx(file.source));
+    const given = withSizedCaches(withCurrentIr(await readOnnx(file.source)));
     const lowered = lowering ? lowerModel(given, find, lowering) : { model: given, weights: [] };
     const origins = new Map<OnnxTensor, ModelTensor>(
       lowered.weights.map(({ packed, tensors: [first] }) => [packed.codes, first]),

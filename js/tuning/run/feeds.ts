@@ -2,11 +2,11 @@
 
 import { type DType, isDType } from '../../base/dtype.js';
 import { invalid, messageOf, unsupported } from '../../base/errors.js';
+import type { GraphInput } from '../../formats/onnx/inputs.js';
+import { describeInputs } from '../../formats/onnx/inputs.js';
 import type { NestedArray, Scalar } from '../../tensor/lists.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import { type ForeignTensor, Tensor, type TensorLike } from '../../tensor/tensor.js';
-import type { GraphInput } from './graph-inputs.js';
-import { describeInputs } from './graph-inputs.js';
 import type { Values } from './runtime.js';
 
 /** One run's inputs, by name. */
@@ -57,16 +57,11 @@ function fitted(value: Feeds[string], input: GraphInput): ForeignTensor {
 
 const NAMED_AS_LENGTH = /seq|len|past|time/i;
 
-function emptyCache(
-  { name, dtype, shape = [], cacheSizes }: GraphInput,
-  batch: number,
-): ForeignTensor {
+function emptyCache({ name, dtype, shape = [] }: GraphInput, batch: number): ForeignTensor {
   const open = shape.filter((size, i) => typeof size === 'string' && i > 0 && !/batch/i.test(size));
   const dims = shape.map((size, i) => {
     if (typeof size === 'number') return size;
     if (i === 0 || /batch/i.test(size)) return batch;
-    const known = shape.length === cacheSizes?.length ? cacheSizes[i] : undefined;
-    if (known !== undefined) return known;
     if (open.length === 1 || NAMED_AS_LENGTH.test(size)) return 0;
     throw invalid(
       `the graph does not tell the size "${size}" of its cache "${name}": give that input in the samples`,

@@ -7,6 +7,8 @@ import { openFiles } from '../../container/open-files.js';
 import { ATTRIBUTE_TYPES, mapNodes } from '../../formats/onnx/build.js';
 import type { Node, OnnxModel } from '../../formats/onnx/graph.js';
 import { attributeOf, readOnnx, writeOnnx } from '../../formats/onnx/graph.js';
+import type { GraphInput } from '../../formats/onnx/inputs.js';
+import { inputsOfGraph } from '../../formats/onnx/inputs.js';
 import { edited } from '../../formats/onnx/message.js';
 import { memorySource, readToEnd, sizeOf } from '../../io/reader.js';
 import type { ModelInput } from '../../model/inputs.js';
@@ -14,8 +16,6 @@ import type { ModelFile } from '../../model/model-file.js';
 import { closeFiles } from '../../model/model-file.js';
 import { OnnxFiles } from '../../model/onnx-files.js';
 import { pathAs, variantOf } from '../../model/variants.js';
-import type { GraphInput } from './graph-inputs.js';
-import { inputsOfGraph } from './graph-inputs.js';
 
 export interface LoadedGraph {
   /** In the model. */

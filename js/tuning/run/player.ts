@@ -1,9 +1,9 @@
 // Runs recorded episodes again. Each run gets the feeds that the original got, so a candidate never
 // strays into another text. But what an earlier run gave is its own, so its errors carry on.
 
+import type { GraphInput } from '../../formats/onnx/inputs.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
 import { suitedFeeds } from './feeds.js';
-import type { GraphInput } from './graph-inputs.js';
 import { filesToRun, type Graphs } from './graphs.js';
 import type { Episode, Link } from './recording.js';
 import type { RuntimeOptions, Session, Values } from './runtime.js';

@@ -4,10 +4,10 @@ import { bytesOf, sum, utf8 } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import { checksumOf } from '../../engine/decoder.js';
+import type { GraphInput } from '../../formats/onnx/inputs.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
 import { plainAnswerOf } from './answers.js';
-import type { GraphInput } from './graph-inputs.js';
 import type { Graphs } from './graphs.js';
 import type { Player } from './player.js';
 import type { Session, Values } from './runtime.js';
@@ -161,8 +161,13 @@ export async function* runApp(
   run: (path: string, session: Session, feeds: Values) => Promise<Values>,
 ): AsyncGenerator<unknown> {
   async function session(path: string): Promise<Session> {
-    const { session: own } = await player.graphAt(path);
-    return { ...own, run: (feeds) => run(path, own, feeds), async release() {} };
+    const { session: own, inputs } = await player.graphAt(path);
+    // An app makes its empty caches from these, and we know sizes that the runtime does not.
+    const inputMetadata = own.inputMetadata?.map((input) => {
+      const cache = inputs.find(({ name, role }) => name === input.name && role === 'cache');
+      return cache ? { ...input, shape: cache.shape } : input;
+    });
+    return { ...own, inputMetadata, run: (feeds) => run(path, own, feeds), async release() {} };
   }
   const answers = app({ session });
   if (!(Symbol.asyncIterator in Object(answers)))

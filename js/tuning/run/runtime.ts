@@ -11,6 +11,8 @@ export type Values = Record<string, ForeignTensor>;
 export interface Session {
   readonly inputNames: readonly string[];
   readonly outputNames: readonly string[];
+  /** Older runtimes have none. */
+  readonly inputMetadata?: readonly { name: string; shape?: readonly (number | string)[] }[];
   /** `fetches` are the outputs that are wanted. Default: all. */
   run(feeds: Values, fetches?: readonly string[]): Promise<Values>;
   release(): Promise<void>;
@@ -18,10 +20,7 @@ export interface Session {
 
 interface OnnxRuntime {
   InferenceSession: {
-    create(
-      model: Uint8Array,
-      options: object,
-    ): Promise<Session & { inputMetadata?: unknown; outputMetadata?: unknown }>;
+    create(model: Uint8Array, options: object): Promise<Session & { outputMetadata?: unknown }>;
   };
   Tensor: new (type: string, data: unknown, dims: readonly number[]) => ForeignTensor;
 }
@@ -67,7 +66,7 @@ export async function openSession(
       .catch(failedTo('run the model on the samples'));
   }
   return Object.assign(
-    { inputNames, outputNames, run, release: () => session.release() },
-    { inputMetadata, outputMetadata },
+    { inputNames, outputNames, inputMetadata, run, release: () => session.release() },
+    { outputMetadata },
   );
 }

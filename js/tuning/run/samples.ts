@@ -5,14 +5,14 @@ import { invalid, located } from '../../base/errors.js';
 import type { JobOptions, Source } from '../../base/options.js';
 import { forSideInput } from '../../base/options.js';
 import { openFiles } from '../../container/open-files.js';
+import type { GraphInput } from '../../formats/onnx/inputs.js';
+import { describeInputs } from '../../formats/onnx/inputs.js';
 import { asInput, type Input } from '../../io/input.js';
 import { closeFiles } from '../../model/model-file.js';
 import { readTensor } from '../../model/read-tensor.js';
 import { tensorsOf } from '../../model/tensors.js';
 import { Tensor } from '../../tensor/tensor.js';
 import { type Feeds, fitFeeds } from './feeds.js';
-import type { GraphInput } from './graph-inputs.js';
-import { describeInputs } from './graph-inputs.js';
 import type { Values } from './runtime.js';
 
 /** A source is an .npz or a safetensors file, with an array for each input. */

@@ -2,8 +2,8 @@
 
 import type { JobOptions } from '../../base/options.js';
 import type { JsonObject } from '../../formats/json.js';
+import type { GraphInput } from '../../formats/onnx/inputs.js';
 import type { Feeds } from './feeds.js';
-import type { GraphInput } from './graph-inputs.js';
 
 /** The module of @huggingface/tokenizers. */
 export interface Tokenizers {

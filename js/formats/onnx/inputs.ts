@@ -1,24 +1,24 @@
 // What a graph takes, and which of that a sample need not give.
 
 import { append } from '../../base/collections.js';
-import type { Graph, Node } from '../../formats/onnx/graph.js';
-import { attributeOf, subgraphsOf } from '../../formats/onnx/graph.js';
-import { nodesIn, type Scope } from '../../formats/onnx/layers.js';
-import { DTYPES } from '../../formats/onnx/tensor.js';
+import type { Graph, Node, OnnxModel } from './graph.js';
+import { attributeOf, subgraphsOf } from './graph.js';
+import { nodesIn, type Scope } from './layers.js';
+import { edited } from './message.js';
+import { DTYPES } from './tensor.js';
 
 export interface GraphInput {
   name: string;
   dtype: string;
-  /** A size that may vary has a name. Absent where even the rank may. */
+  /** A size that may vary has a name, unless a cache's attention fixes it. Absent where even the rank may. */
   shape?: (number | string)[];
   /** Set where it can be filled in. A cache starts empty, and a switch says so. */
   role?: 'cache' | 'switch' | 'beside tokens';
-  /** Of a cache: what its attention says of the sizes that the graph leaves open. */
-  cacheSizes?: (number | undefined)[];
 }
 
 const BESIDE_TOKENS = /^(\w*attention_mask|token_type_ids|position_ids)$/;
 const ATTENTION = /Attention$/;
+const KEEPS_WIDTH = /^(Add|Mul|Cast|Identity|Reshape|RotaryEmbedding|\w*Normalization)$/;
 
 const integerOf = (node: Node, name: string) => attributeOf(node, name)?.integer;
 
@@ -57,14 +57,14 @@ class Uses {
   }
 
   /** For [batch, heads, length, size of a head]. */
-  sizesOfCache(name: string): GraphInput['cacheSizes'] {
+  sizesOfCache(name: string): (number | undefined)[] {
     const attention = this.#users.get(name)?.find(({ op = '' }) => ATTENTION.test(op));
     const heads = attention && integerOf(attention, 'num_heads');
-    if (!heads) return undefined;
+    if (!heads) return [];
     const keyHeads = integerOf(attention, 'kv_num_heads') ?? heads;
     const [query = '', key] = attention.inputs ?? [];
     const width = this.#widthOf(query);
-    return [undefined, keyHeads, 0, width && width / (key ? heads : heads + 2 * keyHeads)];
+    return [undefined, keyHeads, undefined, width && width / (key ? heads : heads + 2 * keyHeads)];
   }
 
   /** The number of outputs of the last product on the way to a value. */
@@ -79,6 +79,7 @@ class Uses {
         : undefined;
       if (weight)
         return integerOf(node, 'N') ?? weight.tensor.dims?.at(weight.isTransposed ? 0 : -1);
+      if (!KEEPS_WIDTH.test(node.op ?? '')) break;
       at = node.inputs?.[0] ?? '';
     }
     return undefined;
@@ -106,12 +107,37 @@ export function inputsOfGraph(graph: Graph): GraphInput[] {
   // Something must be left that the samples give.
   const hasCaches = caches.length > 0 && caches.length < inputs.length;
   return inputs.map((input) => {
-    if (hasCaches && caches.includes(input))
-      return { ...input, role: 'cache', cacheSizes: uses.sizesOfCache(input.name) };
+    if (hasCaches && caches.includes(input)) {
+      const known = input.shape?.length === 4 ? uses.sizesOfCache(input.name) : [];
+      const shape = input.shape?.map((size, i) => (typeof size === 'string' && known[i]) || size);
+      return { ...input, role: 'cache', shape };
+    }
     if (hasCaches && input.dtype === 'bool' && uses.isSwitch(input.name))
       return { ...input, role: 'switch' };
     return BESIDE_TOKENS.test(input.name) ? { ...input, role: 'beside tokens' } : input;
   });
+}
+
+/** onnxruntime-genai's builder leaves the size of a cache's heads open, and transformers.js then takes it for 0. */
+export function withSizedCaches(model: OnnxModel): OnnxModel {
+  const { graph = {} } = model;
+  const caches = inputsOfGraph(graph).filter(({ role }) => role === 'cache');
+  if (caches.length === 0) return model;
+  const inputs = graph.inputs?.map((input) => {
+    const sizes = caches.find(({ name }) => name === input.name)?.shape;
+    if (!sizes) return input;
+    const { type = {} } = input;
+    const { tensor = {} } = type;
+    const { shape = {} } = tensor;
+    const dims = shape.dims?.map((dim, i) => {
+      const size = sizes[i];
+      return typeof size === 'number' ? { size } : dim;
+    });
+    return edited(input, {
+      type: edited(type, { tensor: edited(tensor, { shape: edited(shape, { dims }) }) }),
+    });
+  });
+  return edited(model, { graph: edited(graph, { inputs }) });
 }
 
 export const describeInputs = (inputs: GraphInput[]) => {
