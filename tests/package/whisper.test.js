@@ -33,7 +33,7 @@ test('Whisper with one command', async (t) => {
   const page = await visit();
   assert.match(
     await page.textContent('output:not(:empty)', { timeout: 120000 }),
-    /cat sleeps on the warm window/i,
+    /cat sleeps \w+ the warm window all day long/i,
   );
   assert.deepEqual(page.problems, []);
 });
