@@ -84,13 +84,14 @@ export function once(folder, recipe, message, make) {
 
 /** Installs a package's locked dependencies, if they are not there yet. */
 export function installPackages(folder = root) {
-  const lock = readFileSync(join(folder, 'package-lock.json'), 'utf8');
-  const { dependencies, devDependencies } = JSON.parse(lock).packages[''];
-  const installed = ([name, version]) => {
+  const { packages } = JSON.parse(readFileSync(join(folder, 'package-lock.json'), 'utf8'));
+  const { dependencies, devDependencies } = packages[''];
+  const installed = (name) => {
+    const { version } = packages[`node_modules/${name}`];
     const manifest = join(folder, 'node_modules', name, 'package.json');
     return existsSync(manifest) && JSON.parse(readFileSync(manifest, 'utf8')).version === version;
   };
-  if (Object.entries({ ...dependencies, ...devDependencies }).every(installed)) return;
+  if (Object.keys({ ...dependencies, ...devDependencies }).every(installed)) return;
   say(`installing the npm packages of ${folder}`);
   run('npm', ['ci', '--include=dev', '--ignore-scripts', '--dry-run=false'], { cwd: folder });
 }
