@@ -114,6 +114,7 @@ async function whisper() {
       `${(100 * answers.distance).toFixed(1)}%`,
       answers.distance <= theirs.answers.distance,
     ),
+    'same transcripts': `${answers.same} of ${answers.count}`,
     KL: outputs[0].kl.toPrecision(2),
     'first transcript, s': verdict(
       seconds.toFixed(1),

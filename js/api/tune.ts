@@ -120,7 +120,8 @@ export async function tune(input: Source | Files<Source>, options: AnyOptions): 
   checkTuneOptions(options);
   const files = await read(inputsOf(input), options);
   try {
-    return await findPlan(files, options, async (analysis) =>
+    const hasRival = isRunning(options) && options.match !== undefined;
+    return await findPlan(files, { ...options, hasRival }, async (analysis) =>
       isRunning(options)
         ? {
             ...(await aimOfInputs(new Graphs(files), analysis, options)),

@@ -125,7 +125,8 @@ export async function compressJudged(
     };
     if (aim) {
       const files = await read(await inputsAt(path, options, job), { signal: job.signal });
-      const plan = await findPlan(files, { ...options, ...job.during('searching') }, async () => ({
+      const search = { ...options, hasRival: rival !== undefined, ...job.during('searching') };
+      const plan = await findPlan(files, search, async () => ({
         ...aim,
         keepsProportions: true,
       }));

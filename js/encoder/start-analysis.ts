@@ -4,7 +4,7 @@ import { forSideInput } from '../base/options.js';
 import type { ModelFile } from '../model/model-file.js';
 import { analyse } from './analyse/analyse.js';
 import type { Analysis } from './analyse/analysis.js';
-import { openStatistics } from './analyse/statistics.js';
+import { openStatistics, withoutWordCounts } from './analyse/statistics.js';
 import type { Base } from './base/base.js';
 import type { Matches } from './base/match.js';
 import { matchWithBase } from './base/match.js';
@@ -13,7 +13,11 @@ import type { CompressOptions } from './options.js';
 import { frameBytesFor } from './pieces/treatment.js';
 import { rewrite } from './read/rewrite.js';
 
-type Options = Omit<CompressOptions, 'base'> & { split?: number };
+type Options = Omit<CompressOptions, 'base'> & {
+  split?: number;
+  /** Leaves out how often the samples met each word. */
+  ignoresWordCounts?: boolean;
+};
 
 export interface OpenAnalysis extends Analysis {
   readonly matches: Matches;
@@ -47,7 +51,8 @@ export async function startAnalysis(
       frameBytes: frameBytesFor(options.split),
       isEven: plan !== undefined && plan?.shaped !== true,
       constraintsOf: target.constraints,
-      statistics,
+      statistics:
+        statistics && options.ignoresWordCounts ? withoutWordCounts(statistics) : statistics,
       matches,
     };
     return {

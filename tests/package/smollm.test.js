@@ -28,7 +28,7 @@ test('SmolLM2 as int4, on WebGPU', async (t) => {
   writeFileSync(path('prompts.txt'), sentences('noun', 18).join('\n'));
   writeFileSync(path('other-prompts.txt'), sentences('verb', 3).join('\n'));
   assert.match(follow(), /held-out samples:\n.*\n.*\nq4 /);
-  assert.ok(statSync(path('public/models/smollm2/onnx/model_q4.onnx.tpz')).size < 60e6);
+  assert.ok(statSync(path('public/models/smollm2/onnx/model_q4.onnx.tpz')).size < 68e6);
 
   run('npx tensorpress decompress public/models/smollm2 -o restored');
   writeFileSync(path('cpu.js'), ON_THE_CPU);

@@ -14,6 +14,7 @@ import { sameShape, shapeText, sizeOfShape } from '../../tensor/shape.js';
 import { floatsOf } from '../../tensor/tensor.js';
 import { areRelated } from '../base/likeness.js';
 import { comparablesOf } from '../base/values.js';
+import { isWordTable } from './emphasis.js';
 
 export interface WeightStatistics {
   /** The first axis or the last. Absent where the weight is no plain matrix or kernel. */
@@ -249,3 +250,12 @@ export async function openStatistics(
     close: () => closeFiles(files),
   };
 }
+
+export const withoutWordCounts = (statistics: Statistics): Statistics => ({
+  async of(tensors) {
+    const found = await statistics.of(tensors);
+    for (const [tensor, its] of found)
+      if (isWordTable(tensor.entry)) found.set(tensor, { ...its, lookups: undefined });
+    return found;
+  },
+});
