@@ -120,8 +120,7 @@ export async function tune(input: Source | Files<Source>, options: AnyOptions): 
   checkTuneOptions(options);
   const files = await read(inputsOf(input), options);
   try {
-    const hasRival = isRunning(options) && options.match !== undefined;
-    return await findPlan(files, { ...options, hasRival }, async (analysis) =>
+    return await findPlan(files, options, async (analysis) =>
       isRunning(options)
         ? {
             ...(await aimOfInputs(new Graphs(files), analysis, options)),

@@ -125,8 +125,7 @@ export async function compressJudged(
     };
     if (aim) {
       const files = await read(await inputsAt(path, options, job), { signal: job.signal });
-      const search = { ...options, hasRival: rival !== undefined, ...job.during('searching') };
-      const plan = await findPlan(files, search, async () => ({
+      const plan = await findPlan(files, { ...options, ...job.during('searching') }, async () => ({
         ...aim,
         keepsProportions: true,
       }));

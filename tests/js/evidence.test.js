@@ -419,3 +419,30 @@ test('the verdict has a line for each candidate, with the caches folded', async 
   assert.doesNotMatch(run('--output', 'logits').out, /cache|e\+/);
   assert.match(run('--max-error', '5').err, /can't tell/);
 });
+
+test("a rival or an error is met on other words too, not just on the samples' own", async () => {
+  const [WORDS, WIDTH] = [16384, 32];
+  const model = onnxModel({
+    shape: [0, WIDTH],
+    moreInputs: { ids: [7, [0]] },
+    nodes: [node('Gather', ['table', 'ids'], ['rows']), node('Add', ['x', 'rows'], ['y'])],
+    initializers: [weight('table', [WORDS, WIDTH], 1)],
+  });
+  const textsOfWords = (first) => ({
+    runtime: ort,
+    samples: Array.from({ length: 48 }, (_, text) => ({
+      x: { type: 'float32', data: normal(WIDTH, 1e-3, text + 1), dims: [1, WIDTH] },
+      ids: Array.from({ length: 16 }, (_, i) => first + ((7 * text + 3 * i) % 40)),
+    })),
+  });
+  const [own, others] = [textsOfWords(9000), textsOfWords(9100)];
+  const [match, statistics] = [await compress(model, { bits: 5 }), await calibrate(model, own)];
+  const errorOn = async (candidate, texts) =>
+    (await check(model, candidate, texts)).outputs[0].relativeError;
+  for (const goal of [{ match }, { maxError: await errorOn(match, own) }]) {
+    const plan = await tune(model, { ...own, statistics, ...goal });
+    const packed = await compress(model, { plan, statistics });
+    const ratio = (await errorOn(packed, others)) / (await errorOn(match, others));
+    assert.ok(ratio > 0.7 && ratio < 1.3, String(ratio));
+  }
+});

@@ -35,7 +35,7 @@ export interface Aim {
   keepsProportions?: boolean;
 }
 
-type Search = Omit<CompressOptions, 'base'> & { split?: number; hasRival?: boolean };
+type Search = Omit<CompressOptions, 'base'> & { split?: number };
 
 // The control, and three that find out how the measure grows.
 const FIXED_CALLS = 4;
@@ -105,9 +105,9 @@ export async function findPlan(
   search: Search,
   aimFor: (analysis: OpenAnalysis) => Promise<Aim>,
 ): Promise<Plan> {
-  // The samples' own words get finer steps, which flatters us on held-out ones, and helps no other
-  // text. So a rival must be matched without that help.
-  const ignoresWordCounts = search.hasRival && (search.bits ?? search.targetBytes) === undefined;
+  // The samples' own words get finer steps, which flatters a model on held-out ones, and helps no
+  // other text. So where only an error bounds the search, it must be met without that help.
+  const ignoresWordCounts = (search.bits ?? search.targetBytes) === undefined;
   const analysis = await startAnalysis(files, { ...search, ignoresWordCounts });
   try {
     const steps = await findSteps(analysis, search, await aimFor(analysis));
