@@ -16,11 +16,12 @@ const filesOf = (graph) => [graph, `${graph}_data`].filter((path) => existsSync(
 const total = (graph, sizeOf) => filesOf(graph).reduce((sum, path) => sum + sizeOf(path), 0);
 const gzippedSize = (path) => gzipSync(readFileSync(path)).length;
 
-/** Compresses, and restores into a folder of its own. */
+/** Compresses and restores, each into a folder of its own, as there may be external data. */
 function contender(name, model, ...flags) {
-  const [packed, graph] = [scratch(`${name}/model.onnx.tpz`), scratch(`${name}/model.onnx`)];
-  const job = command('compress', model, ...flags, '-o', packed);
-  const restoring = command('decompress', packed, '-o', graph);
+  const [packed, restored] = [scratch(name), scratch(`${name}-restored`)];
+  const job = command('compress', model, ...flags, '-o', join(packed, 'model.onnx.tpz'));
+  const restoring = command('decompress', packed, '-o', restored);
+  const graph = join(restored, 'model.onnx');
   return { graph, job, restoring, bytes: job.storedBytes };
 }
 
