@@ -38,13 +38,19 @@ export function readerOf(stream: ReadableStream<Uint8Array>): ChunkReader {
   return stream.getReader();
 }
 
+/** Chromium may collect such a reader while it waits, and then its read never ends. */
+const waitingReaders = new Set<ReadableStreamBYOBReader>();
+
 /** Chromium holds every chunk that a stream gave out until a full collection, but not our copies. */
 function throughOneBuffer(reader: ReadableStreamBYOBReader): ChunkReader {
   let buffer = new ArrayBuffer(MIB);
   return {
     ownsChunks: true,
     async read() {
-      const { done, value } = await reader.read(new Uint8Array(buffer));
+      waitingReaders.add(reader);
+      const { done, value } = await reader
+        .read(new Uint8Array(buffer))
+        .finally(() => waitingReaders.delete(reader));
       if (done) return {};
       buffer = value.buffer;
       return { value: value.slice() };
