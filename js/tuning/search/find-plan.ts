@@ -42,6 +42,8 @@ const FIXED_CALLS = 4;
 // Where sensitivities are measured, and a search starts, if there is no size to go by.
 const USUAL_BITS = 5;
 
+const hasSizeIn = ({ bits, targetBytes }: Search) => (bits ?? targetBytes) !== undefined;
+
 async function bytesByPath(files: readonly ModelFile[]): Promise<Files<Uint8Array>> {
   const entries = [];
   for (const { path, source } of files) entries.push([path, await readToEnd(source)]);
@@ -52,7 +54,7 @@ async function findSteps(analysis: Analysis, search: Search, aim: Aim): Promise<
   const { bits, targetBytes, split, signal, threads } = search;
   const { errorOf, limit, keepsProportions, limitName = String(limit) } = aim;
   const budget = { bits, targetBytes };
-  const hasSize = (budget.bits ?? budget.targetBytes) !== undefined;
+  const hasSize = hasSizeIn(search);
   const preparing = { target: targetFor(search.as), signal };
   const meetBudget = (proportions: Steps) =>
     settle(new BudgetSearch(goalOf(budget, proportions, analysis)), async function* (steps) {
@@ -107,8 +109,7 @@ export async function findPlan(
 ): Promise<Plan> {
   // The samples' own words get finer steps, which flatters a model on held-out ones, and helps no
   // other text. So where only an error bounds the search, it must be met without that help.
-  const ignoresWordCounts = (search.bits ?? search.targetBytes) === undefined;
-  const analysis = await startAnalysis(files, { ...search, ignoresWordCounts });
+  const analysis = await startAnalysis(files, { ...search, ignoresWordCounts: !hasSizeIn(search) });
   try {
     const steps = await findSteps(analysis, search, await aimFor(analysis));
     return planOf(steps, { as: search.as, calibrated: search.statistics !== undefined });
