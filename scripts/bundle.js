@@ -12,6 +12,7 @@ const BUILDS = [
   {
     name: 'tensorpress',
     relaxed: 'tensorpress-relaxed',
+    instance: 'js/engine/embind-instance.ts',
     worker: 'worker',
     entries: {
       index: 'js/index.ts',
@@ -23,6 +24,7 @@ const BUILDS = [
   },
   {
     name: 'decode',
+    instance: 'js/engine/plain-instance.ts',
     worker: 'decode-worker',
     entries: { decode: 'js/decode.ts', transformers: 'js/transformers.ts' },
   },
@@ -38,14 +40,13 @@ function asText(bytes) {
 }
 
 /** The modules that js/engine/generated.d.ts declares. */
-function generatedModules({ name, worker, relaxed }, compiled) {
+function generatedModules({ name, instance, worker, relaxed }, compiled) {
   const glue = (module) =>
     readFileSync(join(compiled, `${module}.js`), 'utf8').replace(`${module}.wasm`, '');
   if (relaxed && glue(relaxed) !== glue(name))
     fail(`${name} and ${relaxed} can't share their glue`);
   const load = (module) => `import('./${module}-wasm.js')`;
   const modules = {
-    '#glue': glue(name),
     '#binary': `export const loadBinary = (relaxed) => ${relaxed ? `relaxed ? ${load(relaxed)} : ` : ''}${load(name)};`,
     '#worker': `export const workerFile = './${worker}.js';
       export const startWebWorker = () => new Worker(new URL('./${worker}.js', import.meta.url), { type: 'module' });
@@ -54,10 +55,11 @@ function generatedModules({ name, worker, relaxed }, compiled) {
   return {
     name: 'generated',
     setup(hooks) {
+      hooks.onResolve({ filter: /^#instance$/ }, () => ({ path: join(root, instance) }));
       hooks.onResolve({ filter: /^#/ }, ({ path }) => ({ path, namespace: 'generated' }));
       hooks.onResolve({ filter: /^\./, namespace: 'generated' }, () => ({ external: true }));
       hooks.onLoad({ filter: /./, namespace: 'generated' }, ({ path }) => ({
-        contents: modules[path],
+        contents: path === '#glue' ? glue(name) : modules[path],
       }));
     },
   };

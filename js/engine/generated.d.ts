@@ -1,5 +1,10 @@
 // Modules that scripts/build.js supplies. Each entry point gets those of its own wasm.
 
+declare module '#instance' {
+  /** That of embind-instance.ts or plain-instance.ts. */
+  export function instantiate(module: WebAssembly.Module): Promise<unknown>;
+}
+
 declare module '#glue' {
   /** Emscripten's glue: instantiates the module and returns its Embind functions. */
   export default function instantiate(options: {

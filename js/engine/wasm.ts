@@ -1,5 +1,5 @@
 // The one door to C++.
-import instantiate from '#glue';
+import { instantiate } from '#instance';
 import type { MainModule } from '#kernels';
 import { bytesOf, MIB, textOf } from '../base/bytes.js';
 import { type ErrorCode, overLimit, TensorpressError } from '../base/errors.js';
@@ -115,13 +115,7 @@ let current: Wasm | undefined;
 let retiring: Wasm | undefined;
 
 export async function start(module: WebAssembly.Module): Promise<void> {
-  const kernels = await new Promise((resolve, reject) => {
-    instantiate({
-      instantiateWasm: (imports, done) =>
-        WebAssembly.instantiate(module, imports).then(done).catch(reject),
-    }).then(resolve, reject);
-  });
-  current = new Wasm(module, kernels as Kernels);
+  current = new Wasm(module, (await instantiate(module)) as Kernels);
 }
 
 /** Layers move to the new instance at their next run. */
