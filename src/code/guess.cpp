@@ -55,7 +55,7 @@ Buffer<int32_t> guessCodes(const Grid& grid, Pattern pattern, float gain, Bytes 
     }
   }
   if (pattern != Pattern::TrellisAlongRows) return guesses;
-  Buffer<int32_t> transposed(rows * columns);
+  Buffer<int32_t> transposed(guesses.size());
   transposeWords(guesses.data(), rows, columns, transposed.data());
   return transposed;
 }

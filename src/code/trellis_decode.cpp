@@ -66,11 +66,16 @@ void joinCodes(const Planes planes, Reader& escapes, uint8_t* codes) {
   }
 }
 
-void addOffsets(const int32_t* guesses, Pattern pattern, Bytes symbols, uint8_t* __restrict codes) {
-#pragma clang loop vectorize(enable)
-  for (size_t i = 0; i < symbols.size(); ++i) {
-    const uint32_t offset = offsetOfGuess(guesses[i], pattern);
-    store(codes + 4 * i, load<uint32_t>(codes + 4 * i) + (symbols[i] == kZeroSymbol ? 0 : offset));
+// Adds each guess's offsetOfGuess, but not to a zero. All must have room for a vector more.
+void addOffsets(const int32_t* guesses, Pattern pattern, Bytes symbols, uint8_t* codes) {
+  const Vec codesPerUnit = wasm_i32x4_splat(offsetOfGuess(1 << 3, pattern));
+  const Vec zeroSymbol = hidden(wasm_i32x4_splat(kZeroSymbol));
+  for (size_t i = 0; i < symbols.size(); i += 4) {
+    const Vec four = wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(symbols.data() + i));
+    const Vec offsets = wasm_i32x4_mul(wasm_i32x4_shr(loadVec(guesses + i), 3), codesPerUnit);
+    storeVec(codes + 4 * i,
+             wasm_i32x4_add(loadVec(codes + 4 * i),
+                            wasm_v128_andnot(offsets, wasm_i32x4_eq(four, zeroSymbol))));
   }
 }
 
@@ -84,7 +89,7 @@ Status restoreInBands(const Grid& grid, Pattern pattern, const Planes& planes, R
   const size_t length = (linesAreColumns ? grid.rows : grid.columns).size();
   const size_t lines = planes.symbols.size() / length;
   const size_t bandLines = std::min(lines, roundUp(divideUp(kBandValues, length), kFewestLines));
-  const Buffer<> joined(4 * bandLines * length);
+  const Buffer<> joined(4 * bandLines * length + kVecBytes);
   const Buffer<> transposed(linesAreColumns ? joined.size() : 0);
   for (size_t first = 0; first < lines; first += bandLines) {
     const size_t count = std::min(bandLines, lines - first);
@@ -113,7 +118,7 @@ bool holdsBareCodes(const Grid& grid) {
 }
 
 // What restoreInBands gives for such a grid, without the way through floats.
-Status restoreBareCodes(const Grid& grid, Pattern pattern, const Planes& planes, Reader escapes,
+Status restoreBareCodes(const Grid& grid, Pattern pattern, const Planes planes, Reader escapes,
                         MutableBytes out) {
   const Buffer<> transposed(pattern == Pattern::TrellisAlongRows ? out.size() : 0);
   uint8_t* const codes = transposed.size() > 0 ? transposed.data() : out.data();
@@ -189,11 +194,11 @@ Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
   Buffer<int32_t> guesses;
   if (isFromBase) {
     guesses = guessCodes(grid, pattern, in.read<float>(), out);
-    symbols.storage = Buffer<>(count);
-    symbols.bytes = symbols.storage;
+    symbols.storage = Buffer<>(count + kVecBytes);
+    symbols.bytes = symbols.storage.first(count);
     const Buffer<> classes = classesOfGuesses(guesses.first(count), chains);
     TP_TRY(decodeClassified(in, {classes, kMostClasses, chains < kRansLanes ? 0 : chains},
-                            symbols.storage));
+                            symbols.storage.first(count)));
   }
   const Buffer<> states =
       chains == 0 ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, chains);
