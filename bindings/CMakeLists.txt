@@ -5,6 +5,8 @@ function(add_wasm_module name)
     -flto -msimd128 -fno-exceptions -fno-rtti --no-entry -Wno-version-check -sSUPPORT_LONGJMP=0
     -sALLOW_MEMORY_GROWTH -sINITIAL_HEAP=8MB -sSTACK_SIZE=1MB -sMALLOC=emmalloc -sFILESYSTEM=0
     $<$<BOOL:${PROFILE}>:--profiling-funcs>)
+  # Else Binaryen joins all codecs in one function, which is slow until V8 has spent 90 ms on it.
+  target_link_options(${name} PRIVATE -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=200)
 endfunction()
 
 option(PROFILE "Keep function names, for a profiler" OFF)
