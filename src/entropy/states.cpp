@@ -11,8 +11,7 @@ Buffer<> statesOf(Bytes symbols, size_t columns) {
   const Vec moves = hidden(loadVec(kNextState.data()));
   size_t at = 0;
   for (; columns >= kVecBytes && at + kVecBytes <= count; at += kVecBytes) {
-    storeVec(below + at,
-             nextStates(moves, loadVec(above + at), loadVec(&symbols[at])));
+    storeVec(below + at, nextStates(moves, loadVec(above + at), loadVec(&symbols[at])));
   }
 #pragma clang loop vectorize(disable) unroll(disable)
   for (; at < count; ++at) below[at] = kNextState[2 * above[at] + (symbols[at] & 1)];
