@@ -8,11 +8,11 @@ export const testsIn = (folder, pattern = '') =>
     .map((name) => `${folder}/${name}`)
     .filter((path) => path.endsWith('.test.js') && path.match(pattern));
 
-export function nodeTest(files, flags = []) {
+export function nodeTest(files) {
   if (files.length === 0) return;
   run(
     process.execPath,
-    ['--test', '--test-reporter=spec', '--test-timeout=2400000', ...flags, ...files],
+    ['--test', '--test-reporter=spec', '--test-timeout=2400000', '--test-concurrency=2', ...files],
     {
       stdio: 'inherit',
     },

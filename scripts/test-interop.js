@@ -11,7 +11,4 @@ if (!ensureChromium()) fail('these tests need Chromium');
 if (!firefoxPath()) ensureProgram('firefox-esr');
 if (!firefoxPath()) fail('these tests need Firefox');
 const folders = ['tests/interop', 'tests/package', 'tests/frameworks'];
-nodeTest(
-  folders.flatMap((folder) => testsIn(folder, process.argv[2])),
-  ['--test-concurrency=2'],
-);
+nodeTest(folders.flatMap((folder) => testsIn(folder, process.argv[2])));
