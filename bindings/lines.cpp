@@ -58,6 +58,7 @@ EMSCRIPTEN_BINDINGS(lines) {
   function("log2(value)", &log2Of);
   function("factorsOf(shifts)", &factorsOf);
   function("shiftsOfScales(scales, unit)", &shiftsOfScales);
+  function("followedShifts(earlier, own)", &followedShifts);
   function("meanOctavesOf(shifts)", &meanOctavesOf);
   function("shiftsForCosts(costs)", &shiftsForCosts);
   function("boundedByGains(shifts, gains)", &boundedByGains);

@@ -25,6 +25,7 @@ export const fromOctaves = kernel('fromOctaves');
 export const log2 = kernel('log2');
 export const factorsOf = kernel('factorsOf');
 export const shiftsOfScales = kernel('shiftsOfScales');
+export const followedShifts = kernel('followedShifts');
 export const meanOctavesOf = kernel('meanOctavesOf');
 export const shiftsForCosts = kernel('shiftsForCosts');
 export const boundedByGains = kernel('boundedByGains');

@@ -32,6 +32,18 @@ std::vector<int8_t> shiftsOfScales(const std::vector<float>& scales, float unit)
   return shifts;
 }
 
+std::vector<int8_t> followedShifts(std::vector<int8_t> earlier, const std::vector<int8_t>& own) {
+  constexpr int kOctave = 4;
+  std::vector<float> distances(own.size());
+  for (size_t i = 0; i < own.size(); ++i) distances[i] = static_cast<float>(earlier[i] - own[i]);
+  const auto usual = static_cast<int>(quantileOf(distances, 0.5));
+  for (size_t i = 0; i < own.size(); ++i) {
+    if (std::abs(earlier[i] - own[i] - usual) > kOctave)
+      earlier[i] = static_cast<int8_t>(std::clamp(own[i] + usual, -127, 127));
+  }
+  return earlier;
+}
+
 double meanOctavesOf(const std::vector<int8_t>& shifts) {
   double total = 0;
   for (const float factor : factorsOf(shifts)) total += log2Of(factor);

@@ -22,6 +22,9 @@ constexpr double log2Of(double value) { return portableLog2(std::clamp(value, 0x
 
 std::vector<float> factorsOf(const std::vector<int8_t>& shifts);
 std::vector<int8_t> shiftsOfScales(const std::vector<float>& scales, float unit);
+// The `earlier` shifts, but for lines that lie over an octave from where their `own` would put
+// them.
+std::vector<int8_t> followedShifts(std::vector<int8_t> earlier, const std::vector<int8_t>& own);
 double meanOctavesOf(const std::vector<int8_t>& shifts);
 
 // Steps at which lines with these costs for a squared error all do the same harm.

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import * as ort from 'onnxruntime-web';
 import { compress, decompress, decompressStream, inspect, Tensor } from 'tensorpress';
 import { fixture } from './frozen.js';
-import { runAll, twoLayers } from './networks.js';
+import { errorOf, rowSamples, runAll, twoLayers } from './networks.js';
 import { initializer, node, onnxModel } from './onnx-builder.js';
 import {
   assertBytes,
@@ -239,6 +239,34 @@ test('an edit to one row of 20,000 arrives', async () => {
       { x: { type: 'int64', data: BigInt64Array.of(123n), dims: [1] } },
     ]);
     assert.ok(snrOf(edited.subarray(123 * 64, 124 * 64), y.data) > 22);
+  }
+});
+
+test('the step that an outlier forced in the base does not spoil the next version', async () => {
+  const older = normal(256 * 256, 0.1);
+  const newer = normal(older.length, 0.005, 1).map((change, i) => older[i] + change);
+  const modelOf = (values, outlier) =>
+    onnxModel({
+      shape: [0, 256],
+      nodes: [node('MatMul', ['x', 'w'], ['y'])],
+      initializers: [initializer('w', [256, 256], values.with(9, outlier))],
+    });
+  // The outlier meets no input, or it would hide all else.
+  const samples = rowSamples(32, 0, 256);
+  for (const { x } of samples) x.data[0] = 0;
+  const options = { bits: 5, as: 'int8' };
+  const base = await compress(modelOf(older, 300), options);
+  for (const outlier of [300, 0.1]) {
+    const model = modelOf(newer, outlier);
+    const errorWith = async (more) =>
+      errorOf(
+        ort,
+        model,
+        await decompress(await compress(model, { ...options, ...more })),
+        samples,
+      );
+    const [alone, onBase] = [await errorWith({}), await errorWith({ base, whole: true })];
+    assert.ok(onBase < 1.15 * alone, `with ${outlier}: ${onBase}, and ${alone} without a base`);
   }
 });
 

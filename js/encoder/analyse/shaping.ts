@@ -6,6 +6,7 @@ import {
   boundedByGains,
   factorsOf,
   fitTensor,
+  followedShifts,
   fromOctaves,
   harmOf,
   meanOctavesOf,
@@ -156,7 +157,10 @@ export async function shapingOf(
   };
 }
 
-/** The same steps on average, in the proportions of a base's bare codes, so that the new lie near the old. */
+/**
+ * The same steps on average, in the proportions of a base's bare codes, so that the new lie near the old.
+ * A step that an outlier forced is not taken over: `fitRange` must see it, to keep off the trellis.
+ */
 export function onEarlierGrid(shaping: Shaping, scales: Scales, unit: number): Shaping {
   const { rowScales, columnScales, offsets = shaping.columnMeans } = scales;
   const [ofInputs, ofOutputs] = shaping.view.usage.outputsAreColumns
@@ -168,8 +172,8 @@ export function onEarlierGrid(shaping: Shaping, scales: Scales, unit: number): S
   )
     return shaping;
   const [inputShifts, outputShifts] = [
-    shiftsOfScales(ofInputs, 1),
-    shiftsOfScales(ofOutputs, unit),
+    followedShifts(shiftsOfScales(ofInputs, 1), shaping.inputShifts),
+    followedShifts(shiftsOfScales(ofOutputs, unit), shaping.outputShifts),
   ];
   const octaves =
     sum([shaping.inputShifts, shaping.outputShifts], meanOctavesOf) -
