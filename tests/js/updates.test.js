@@ -244,7 +244,7 @@ test('an edit to one row of 20,000 arrives', async () => {
 
 test('the step that an outlier forced in the base does not spoil the next version', async () => {
   const older = normal(256 * 256, 0.1);
-  const newer = normal(older.length, 0.005, 1).map((change, i) => older[i] + change);
+  const newer = fineTuned(older);
   const modelOf = (values, outlier) =>
     onnxModel({
       shape: [0, 256],
