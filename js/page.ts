@@ -3,7 +3,7 @@ export { type Entrant, type Table, verdictParts } from './cli/verdict.js';
 export { encodeInMemory } from './encoder/encode-in-memory.js';
 export { namedForHub } from './encoder/hub-names.js';
 export { parseObject } from './formats/json.js';
-export type { GraphInput } from './formats/onnx/inputs.js';
+export { describeInputs, type GraphInput } from './formats/onnx/inputs.js';
 export { pathAs, VARIANTS, variantOf } from './model/variants.js';
 export { downloadOf } from './tuning/judge/download-size.js';
 export { checkCandidate } from './tuning/judge/trial.js';

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { compress, decompress } from 'tensorpress';
 import { correlatedSamples, holdsOperator, twoLayers } from '../js/networks.js';
+import { node, onnxModel } from '../js/onnx-builder.js';
 import { npy } from '../js/samples.js';
 import { assertBytes, cli, normal, safetensors, scratchFolder, transposed } from '../js/support.js';
 import {
@@ -149,6 +150,22 @@ test('a quantized twin shows its error, and the filter ignores letter case', asy
   assert.deepEqual([/dB$/.test(first[3]), twin[2], twin[3]], [true, '0.0', first[3]]);
   await page.fill('#filter', 'tABLE');
   assert.deepEqual(await rowsOf('tensors'), [first]);
+});
+
+test('it asks for no sample of a cache', async () => {
+  const cache = [1, [1, 2, 'length', 16]];
+  const decoder = onnxModel({
+    shape: [1, 2, 1, 16],
+    moreInputs: { keys: cache, values: cache },
+    nodes: [
+      node('Relu', ['x'], ['latest']),
+      node('Concat', ['keys', 'latest'], ['all keys'], { axis: 2 }),
+      node('Concat', ['values', 'latest'], ['all values'], { axis: 2 }),
+    ],
+    outputs: { 'all keys': 1, 'all values': 1 },
+  });
+  await give('decoder.onnx', decoder);
+  assert.equal(await text('inputs'), 'It takes x (float32 [1, 2, 1, 16]), a cache in 2 inputs.');
 });
 
 test('the box for sentences comes with the model, and keeps what was pasted', async (t) => {

@@ -64,9 +64,6 @@ function samplesChoice(view: View) {
     store.change({ sentences: text });
     store.useSamples({ text });
   }
-  const inputs = graph.inputs.map(
-    ({ name, dtype, shape }) => `${name} (${dtype}${shape ? ` [${shape.join(', ')}]` : ''})`,
-  );
   const takesText = task ? kind === 'text' : graph.inputs.some(({ name }) => name === 'input_ids');
   const name =
     samples &&
@@ -75,7 +72,7 @@ function samplesChoice(view: View) {
       : samples.origin === 'several'
         ? plural(Object.keys(samples.files).length, 'file')
         : samples.name);
-  return html`${task ? nothing : html`<p id="inputs" class="note">It takes ${inputs.join(', ')}.</p>`}
+  return html`${task ? nothing : html`<p id="inputs" class="note">It takes ${graph.inputsInWords}.</p>`}
     ${takesText ? sentencesForm(view) : nothing}
     <p class="row">
       ${filePicker('samples', `Open samples (${kind ? SAMPLE_FILES[kind] : '.npz'})`, use)}

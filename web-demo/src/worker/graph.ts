@@ -1,4 +1,4 @@
-import { type GraphInput, withGraphs } from 'tensorpress/page';
+import { describeInputs, type GraphInput, withGraphs } from 'tensorpress/page';
 import { type Model, withoutPacked } from './context';
 
 export interface Graph {
@@ -6,6 +6,7 @@ export interface Graph {
   /** Each file by the name that the graph gives it, and by its path in the model. */
   externalData: { name: string; path: string }[];
   inputs: GraphInput[];
+  inputsInWords: string;
 }
 
 export const pathsOfGraph = ({ path, externalData }: Graph) => [
@@ -17,14 +18,14 @@ export const pathsOfGraph = ({ path, externalData }: Graph) => [
 export async function graphsIn(files: Model, signal: AbortSignal): Promise<Graph[]> {
   const found = await withGraphs(withoutPacked(files), { signal }, (graphs) =>
     Promise.all(
-      graphs.paths.map(async (path) => ({
-        path,
-        externalData: graphs
+      graphs.paths.map(async (path) => {
+        const { inputs } = await graphs.outline(path);
+        const externalData = graphs
           .filesOf(path)
           .slice(1)
-          .map(([name, file]) => ({ name, path: file.path })),
-        inputs: (await graphs.outline(path)).inputs,
-      })),
+          .map(([name, file]) => ({ name, path: file.path }));
+        return { path, externalData, inputs, inputsInWords: describeInputs(inputs) };
+      }),
     ),
   );
   const bytesOf = (graph: Graph) =>
