@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
+import * as ort from 'onnxruntime-web';
 import {
   compare,
   compress,
@@ -227,6 +228,32 @@ test('float16 in int32_data is quantized, and all else in the graph stays', asyn
     modelWith({ 9: (await (await openModel(packed)).get('w')).data }),
   );
   assertBytes(await decompress(await compress(model, { targetBytes: 1e6 })), model);
+});
+
+test("ONNX values count only in their type's field, as in onnxruntime", async () => {
+  // By ONNX's numbers: float32, int32, int64, float64 and uint32.
+  const FIELD_OF_TYPE = { 1: 4, 6: 5, 7: 7, 11: 10, 12: 11 };
+  const VALUES_IN_FIELD = { 4: Float32Array.of(3, 5), 10: Float64Array.of(3, 5) };
+  for (const [type, rightField] of Object.entries(FIELD_OF_TYPE)) {
+    for (const field of Object.values(FIELD_OF_TYPE)) {
+      const values = VALUES_IN_FIELD[field] ?? Uint8Array.of(3, 5);
+      const model = onnxModel({
+        shape: [2],
+        nodes: [node('Identity', ['w'], ['y'])],
+        initializers: [{ 1: [2], 2: Number(type), 8: 'w', [field]: values }],
+        outputs: { y: Number(type) },
+      });
+      const ours = openModel(model).then((opened) => opened.get('w'));
+      const theirs = ort.InferenceSession.create(model, { logSeverityLevel: 4 });
+      if (field === rightField) {
+        const [{ data }, session] = await Promise.all([ours, theirs]);
+        const { y } = await session.run({ x: new ort.Tensor('float32', [0, 0]) });
+        assert.deepEqual(data, y.data);
+      } else {
+        await Promise.all([assert.rejects(ours, /"w" has 0 bytes/), assert.rejects(theirs)]);
+      }
+    }
+  }
 });
 
 test("sparse initializers, new types and external data are read as onnx's own, and a checksum stays right", async () => {

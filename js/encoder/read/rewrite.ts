@@ -2,7 +2,7 @@
 
 import { readOnnx, writeOnnx } from '../../formats/onnx/graph.js';
 import { edited } from '../../formats/onnx/message.js';
-import { dtypeOf, mapTensors } from '../../formats/onnx/tensor.js';
+import { dtypeOf, locate, mapTensors } from '../../formats/onnx/tensor.js';
 import type { ByteSource } from '../../io/reader.js';
 import type { ModelFile } from '../../model/model-file.js';
 import { readModel } from '../../model/read-model.js';
@@ -18,10 +18,11 @@ const hasHalvesAsVarints = ({ format, regions }: ModelFile) =>
 /** A varint's length depends on its value, so a quantized one would not fit in its place. */
 async function withRawHalves(source: ByteSource): Promise<ByteSource> {
   const model = await mapTensors(await readOnnx(source), async (tensor) => {
-    const [varints, another] = tensor.int32Data ?? [];
-    if (!varints || another || !isHalf(dtypeOf(tensor))) return tensor;
+    const located = isHalf(dtypeOf(tensor)) ? locate(tensor) : undefined;
+    if (!located?.storage) return tensor;
+    const [varints] = located.spans;
     const bytes = await source.read(varints.offset, varints.length);
-    const halves = fromVarints(bytes, 'uint16', sizeOfShape(tensor.dims ?? []));
+    const halves = fromVarints(bytes, 'uint16', sizeOfShape(located.shape));
     return edited(tensor, { int32Data: undefined, rawData: new Uint8Array(halves) });
   });
   return writeOnnx(model, source);

@@ -29,19 +29,31 @@ function externalSpan(tensor: OnnxTensor, name: string, expected: number | undef
   return { file, offset, length };
 }
 
+type ValueField = 'floatData' | 'doubleData' | 'int32Data' | 'int64Data' | 'uint64Data';
+
+/** Where a type's values lie if they are not raw. Any other type has `int32Data`. */
+const VALUE_FIELDS: Record<string, ValueField | undefined> = {
+  float32: 'floatData',
+  complex64: 'floatData',
+  float64: 'doubleData',
+  complex128: 'doubleData',
+  int64: 'int64Data',
+  uint32: 'uint64Data',
+  uint64: 'uint64Data',
+};
+
 /** Undefined for values that are scattered over many fields, which no exporter writes. */
 export function locate(tensor: OnnxTensor, name = tensor.name ?? ''): LocatedTensor | undefined {
   const { dims: shape = [], rawData, offset = 0 } = tensor;
   const dtype = dtypeOf(tensor);
   const expected = byteLengthOf(dtype, countElements(name, shape));
-  const varints = tensor.int32Data ?? tensor.int64Data ?? tensor.uint64Data;
-  const ranges = rawData
-    ? [rawData as Range]
-    : (tensor.floatData ?? tensor.doubleData ?? varints ?? [{ offset, length: 0 }]);
+  const field = VALUE_FIELDS[dtype] ?? 'int32Data';
+  const ranges = rawData ? [rawData as Range] : (tensor[field] ?? [{ offset, length: 0 }]);
   if (ranges.length > 1 || ranges[0] === SCATTERED) return undefined;
   const isExternal = tensor.dataLocation === EXTERNAL;
   const spans = isExternal ? [externalSpan(tensor, name, expected)] : ranges;
-  if (ranges === varints && !isExternal)
+  const isVarints = ranges === tensor[field] && field !== 'floatData' && field !== 'doubleData';
+  if (isVarints && !isExternal)
     return { name, dtype, shape, spans, storage: { encoding: 'varint' } };
   if (spans[0].length !== (expected ?? spans[0].length))
     throw corrupt(
