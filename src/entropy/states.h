@@ -22,7 +22,7 @@ TP_INLINE inline Vec nextStates(Vec table, Vec states, Vec symbols) {
                             wasm_v128_or(doubled, wasm_v128_and(symbols, wasm_u8x16_splat(1))));
 }
 
-// The state in which each symbol is met.
+// The state in which each symbol is met. There must be a whole row or more.
 Buffer<> statesOf(Bytes symbols, size_t columns);
 
 }  // namespace tensorpress

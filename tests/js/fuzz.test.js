@@ -28,6 +28,7 @@ import {
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
 const settingsFor = (originals) => ({
   seed: Number(process.env.FUZZ_SEED ?? 1),
+  includeErrorInReport: true,
   ...(seconds
     ? { numRuns: 1e9, interruptAfterTimeLimit: 1000 * seconds }
     : { numRuns: 120 * originals.length }),
@@ -161,32 +162,55 @@ test('container: a mutated .tpz gives the right bytes or none, and any index is 
   });
 });
 
-const [update, base, copies, statistics, network] = [
-  'trellis-update.tpz',
-  'trellis.tpz',
-  'exact.tpz',
-  'statistics.safetensors',
-  'network.tpz',
-].map((name) => fixture(`version-2/${name}`));
+const [update, base, copies, int4Update, int4Base] = [
+  'version-2/trellis-update.tpz',
+  'version-2/trellis.tpz',
+  'version-2/exact.tpz',
+  'version-3/int4-update.tpz',
+  'version-3/int4.tpz',
+].map(fixture);
 
 test('update: a mutated update, base or file of copies gives the right bytes or none', async () => {
-  const [updated, copied] = [await decompress(update, { base }), await decompress(copies)];
   await assert.rejects(decompress(update, { base: copies }), TensorpressError);
-  await check([update, base, copies], async (file, which) => {
-    const restored = await orRefused(
-      which === 1 ? decompress(update, { base: file }) : decompress(file, { base }),
-    );
-    if (restored) assertBytes(restored, which === 2 ? copied : updated);
-    await readEverything(file);
-  });
+  const cases = [
+    [update, (file) => decompress(file, { base })],
+    [base, (file) => decompress(update, { base: file })],
+    [int4Update, (file) => decompress(file, { base: int4Base })],
+    [int4Base, (file) => decompress(int4Update, { base: file })],
+    [copies, (file) => decompress(file)],
+  ];
+  const wanted = await Promise.all(cases.map(([original, restore]) => restore(original)));
+  await check(
+    cases.map(([original]) => original),
+    async (file, which) => {
+      const [, restore] = cases[which];
+      const restored = await orRefused(restore(file));
+      if (restored) assertBytes(restored, wanted[which]);
+      await readEverything(file);
+    },
+  );
 });
 
-test('statistics: mutated statistics, or a mutated graph as int8, give a model or a refusal', async () => {
-  const model = await decompress(network);
-  await check([statistics, model], async (file, which) => {
-    const packed = await orRefused(
-      compress(which ? file : model, { bits: 4, as: 'int8', statistics: which ? undefined : file }),
+test('statistics: mutated statistics, or a mutated graph for any target, give a model or a refusal', async () => {
+  const cases = [];
+  for (const [version, as] of [
+    ['version-2', 'int8'],
+    ['version-3', 'int4'],
+    ['version-3', 'float16'],
+  ]) {
+    const model = await decompress(fixture(`${version}/network.tpz`));
+    const statistics = fixture(`${version}/statistics.safetensors`);
+    cases.push(
+      [statistics, (file) => compress(model, { bits: 4, as, statistics: file }), true],
+      [model, (file) => compress(file, { bits: 4, as }), false],
     );
-    if (packed) await readEverything(await decompress(packed), which === 0);
-  });
+  }
+  await check(
+    cases.map(([original]) => original),
+    async (file, which) => {
+      const [, pack, isGraphIntact] = cases[which];
+      const packed = await orRefused(pack(file));
+      if (packed) await readEverything(await decompress(packed), isGraphIntact);
+    },
+  );
 });
