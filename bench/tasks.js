@@ -70,41 +70,30 @@ const sizeOfGraphs = (files, path) =>
   );
 
 async function whisper() {
-  const [folder, packed] = [await whisperFolder(), scratch('whisper')];
+  const folder = await whisperFolder();
+  const [matched, larger] = [scratch('whisper'), scratch('whisper-larger')];
   const task = ['--task', 'automatic-speech-recognition'];
   const [clips, others] = [
     await clipsOf('john', await linesOf('tuning', 60)),
     await clipsOf('ljspeech', await linesOf('test', 80)),
   ];
-  const job = command(
-    'compress',
-    folder,
-    ...task,
-    '--calibrate',
-    clips,
-    '--match',
-    'q8',
-    '--as',
-    'int8',
-    '-o',
-    packed,
-  );
-  const [ours, theirs] = command(
+  const compress = (...flags) =>
+    command('compress', folder, ...task, '--calibrate', clips, '--as', 'int8', ...flags);
+  const job = compress('--match', 'q8', '-o', matched);
+  // With the tokenizer, this is about the target for the graphs.
+  compress('--size', '12MB', '-o', larger);
+  const [ours, oursLarger, theirs] = command(
     'check',
     folder,
-    packed,
+    matched,
+    larger,
     'q8',
     ...task,
     '--samples',
     others,
   ).candidates;
-  const loads = await raceTranscripts(packed, folder, join(others, '000.wav'));
-  const rowOf = (
-    file,
-    { gzippedBytes, storedBytes, answers, outputs },
-    { seconds, memory },
-    isOurs,
-  ) => ({
+  const loads = await raceTranscripts(matched, folder, join(others, '000.wav'));
+  const qualityOf = (file, { gzippedBytes, storedBytes, answers, outputs }, isOurs) => ({
     file,
     'download, MB': verdict(
       megabytes(gzippedBytes ?? storedBytes),
@@ -116,23 +105,27 @@ async function whisper() {
     ),
     'same transcripts': `${answers.same} of ${answers.count}`,
     KL: outputs[0].kl.toPrecision(2),
+  });
+  const loadingOf = ({ seconds, memory }, isOurs) => ({
     'first transcript, s': verdict(
       seconds.toFixed(1),
       !isOurs || 1.4 * seconds <= loads.theirs.seconds,
     ),
     'peak memory, MB': verdict(memory.toFixed(0), memory <= 1.15 * loads.theirs.memory),
-    'the command': isOurs
-      ? verdict(
-          `${job.seconds.toFixed(0)} s, ${job.megabytes.toFixed(0)} MB`,
-          job.seconds <= 600 && job.megabytes <= 3000,
-        )
-      : '',
   });
   return {
     title: 'Whisper-tiny (targets: 11.5 MB; 1.4× sooner; memory within 1.15×; 10 minutes and 3 GB)',
     rows: [
-      rowOf('the published int8 files, gzipped', theirs, loads.theirs),
-      rowOf('--match q8 --as int8', ours, loads.ours, true),
+      { ...qualityOf('the published int8 files, gzipped', theirs), ...loadingOf(loads.theirs) },
+      {
+        ...qualityOf('--match q8 --as int8', ours, true),
+        ...loadingOf(loads.ours, true),
+        'the command': verdict(
+          `${job.seconds.toFixed(0)} s, ${job.megabytes.toFixed(0)} MB`,
+          job.seconds <= 600 && job.megabytes <= 3000,
+        ),
+      },
+      qualityOf('--size 12MB --as int8', oursLarger, true),
     ],
   };
 }
