@@ -17,6 +17,7 @@ EMSCRIPTEN_BINDINGS(statistics) {
       "addCovariance(rows, inputs, sums)", +[](ArrayAt rows, size_t inputs, ArrayAt sums) {
         addCovariance(rows.as(), inputs, sums.as());
       });
+  function("finiteRows(rows, inputs)", &finiteRows);
   function("lowerHalfOf(matrix, inputs, scale)", &lowerHalfOf);
   function("orderOf(variances)", &orderOf);
   function("inOrder(rows, order, isSquare)", &inOrder);

@@ -18,7 +18,7 @@ export async function calibrate(
   model: Source | Files<Source>,
   options: JobOptions & Inputs,
 ): Promise<Uint8Array<ArrayBuffer>> {
-  checkJobOptions(options);
+  checkJobOptions(options, ['runtime', 'samples', 'app']);
   checkInputs(options);
   const statistics = await withGraphs(model, options, async (graphs) =>
     calibrateOn(graphs, await recordAll(graphs, options, options), options.runtime, options),

@@ -35,7 +35,7 @@ export async function check(
   candidate: Source | Files<Source>,
   options: JobOptions & Inputs & Judging,
 ): Promise<CheckResult> {
-  checkJobOptions(options);
+  checkJobOptions(options, ['runtime', 'samples', 'app', 'heldOut', 'outputs']);
   checkInputs(options);
   checkGlobs(options.outputs);
   const { result } = await withGraphs(original, options, (ours) =>

@@ -1,7 +1,7 @@
 import { sameBytes } from '../base/bytes.js';
 import { isDType } from '../base/dtype.js';
 import { invalid } from '../base/errors.js';
-import type { Files, JobOptions, Source } from '../base/options.js';
+import { checkJobOptions, type Files, type JobOptions, type Source } from '../base/options.js';
 import { openFiles } from '../container/open-files.js';
 import { decibels, differenceOf } from '../engine/values.js';
 import type { ModelInput } from '../model/inputs.js';
@@ -77,6 +77,7 @@ export async function compare(
   b: ModelInput,
   options: JobOptions = {},
 ): Promise<TensorDifference[]> {
+  checkJobOptions(options);
   const models: ModelFile[][] = [];
   try {
     for (const input of [a, b]) models.push(await openFiles(input, options));

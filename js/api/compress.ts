@@ -2,7 +2,7 @@ import { concat } from '../base/bytes.js';
 import { checkJobOptions, type Files, type Source } from '../base/options.js';
 import { encodeInMemory } from '../encoder/encode-in-memory.js';
 import { encodeModel } from '../encoder/encode-model.js';
-import type { CompressOptions } from '../encoder/options.js';
+import { COMPRESS_OPTIONS, type CompressOptions } from '../encoder/options.js';
 import { START_OVER } from '../encoder/passes.js';
 import { toInput } from '../io/input.js';
 import { streamFrom } from '../io/streams.js';
@@ -22,7 +22,7 @@ export async function compress(
   input: Source | Files<Source>,
   options: CompressOptions = {},
 ): Promise<Uint8Array | Files<Uint8Array>> {
-  checkJobOptions(options);
+  checkJobOptions(options, [...COMPRESS_OPTIONS, 'whole']);
   const { info, ...chunks } = await encodeInMemory(input, options);
   const updated = new Set(options.whole ? [] : info.updates?.map(({ path }) => path));
   const whole = (path: string) =>
@@ -40,7 +40,7 @@ export function compressStream(
   input: Source,
   options: CompressOptions = {},
 ): ReadableStream<Uint8Array> {
-  checkJobOptions(options);
+  checkJobOptions(options, [...COMPRESS_OPTIONS, 'whole']);
   const inputs = new Map([['', toInput(input)]]);
   return streamFrom(async function* (signal) {
     const job = { ...options, signal, split: undefined, streaming: true };

@@ -2,7 +2,8 @@ import { allocateBytes, concat, tagOf } from '../base/bytes.js';
 import { checkInteger, invalid, overLimit } from '../base/errors.js';
 import { checkJobOptions, type JobOptions, type Source } from '../base/options.js';
 import { StreamReader } from '../container/stream-reader.js';
-import { CachedFile, type CacheOptions, checkCacheOptions } from '../fetch/cached-file.js';
+import { CACHE_OPTIONS, type CacheOptions, checkCacheOptions } from '../fetch/cache-options.js';
+import { CachedFile } from '../fetch/cached-file.js';
 import { Store } from '../fetch/store.js';
 import { type Input, toInput } from '../io/input.js';
 import { startedOverUntilFirst, streamFrom } from '../io/streams.js';
@@ -27,7 +28,7 @@ const USE_THE_STREAM = 'use decompressStream';
 async function throughCache(input: Input, options: DecompressStreamOptions): Promise<Input> {
   if (options.cache === undefined) return input;
   const { url } = input.place;
-  const store = url && (await Store.open(options.cache));
+  const store = url && (await Store.open(options));
   if (!url || !store) {
     const message = `${url ?? 'what is no URL'} could not be cached`;
     options.onWarning?.({ code: 'NOT_CACHED', message });
@@ -42,7 +43,7 @@ export async function decompress(
   source: Source,
   options: DecompressOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
-  checkJobOptions(options);
+  checkJobOptions(options, [...CACHE_OPTIONS, 'base', 'maxOutputBytes', 'into']);
   checkCacheOptions(options);
   const { maxOutputBytes = Infinity, into } = options;
   if (maxOutputBytes !== Infinity) checkInteger('maxOutputBytes', maxOutputBytes, 0);
@@ -94,7 +95,7 @@ export function decompressStream(
   source: Source,
   options: DecompressStreamOptions = {},
 ): ReadableStream<Uint8Array> {
-  checkJobOptions(options);
+  checkJobOptions(options, [...CACHE_OPTIONS, 'base']);
   checkCacheOptions(options);
   const from = toInput(source);
   return streamFrom(async function* (signal) {

@@ -1,4 +1,4 @@
-import type { Files, JobOptions, Source } from '../base/options.js';
+import { checkJobOptions, type Files, type JobOptions, type Source } from '../base/options.js';
 import { openFiles } from '../container/open-files.js';
 import { describeModel, type ModelInfo } from '../model/describe.js';
 import type { ModelInput } from '../model/inputs.js';
@@ -9,6 +9,7 @@ export function inspect(input: Source | Files<Source>, options?: JobOptions): Pr
 /** @internal */
 export function inspect(input: ModelInput, options?: JobOptions): Promise<ModelInfo>;
 export async function inspect(input: ModelInput, options: JobOptions = {}): Promise<ModelInfo> {
+  checkJobOptions(options);
   const files = await openFiles(input, options);
   await closeFiles(files);
   return describeModel(files);

@@ -1,5 +1,5 @@
 import { invalid, located } from '../base/errors.js';
-import type { Files, JobOptions, Source } from '../base/options.js';
+import { checkJobOptions, type Files, type JobOptions, type Source } from '../base/options.js';
 import { openFiles } from '../container/open-files.js';
 import { closeFiles } from '../model/model-file.js';
 import { readTensor } from '../model/read-tensor.js';
@@ -18,6 +18,7 @@ export async function openModel(
   input: Source | Files<Source>,
   options: JobOptions = {},
 ): Promise<Model> {
+  checkJobOptions(options);
   const files = await openFiles(input, options);
   const tensors = new Map(tensorsOf(files).map((tensor) => [tensor.name, tensor]));
   let closed = false;

@@ -55,11 +55,16 @@ export type RunningTuneOptions = TuneSettings &
 
 type AnyOptions = TuneOptions<never> | RunningTuneOptions;
 
+const TUNE_OPTIONS = [
+  ...['bits', 'targetBytes', 'maxError', 'keep', 'statistics', 'as', 'split'],
+  ...['evaluate', 'runtime', 'samples', 'app', 'match', 'outputs'],
+];
+
 const isRunning = (options: AnyOptions): options is RunningTuneOptions =>
   'runtime' in options && !('evaluate' in options);
 
 function checkTuneOptions(options: AnyOptions): void {
-  checkJobOptions(options);
+  checkJobOptions(options, TUNE_OPTIONS);
   const match = 'match' in options ? options.match : undefined;
   if (isRunning(options)) {
     checkInputs(options);

@@ -1,3 +1,5 @@
+import { editDistance } from './edit-distance.js';
+
 export type ErrorCode =
   'INVALID_ARGUMENT' | 'UNSUPPORTED' | 'CORRUPT' | 'TRUNCATED' | 'LIMIT' | 'IO' | 'NOT_READY';
 
@@ -46,9 +48,28 @@ export const shown = (value: unknown) =>
     ? Object.prototype.toString.call(value)
     : String(value);
 
-export function checkOptions<T>(options: T): T {
-  if (typeof options === 'object' && options !== null) return options;
-  throw invalid(`options must be an object, not ${options === null ? 'null' : typeof options}`);
+/** The command's flags whose options are spelled otherwise. */
+const OPTION_FOR_FLAG = new Map([
+  ['size', 'targetBytes'],
+  ['force', 'overwrite'],
+  ['calibrate', 'samples'],
+]);
+
+function nearestName(wrong: string, names: readonly string[]): string {
+  const meant = (OPTION_FOR_FLAG.get(wrong) ?? wrong).toLowerCase();
+  const distanceTo = (name: string) =>
+    editDistance(meant, name.toLowerCase()) / (meant.length + name.length);
+  return names.reduce((a, b) => (distanceTo(b) < distanceTo(a) ? b : a));
+}
+
+/** Refuses an option that is not among `names`: ignoring it would give a result that was not asked for. */
+export function checkOptions<T>(options: T, names: readonly string[]): T {
+  if (typeof options !== 'object' || options === null)
+    throw invalid(`options must be an object, not ${options === null ? 'null' : typeof options}`);
+  for (const [name, value] of Object.entries(options))
+    if (value !== undefined && !names.includes(name))
+      throw invalid(`there is no option "${name}": did you mean "${nearestName(name, names)}"?`);
+  return options;
 }
 
 export function checkInteger(name: string, value: unknown, least: number, most = 2 ** 53): number {

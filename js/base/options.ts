@@ -29,8 +29,12 @@ export interface JobOptions {
   onWarning?(warning: { code: string; message: string }): void;
 }
 
-export function checkJobOptions(options: JobOptions): void {
-  const { threads, signal, stallMs = 1, retryMs = 0 } = checkOptions(options);
+const JOB_OPTIONS = ['threads', 'signal', 'fetch', 'stallMs', 'retryMs', 'onProgress', 'onWarning'];
+
+/** For the entry of a public function. `more` are the names of its own options. */
+export function checkJobOptions(options: JobOptions, more: readonly string[] = []): void {
+  checkOptions(options, [...more, ...JOB_OPTIONS]);
+  const { threads, signal, stallMs = 1, retryMs = 0 } = options;
   if (threads !== undefined) checkInteger('threads', threads, 1, 256);
   if (!(typeof stallMs === 'number' && stallMs > 0))
     throw invalid(`stallMs must be a number above 0, not ${String(stallMs)}`);

@@ -26,6 +26,8 @@ export interface Job extends JobOptions {
   during(stage: string): JobOptions;
 }
 
+export const optionsOfJob = ({ during: _, ...options }: Job): JobOptions => options;
+
 export interface Command {
   summary: string;
   /** The last may end in `...`. */

@@ -1,5 +1,5 @@
 import { compare as compareModels } from '../api/compare.js';
-import { type Command, UsageError } from './command.js';
+import { type Command, optionsOfJob, UsageError } from './command.js';
 import { PIPE, withModel } from './pipes.js';
 import { formatTable, plural } from './text.js';
 
@@ -11,7 +11,7 @@ export const compare: Command = {
   async run([a, b], _, options) {
     if (a === PIPE && b === PIPE) throw new UsageError('only one of A and B can be standard input');
     const tensors = await withModel(a, options, (first) =>
-      withModel(b, options, (second) => compareModels(first, second, options)),
+      withModel(b, options, (second) => compareModels(first, second, optionsOfJob(options))),
     );
     const rows = tensors.map(({ name, status, snrDb, maxError }) => [
       name,

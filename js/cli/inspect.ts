@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { inspect as inspectModel } from '../api/inspect.js';
 import { UPDATE_SUFFIX } from '../container/open-files.js';
 import { bitsPerWeight, type ModelInfo, type TensorInfo } from '../model/describe.js';
-import type { Command } from './command.js';
+import { type Command, optionsOfJob } from './command.js';
 import { withModel } from './pipes.js';
 import { formatBytes, formatChange, formatShare, formatTable, plural, printable } from './text.js';
 
@@ -48,7 +48,9 @@ export const inspect: Command = {
   flags: {},
 
   async run([input], _, options) {
-    const info = await withModel(input, options, (model) => inspectModel(model, options));
+    const info = await withModel(input, options, (model) =>
+      inspectModel(model, optionsOfJob(options)),
+    );
     const size = isPacked(info)
       ? `${formatChange(info.originalBytes, info.storedBytes)}, ${info.lossless ? 'lossless' : 'lossy'}`
       : formatBytes(info.originalBytes);

@@ -1,7 +1,7 @@
 // Opens a model for reading, whether its files are plain or .tpz.
 
 import { located } from '../base/errors.js';
-import { checkJobOptions, type JobOptions } from '../base/options.js';
+import type { JobOptions } from '../base/options.js';
 import { init } from '../engine/init.js';
 import type { Input } from '../io/input.js';
 import { readExpected, sizeOf } from '../io/reader.js';
@@ -25,7 +25,6 @@ interface OpenOptions extends JobOptions {
 }
 
 export async function openFiles(model: ModelInput, options: OpenOptions): Promise<ModelFile[]> {
-  checkJobOptions(options);
   options.signal?.throwIfAborted();
   const inputs = inputsOf(model);
   return startOverIfPossible(inputs, () => openInputs(inputs, options));

@@ -6,7 +6,7 @@ import type { Input } from '../io/input.js';
 import { describeModel, type ModelInfo } from '../model/describe.js';
 import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { tensorsOf } from '../model/tensors.js';
-import type { Analysis } from './analyse/analysis.js';
+import type { Analysis, Weight } from './analyse/analysis.js';
 import { chooseCopies, mayBeCopied } from './analyse/copies.js';
 import { keptBy } from './analyse/keep.js';
 import { KEPT } from './analyse/reasons.js';
@@ -17,9 +17,9 @@ import { matchWithBase } from './base/match.js';
 import { allExact } from './lower/recipe.js';
 import { targetFor } from './lower/targets.js';
 import { type CompressOptions, checkLossyOptions } from './options.js';
-import { type Output, settle, tryAndWrite, writeAndRetry } from './passes.js';
+import { drain, type Output, settle, tryAndWrite, writeAndRetry } from './passes.js';
 import { frameBytesFor } from './pieces/treatment.js';
-import { BudgetSearch, TOLERANCE_WITH_BASE } from './plan/budget.js';
+import { BudgetSearch } from './plan/budget.js';
 import { goalOf } from './plan/goal.js';
 import { proportionsOf } from './plan/proportions.js';
 import { stepsOf } from './plan/saved-plan.js';
@@ -27,7 +27,7 @@ import type { Steps } from './plan/steps.js';
 import { withoutKept } from './plan/steps.js';
 import { prepare } from './prepare.js';
 import { Progress } from './progress.js';
-import { keeperFor, unchangedAmong } from './quantize/unchanged.js';
+import { reusableAmong, unchangedAmong } from './quantize/unchanged.js';
 import { type ReadOptions, read } from './read/read.js';
 import type { OpenAnalysis } from './start-analysis.js';
 import { startAnalysis } from './start-analysis.js';
@@ -110,8 +110,6 @@ async function* encodeLossily(job: Job, options: EncodeOptions): Output<ModelFil
   );
   try {
     warnIfMostlyExact(analysis, options);
-    const warning = targetFor(options.as).warningFor?.(analysis);
-    if (warning) options.onWarning?.(warning);
     return yield* encodeAnalysed(analysis, job, options);
   } finally {
     await analysis.close();
@@ -124,31 +122,34 @@ async function* encodeAnalysed(
   options: EncodeOptions,
 ): Output<ModelFile[]> {
   const { plan, as, signal, canStartOver } = options;
-  const unchanged = await unchangedAmong(analysis.weights, signal);
   const writing = writingOf(options, job, analysis.matches);
-  function passesFrom(firstSteps: Steps, whyExact?: string) {
-    const keepsCodes = keeperFor(unchanged, firstSteps, plan !== undefined);
-    return async function* (steps: Steps) {
-      const recipe = await prepare(analysis, steps, {
-        target: targetFor(as),
-        signal,
-        keepsCodes,
-        whyExact,
-      });
-      return yield* write(recipe, { ...writing, advance: job.progress.pass(PASS_SHARE) });
+  const preparing = { target: targetFor(as), signal, whyExact: plan && 'the plan says so' };
+  const passWith = (how: Writing, reused?: ReadonlySet<Weight>) =>
+    async function* (steps: Steps) {
+      const recipe = await prepare(analysis, steps, { ...preparing, reused });
+      return yield* write(recipe, { ...how, advance: job.progress.pass(PASS_SHARE) });
     };
-  }
+  const trial = passWith({ ...writing, base: undefined });
+  const unchanged = await unchangedAmong(analysis.weights, signal);
+
   if (plan !== undefined) {
     const steps = stepsOf(plan, analysis, { as, calibrated: options.statistics !== undefined });
-    return yield* passesFrom(steps, 'the plan says so')(steps);
+    const fresh = unchanged.size > 0 ? await drain(trial(steps), () => {}) : [];
+    return yield* passWith(writing, reusableAmong(unchanged, steps, fresh, Infinity))(steps);
   }
 
   const goal = goalOf(options, proportionsOf(analysis.weights), analysis);
-  const search = new BudgetSearch(goal, job.base && TOLERANCE_WITH_BASE);
-  const pass = passesFrom(search.steps);
-  if (analysis.weights.some(({ isKept }) => isKept))
-    return yield* pass(withoutKept(await settle(search, pass)));
-  return yield* (canStartOver ? writeAndRetry : tryAndWrite)(search, pass);
+  const writeWithin = canStartOver ? writeAndRetry : tryAndWrite;
+  const hasKept = analysis.weights.some(({ isKept }) => isKept);
+  if (unchanged.size === 0 && !hasKept)
+    return yield* writeWithin(new BudgetSearch(goal), passWith(writing));
+
+  // Neither a base nor a kept tensor changes the steps of the others, unless they must make room.
+  const { steps, written } = await settle(new BudgetSearch(goal), trial);
+  const spareBytes = goal.bytes - goal.sizeOf(describeModel(written));
+  const reused = reusableAmong(unchanged, steps, written, spareBytes);
+  if (hasKept) return yield* passWith(writing, reused)(withoutKept(steps));
+  return yield* writeWithin(BudgetSearch.around(goal, steps, reused), passWith(writing, reused));
 }
 
 function warnOfMissingUpdates(written: ModelFile[], { onWarning }: JobOptions): void {

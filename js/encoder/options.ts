@@ -22,6 +22,9 @@ export interface CompressOptions extends JobOptions {
   whole?: boolean;
 }
 
+/** Those that every way to compress takes. */
+export const COMPRESS_OPTIONS = ['bits', 'targetBytes', 'plan', 'keep', 'statistics', 'as', 'base'];
+
 type LossyOptions = CompressOptions & { maxError?: number };
 
 /** Returns whether one of the `goals` was given. */

@@ -32,9 +32,12 @@ export async function drain<Item, Result>(
 }
 
 /** Ends `search` with passes whose output goes nowhere. */
-export async function settle(search: BudgetSearch, pass: Pass): Promise<Steps> {
-  while (!search.accepts(await drain(pass(search.steps), () => {})));
-  return search.steps;
+export async function settle(search: BudgetSearch, pass: Pass) {
+  for (;;) {
+    const { steps } = search;
+    const written = await drain(pass(steps), () => {});
+    if (search.accepts(written)) return { steps, written };
+  }
 }
 
 /** For an output that can start over. */

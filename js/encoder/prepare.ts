@@ -16,8 +16,8 @@ import { finalFiles } from './write/write.js';
 export interface Preparing {
   target: Target;
   signal?: AbortSignal;
-  /** Whether a weight stays what it is in the base. */
-  keepsCodes?(weight: Weight, step: number): boolean;
+  /** The weights that stay what they are in the base. */
+  reused?: ReadonlySet<Weight>;
   /** The reason for a weight that has no step. */
   whyExact?: string;
 }
@@ -25,11 +25,11 @@ export interface Preparing {
 export async function prepare(
   analysis: Analysis,
   steps: Steps,
-  { target, signal, keepsCodes, whyExact }: Preparing,
+  { target, signal, reused, whyExact }: Preparing,
 ): Promise<Recipe> {
   const quantized: QuantizedWeight[] = [];
   for (const [weight, step] of steps)
-    quantized.push(await quantizeWeight(weight, step, keepsCodes?.(weight, step) ?? false));
+    quantized.push(await quantizeWeight(weight, step, reused?.has(weight) ?? false));
   return lower(analysis, quantized, recipeInPlace(analysis, quantized, whyExact), target, signal);
 }
 

@@ -1,10 +1,12 @@
 // The stages before the plan, each with what it needs of a job's options.
 
+import { invalid } from '../base/errors.js';
 import { forSideInput } from '../base/options.js';
 import type { ModelFile } from '../model/model-file.js';
 import { analyse } from './analyse/analyse.js';
 import type { Analysis } from './analyse/analysis.js';
-import { openStatistics, withoutWordCounts } from './analyse/statistics.js';
+import { rangesByFile } from './analyse/ranges.js';
+import { openStatistics, type Statistics, withoutWordCounts } from './analyse/statistics.js';
 import type { Base } from './base/base.js';
 import type { Matches } from './base/match.js';
 import { matchWithBase } from './base/match.js';
@@ -27,6 +29,23 @@ export interface OpenAnalysis extends Analysis {
   close(): Promise<void>;
 }
 
+async function rangesFor(
+  files: ModelFile[],
+  statistics: Statistics | undefined,
+  { as, onWarning }: Options,
+) {
+  if (!statistics)
+    throw invalid(
+      `as ${as} needs samples or statistics: only running the model shows which of its values fit in half precision`,
+    );
+  const ranges = await rangesByFile(files, (await statistics.ranges?.()) ?? {});
+  for (const [{ path }, measured] of ranges) {
+    const message = `${path || 'the graph'} stores halves but computes in float32, as the statistics have no ranges for it: calibrate it`;
+    if (!measured) onWarning?.({ code: 'NOT_CALIBRATED', message });
+  }
+  return ranges;
+}
+
 export async function startAnalysis(
   originals: ModelFile[],
   options: Options,
@@ -44,6 +63,7 @@ export async function startAnalysis(
   try {
     target.admit?.(originals);
     const files = await rewrite(originals);
+    const ranges = target.needsRanges ? await rangesFor(files, statistics, options) : undefined;
     const matches = await matchWithBase(files, base, signal);
     const brief = {
       budget: { bits, targetBytes },
@@ -53,6 +73,7 @@ export async function startAnalysis(
       constraintsOf: target.constraints,
       statistics:
         statistics && options.ignoresWordCounts ? withoutWordCounts(statistics) : statistics,
+      ranges,
       matches,
     };
     return {

@@ -78,7 +78,7 @@ let loading: Promise<void> | undefined;
 
 /** Loads the wasm. Async functions do so themselves; synchronous ones need it done once. */
 export async function init(options: InitOptions = {}): Promise<void> {
-  checkOptions(options);
+  checkOptions(options, ['wasm']);
   loading ??= load(options).catch((error: unknown) => {
     loading = undefined;
     throw error;

@@ -22,6 +22,9 @@ function changing(
 export const addCovariance = (rows: Float32Array, inputs: number, sums: Float32Array) =>
   changing([sums], (wasm, copy) => wasm.kernels.addCovariance(arrayAt(wasm, rows), inputs, copy));
 
+export const finiteRows = (rows: Float32Array, inputs: number) =>
+  withWasm((wasm) => wasm.kernels.finiteRows(rows, inputs));
+
 export const lowerHalfOf = (matrix: Float32Array, inputs: number, scale: number) =>
   withWasm((wasm) => wasm.kernels.lowerHalfOf(matrix, inputs, scale));
 

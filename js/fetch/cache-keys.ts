@@ -1,10 +1,9 @@
-// The names of a cache's entries. A file is kept under its own URL.
+// The names of a cache's entries. A file is kept under its whole URL, unless the page names it.
 
-// Cache Storage takes only http(s) URLs, so that of an extension or an app shell goes behind this.
+import { invalid, shown } from '../base/errors.js';
+
+// Cache Storage takes only http(s) URLs, so any other name goes behind this.
 const OTHER_SCHEMES = 'https://tensorpress.invalid/';
-// What S3, CloudFront, Google Cloud, Azure and most CDNs put into a signed URL.
-const SIGNATURE =
-  /^(sig|signature|token|expires|policy|key-pair-id|awsaccesskeyid|googleaccessid|x-(amz|goog)-.*|s[eprtv]|spr|sk\w+)=/i;
 const NOTE = /[?&]tensorpress-(from=\d+|absent)$/;
 
 export const asHttp = (url: string) => (/^https?:/.test(url) ? url : OTHER_SCHEMES + url);
@@ -12,25 +11,27 @@ export const asHttp = (url: string) => (/^https?:/.test(url) ? url : OTHER_SCHEM
 export const fromHttp = (url: string) =>
   url.startsWith(OTHER_SCHEMES) ? url.slice(OTHER_SCHEMES.length) : url;
 
-/** A signature changes with each visit, and says nothing about the file. */
-export function keyOf(url: URL | string): string {
-  const key = new URL(url);
-  const parameters = key.search.slice(1).split('&');
-  key.search = parameters.filter((parameter) => !SIGNATURE.test(parameter)).join('&');
-  key.hash = '';
-  return asHttp(key.href);
+/** Spelled as Cache Storage will spell it. */
+export const keyNamed = (name: string) => new URL(asHttp(name).replaceAll('#', '%23')).href;
+
+export function keyOf(url: URL, cacheKey: (url: URL) => string = String): string {
+  // No host sees a fragment.
+  const name = cacheKey(new URL(url.href.replace(/#.*/, '')));
+  if (typeof name === 'string' && name !== '') return keyNamed(name);
+  throw invalid(`cacheKey must return a string, not ${shown(name) || 'an empty one'}`);
 }
+
+export const withoutQuery = (key: string) => key.replace(/\?.*/, '');
 
 /** Of what is noted about a file: a stretch of a download that has not finished, or that the host lacks it. */
-export function noteKey(url: URL, note: `from=${number}` | 'absent'): string {
-  const key = keyOf(url);
-  return `${key}${key.includes('?') ? '&' : '?'}tensorpress-${note}`;
-}
+export const noteKey = (key: string, note: `from=${number}` | 'absent') =>
+  `${key}${key.includes('?') ? '&' : '?'}tensorpress-${note}`;
 
-const withoutExtras = (key: string) => key.replace(NOTE, '').replace(/(\.tpz)\.\d+(?=$|\?)/, '$1');
-
-/** Whether it is a file's own entry, and no note or later part. */
-export const isFileKey = (key: string) => key === withoutExtras(key);
+export const isNoteKey = (key: string) => NOTE.test(key);
 
 /** The key of the file that an entry belongs to. */
-export const fileOfKey = (key: string) => keyOf(withoutExtras(key));
+export const fileOfKey = (key: string) =>
+  key.replace(NOTE, '').replace(/^([^?]*\.tpz)\.\d+(?=$|\?)/, '$1');
+
+/** Whether it is a file's own entry, and no note or later part. */
+export const isFileKey = (key: string) => key === fileOfKey(key);

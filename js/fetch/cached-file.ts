@@ -3,30 +3,18 @@
 // The rule: a cached version gives way only to a new one that is whole, verified and stored, or to
 // a 404 or 410. So `#keep` is the only way in, and gets only what has been read to its end. While
 // there is a cached version, nothing of a new one is handed out before that.
-import { checkChoice, messageOf, TensorpressError } from '../base/errors.js';
+import { messageOf, TensorpressError } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { Input, type Opened } from '../io/input.js';
 import { abortable } from '../io/platform.js';
 import { startOverIfChanged, troubled, troubleOf } from '../io/trouble.js';
 import { prepareToDecode } from '../threads/run-in-order.js';
-import { fromHttp, isFileKey, keyOf } from './cache-keys.js';
+import type { CacheOptions } from './cache-options.js';
 import { downloadPlain } from './plain-file.js';
 import { Recording } from './recording.js';
-import { inTime, type News, newsOf, PATIENCE_MS, type Revalidate } from './revalidate.js';
+import { hostHas, inTime, type News, newsOf, PATIENCE_MS } from './revalidate.js';
 import type { Form, Store, Version } from './store.js';
 import { openVersion, verify, verifyVersion } from './stored-version.js';
-
-export interface CacheOptions {
-  /** The name of a Cache Storage that keeps the compressed bytes. */
-  cache?: string;
-  /** With `cache`: gets a changed file as an update to a cached one, where the host has it. */
-  updates?: boolean;
-  /**
-   * With a cached copy: `first`, the default, asks the host and waits up to 3 s for its answer.
-   * `later` starts from the copy, and refreshes it for the next visit. `never` makes no request.
-   */
-  revalidate?: Revalidate;
-}
 
 export interface Cached {
   version: Version;
@@ -41,10 +29,6 @@ const MAY_BE_ABSENT: unknown[] = [...GONE, 403, 'page', 'broken'];
 
 export const mayBeAbsent = (error: unknown) => MAY_BE_ABSENT.includes(troubleOf(error));
 
-export function checkCacheOptions({ revalidate = 'first' }: CacheOptions): void {
-  checkChoice('revalidate', revalidate, ['first', 'later', 'never']);
-}
-
 export function warn({ onWarning }: JobOptions, code: string, message: string): void {
   if (onWarning) onWarning({ code, message });
   else console.warn(`tensorpress: ${message}`);
@@ -53,9 +37,10 @@ export function warn({ onWarning }: JobOptions, code: string, message: string): 
 const isDamage = (error: unknown): error is TensorpressError =>
   error instanceof TensorpressError && /CORRUPT|TRUNCATED/.test(error.code);
 
-const withoutQuery = (key: string) => key.replace(/\?.*/, '');
+// Of the entries that differ from a URL only in their query. Each costs a request.
+const MOST_STAND_INS_TRIED = 4;
 
-/** The keys of the files that this page is renewing for the next visit. */
+/** The URLs of the files that this page is renewing for the next visit. */
 const renewingForLater = new Set<string>();
 
 export class CachedFile {
@@ -157,7 +142,8 @@ export class CachedFile {
     // A host that gives no means to tell sends the same again.
     if (!store || (version.isPacked && sameEndings(version, cached))) return version;
     if (await store.put(version)) {
-      for (const { url } of this.forms) if (url !== version.url) await store.remove(url);
+      for (const { url } of this.forms)
+        if (store.keyOf(url) !== store.keyOf(version.url)) await store.remove(url);
     } else warn(this.job, 'NOT_CACHED', `${version.url} could not be cached`);
     return version;
   }
@@ -178,7 +164,7 @@ export class CachedFile {
   }
 
   async #renewForLater(cached: Version, news: Promise<News>): Promise<void> {
-    const key = keyOf(cached.url);
+    const key = cached.url.href;
     if ((await news) !== 'changed' || renewingForLater.has(key)) return;
     renewingForLater.add(key);
     // Only an abort throws, and no one is waiting.
@@ -216,18 +202,24 @@ export class CachedFile {
     return version && this.#keep(version);
   }
 
-  /** A query that we do not know may be a signature too. Only the host can tell. */
+  /** Another query may be a new signature, or another model. Only the host can tell. */
   async #knownByContent(): Promise<Cached | undefined> {
-    const keys = (await this.store?.keys())?.filter(isFileKey) ?? [];
-    for (const form of this.forms) {
-      const key = keys.findLast((other) => withoutQuery(other) === withoutQuery(keyOf(form.url)));
-      const version = key && (await this.store?.read(key, form));
-      if (!version || version.isUnverified) continue;
-      if ((await newsOf(version, this.job)) !== 'unchanged') continue;
-      if (await this.store?.put(version)) await this.store?.remove(new URL(fromHttp(key)));
-      return { version };
-    }
-    return undefined;
+    const { store, job } = this;
+    const form = this.forms.find(({ isPacked }) => isPacked);
+    if (!store || !form) return undefined;
+    const keys = (await store.keysWithPathOf(form.url)).slice(0, MOST_STAND_INS_TRIED);
+    const proven = await Promise.all(
+      keys.map(async (key) => {
+        const version = await store.read(key, form);
+        const isSame = version?.isUnverified
+          ? false
+          : version && (await hostHas(form.url, version.endings, job));
+        return isSame ? { key, version: version as Version } : undefined;
+      }),
+    );
+    const found = proven.find(Boolean);
+    if (found && (await store.put(found.version))) await store.cache.delete(found.key);
+    return found && { version: found.version };
   }
 }
 

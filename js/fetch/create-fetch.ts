@@ -3,10 +3,10 @@ import { invalid } from '../base/errors.js';
 import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { absoluteUrl } from '../io/http.js';
 import { answer, formsOf } from './answer.js';
-import { CachedFile, type CacheOptions, checkCacheOptions } from './cached-file.js';
+import { CACHE_OPTIONS, type CacheOptions, checkCacheOptions } from './cache-options.js';
+import { CachedFile } from './cached-file.js';
+import { forwarding } from './forwarding.js';
 import { Store } from './store.js';
-
-type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
 export interface FetchOptions extends Omit<JobOptions, 'signal'>, CacheOptions {
   /** Which URLs have a .tpz. A RegExp is tested on the path. Default: the names that weight files have. */
@@ -20,7 +20,7 @@ export const WEIGHT_FILES =
 
 /** A `fetch` that answers a request for `x` from `x.tpz`. */
 export function createFetch(options: FetchOptions = {}): typeof fetch {
-  checkJobOptions(options);
+  checkJobOptions(options, [...CACHE_OPTIONS, 'match', 'fallback']);
   checkCacheOptions(options);
   // Taken now, so that the result may replace the global.
   const { match = WEIGHT_FILES, fetch: plainFetch = fetch } = options;
@@ -50,25 +50,11 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
       return plainFetch(resource, init);
 
     const asked = new Request(given ?? url, init);
-    const { credentials, cache, referrerPolicy } = asked;
-    const send: Send = (to, more) => {
-      const headers = new Headers(
-        [...asked.headers].filter(([name]) => !/^(range$|if-)/.test(name)),
-      );
-      for (const [name, value] of new Headers(more?.headers)) headers.set(name, value);
-      return plainFetch(to, {
-        ...init,
-        credentials,
-        cache,
-        referrerPolicy,
-        method: 'GET',
-        ...more,
-        headers,
-      });
-    };
-    const job = { ...options, signal: asked.signal, fetch: send as typeof fetch };
+    const { credentials, cache, referrerPolicy, headers, signal } = asked;
+    const send = forwarding(plainFetch, { ...init, credentials, cache, referrerPolicy, headers });
+    const job = { ...options, signal, fetch: send };
     const forms = formsOf(url, options.fallback);
-    const file = new CachedFile(forms, await Store.open(options.cache), job);
+    const file = new CachedFile(forms, await Store.open(options), job);
     return answer(asked, file, await file.lookUp());
   };
 }

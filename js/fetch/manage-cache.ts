@@ -1,5 +1,5 @@
 import { absoluteUrl, withSuffix } from '../io/http.js';
-import { fileOfKey, fromHttp, keyOf } from './cache-keys.js';
+import { fileOfKey, fromHttp, keyNamed, keyOf } from './cache-keys.js';
 
 export interface CachedFile {
   url: string;
@@ -21,19 +21,19 @@ export async function listCache(name: string): Promise<CachedFile[]> {
   return [...sizes].filter(([, bytes]) => bytes > 0).map(([url, bytes]) => ({ url, bytes }));
 }
 
-/** Removes all files but those to `keep`, and returns their URLs. In a list, `x` also stands for `x.tpz`. */
+/** Removes all files but those to `keep`, and returns their URLs. A list holds URLs, or the names that `cacheKey` gave, and `x` also stands for `x.tpz`. */
 export async function pruneCache(
   name: string,
   keep: readonly (string | URL)[] | ((url: string) => boolean),
 ): Promise<string[]> {
+  const keysFor = (kept: string | URL) => {
+    const url = absoluteUrl(kept);
+    return [keyNamed(String(kept)), keyOf(url), keyOf(withSuffix(url, '.tpz'))];
+  };
   const isKept =
     typeof keep === 'function'
       ? keep
-      : (url: string) =>
-          keep
-            .map(absoluteUrl)
-            .flatMap((kept) => [kept, withSuffix(kept, '.tpz')])
-            .some((kept) => keyOf(kept) === keyOf(url));
+      : (url: string) => keep.flatMap(keysFor).includes(keyNamed(url));
   const stale = (await entriesOf(name)).filter(({ url }) => !isKept(url));
   for (const { cache, key } of stale) await cache.delete(key);
   return [...new Set(stale.map(({ url }) => url))];

@@ -76,7 +76,7 @@ export class Recording {
 
   async #open(part: number, job: JobOptions): Promise<Opened> {
     const url = partOf(this.url, part);
-    const begun = await this.#begunEarlier(url, job);
+    const begun = await this.#begunEarlier(part, job);
     const opened = begun
       ? openResponse(begun, url, job)
       : await urlInput(url, part > 0)
@@ -87,20 +87,26 @@ export class Recording {
       // Without a tag, a later page could not tell whether the file is still the same.
       if (!this.store || !versionOf(headers)) return;
       const entry = new Response(stretch, { headers });
-      this.#writes.push(this.store.cache.put(noteKey(url, `from=${start}`), entry).catch(() => {}));
+      const key = this.#keyOfStretch(this.store, part, start);
+      this.#writes.push(this.store.cache.put(key, entry).catch(() => {}));
     });
     this.#parts[part] = { tape, headers };
     return { ...opened, onBytes: (bytes) => tape.write(bytes) };
   }
 
+  #keyOfStretch(store: Store, part: number, start: number): string {
+    return noteKey(partOf(new URL(store.keyOf(this.url)), part).href, `from=${start}`);
+  }
+
   /** What an earlier page got of this very version. It ends early, and the download goes on from there. */
-  async #begunEarlier(url: URL, job: JobOptions): Promise<Response | undefined> {
-    const stretchAt = (start: number) => this.store?.cache.match(noteKey(url, `from=${start}`));
+  async #begunEarlier(part: number, job: JobOptions): Promise<Response | undefined> {
+    const { url, store } = this;
+    const stretchAt = (start: number) => store?.cache.match(this.#keyOfStretch(store, part, start));
     let stretch = await stretchAt(0);
     if (!stretch) return undefined;
     const { headers } = stretch;
     const tag = versionOf(headers);
-    if ((await newsOf({ url, endings: [{ part: 0, tag }] }, job)) !== 'unchanged') return undefined;
+    if ((await newsOf({ url, endings: [{ part, tag }] }, job)) !== 'unchanged') return undefined;
     let start = new Blob();
     while (stretch && versionOf(stretch.headers) === tag) {
       start = new Blob([start, await stretch.blob()]);

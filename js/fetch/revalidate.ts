@@ -2,12 +2,10 @@
 import { hexOf } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
 import { HEAD_BYTES } from '../container/records.js';
-import { contentRangeOf, discard, lengthOf, request, versionOf } from '../io/http.js';
+import { discard, request, versionOf } from '../io/http.js';
 import { unlessSilent } from '../io/patience.js';
 import { isBusy, troubleOf } from '../io/trouble.js';
 import { type Ending, partOf, type Version } from './store.js';
-
-export type Revalidate = 'first' | 'later' | 'never';
 
 /** A host that is busy or out of reach has no news. */
 export type News = 'unchanged' | 'changed' | 'unknown';
@@ -52,18 +50,29 @@ async function askForEnd(url: URL, { size = 0, end }: Ending, job: JobOptions): 
 }
 
 /** What the host says of one part. `isSame` is undefined where only the headers can tell. */
-export async function describePart(url: URL, ending: Ending, job: JobOptions) {
+async function describePart(url: URL, ending: Ending, job: JobOptions) {
   const answer = await askForEnd(partOf(url, ending.part), ending, job);
   const { status, headers } = answer;
-  const isRange = status === 206;
-  const bytes = isRange && ending.end && (await unlessSilent(answer.arrayBuffer(), url, job));
+  const bytes =
+    status === 206 && ending.end && (await unlessSilent(answer.arrayBuffer(), url, job));
   discard(answer);
   return {
     status,
     tag: versionOf(headers),
-    size: isRange ? contentRangeOf(answer)?.total : lengthOf(answer),
     isSame: bytes ? hexOf(new Uint8Array(bytes)) === ending.end : undefined,
   };
+}
+
+/**
+ * Whether the host shows, by their last bytes, that `url` has these very parts. No header can prove
+ * that: two files may have the same date, size and tag.
+ */
+export async function hostHas(url: URL, endings: Ending[], job: JobOptions): Promise<boolean> {
+  if (!endings.every(({ end }) => end)) return false;
+  const parts = await Promise.all(
+    endings.map((ending) => describePart(url, ending, job).catch(() => undefined)),
+  );
+  return parts.every((part) => part?.isSame);
 }
 
 async function newsOfPart(url: URL, ending: Ending, job: JobOptions): Promise<News> {

@@ -2,7 +2,8 @@
 import { hexOf } from '../base/bytes.js';
 import { HEAD_BYTES, MORE } from '../container/records.js';
 import { versionOf, withSuffix } from '../io/http.js';
-import { fileOfKey, isFileKey, keyOf } from './cache-keys.js';
+import { fileOfKey, fromHttp, isFileKey, isNoteKey, keyOf, withoutQuery } from './cache-keys.js';
+import type { CacheOptions } from './cache-options.js';
 
 /** One way in which a host may have a file. */
 export interface Form {
@@ -41,26 +42,49 @@ export async function endingOf(part: number, file: Blob, headers?: Headers): Pro
 export const goesOn = ({ end = '' }: Ending) => Number.parseInt(end.slice(0, 2), 16) === MORE;
 
 export class Store {
-  private constructor(readonly cache: Cache) {}
+  private constructor(
+    readonly cache: Cache,
+    private readonly cacheKey: CacheOptions['cacheKey'],
+  ) {}
 
   /** Undefined where there is no Cache Storage: in Node, or on an insecure page. */
-  static async open(name: string | undefined): Promise<Store | undefined> {
+  static async open({ cache, cacheKey }: CacheOptions): Promise<Store | undefined> {
     try {
-      return name === undefined ? undefined : new Store(await caches.open(name));
+      return cache === undefined ? undefined : new Store(await caches.open(cache), cacheKey);
     } catch {
       return undefined;
     }
+  }
+
+  keyOf(url: URL): string {
+    return keyOf(url, this.cacheKey);
   }
 
   async keys(): Promise<string[]> {
     return (await this.cache.keys()).map(({ url }) => url);
   }
 
+  /** The keys of the files whose URLs differ from `url` at most in the query, the newest first. */
+  async keysWithPathOf(url: URL): Promise<string[]> {
+    const path = withoutQuery(keyOf(url));
+    return (await this.keys())
+      .filter((key) => isFileKey(key) && withoutQuery(key) === path)
+      .reverse();
+  }
+
   async find(form: Form): Promise<Version | undefined> {
-    const wanted = keyOf(form.url);
-    // An earlier release left the signature in the key.
-    const key = (await this.keys()).findLast((key) => isFileKey(key) && keyOf(key) === wanted);
-    return key ? this.read(key, form) : undefined;
+    for (const key of await this.#keysOf(form.url)) {
+      const version = await this.read(key, form);
+      if (version) return version;
+    }
+    return undefined;
+  }
+
+  /** A file's key, and those under which it was stored before the page had its `cacheKey`. */
+  async #keysOf(url: URL): Promise<string[]> {
+    const own = this.keyOf(url);
+    const isSame = (key: string) => this.keyOf(new URL(fromHttp(key))) === own;
+    return [own, ...(await this.keysWithPathOf(url)).filter(isSame)];
   }
 
   /** The entry at `key`, as a version of `form`. Undefined if it has gone, or can't be read. */
@@ -70,7 +94,7 @@ export class Store {
 
   /** Returns whether there was room. If not, the earlier version is still there. */
   async put({ url, files, endings }: Version): Promise<boolean> {
-    const key = keyOf(url);
+    const key = this.keyOf(url);
     const layout = JSON.stringify({ sizes: files.map(({ size }) => size), endings });
     await this.removeNotes(url);
     try {
@@ -91,11 +115,12 @@ export class Store {
   }
 
   removeNotes(url: URL): Promise<boolean> {
-    return this.#remove(url, (key) => /[?&]tensorpress-/.test(key));
+    return this.#remove(url, isNoteKey);
   }
 
   async #remove(url: URL, isDue: (key: string) => boolean): Promise<boolean> {
-    const due = (await this.keys()).filter((key) => fileOfKey(key) === keyOf(url) && isDue(key));
+    const own = await this.#keysOf(url);
+    const due = (await this.keys()).filter((key) => own.includes(fileOfKey(key)) && isDue(key));
     for (const key of due) await this.cache.delete(key);
     return due.length > 0;
   }
@@ -106,6 +131,10 @@ export class Store {
     const layout = entry.headers.get(LAYOUT_HEADER);
     if (!layout) return { url, isPacked, ...(await this.#readParts(key, isPacked)) };
     const { sizes, whole, endings = [whole] } = JSON.parse(layout);
+    // A `cacheKey` may give `x` and `x.tpz` one name.
+    if (isPacked !== Boolean(endings[0].end)) return undefined;
+    // A tag describes the host's whole file, which was never seen if updates led here.
+    if (sizes.length > 1) endings[0].tag = undefined;
     const all = await entry.blob();
     let end = 0;
     const files = sizes.map((size: number) => {

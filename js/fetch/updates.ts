@@ -4,9 +4,9 @@ import { openChain } from '../container/open-base.js';
 import { request, withSuffix } from '../io/http.js';
 import { openResponse } from '../io/input.js';
 import { chunksOf } from '../io/streams.js';
-import { isFileKey, keyOf } from './cache-keys.js';
+import { isFileKey } from './cache-keys.js';
 import { Tape } from './recording.js';
-import { describePart } from './revalidate.js';
+import { hostHas } from './revalidate.js';
 import { endingOf, goesOn, partOf, type Store, type Version } from './store.js';
 import { verifyVersion } from './stored-version.js';
 
@@ -49,12 +49,9 @@ async function updateFrom(base: Blob[], url: URL, job: JobOptions): Promise<Vers
   const id = await (await openChain(base, job))?.id();
   const files = [...base, await download(withSuffix(url, `.from-${id}`), job)];
   const whole = (await openChain(files, job))?.whole;
-  if (!whole) return undefined;
-  // A host may still have an update that leads to a version before this one. Without ranges, only
-  // the size of its whole file can tell.
-  const { status, size, tag, isSame } = await describePart(url, whole, job);
-  if (!(isSame ?? (status === 200 && size === whole.size))) return undefined;
-  const version = { url, isPacked: true, files, endings: [{ ...whole, tag }] };
+  // A host may still have an update that leads to a version before this one.
+  if (!whole || !(await hostHas(url, [whole], job))) return undefined;
+  const version = { url, isPacked: true, files, endings: [whole] };
   await verifyVersion(version, job);
   return version;
 }
@@ -65,11 +62,11 @@ export async function fetchUpdate(
   url: URL,
   job: JobOptions,
 ): Promise<Version | undefined> {
-  const own = keyOf(url);
+  const own = store.keyOf(url);
   const candidates = (await store.keys())
     .filter((key) => isFileKey(key) && key.startsWith(new URL(own).origin))
     .reverse()
-    .sort((a, b) => likeness(keyOf(b), own) - likeness(keyOf(a), own));
+    .sort((a, b) => likeness(b, own) - likeness(a, own));
   for (const key of candidates.slice(0, MOST_BASES_TRIED)) {
     const base = await store.read(key, { url, isPacked: true });
     if (!base || base.files.length > MOST_UPDATES) continue;

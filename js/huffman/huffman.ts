@@ -20,7 +20,7 @@ export function huffmanEncode(
   data: Uint8Array | Int8Array,
   options: { format?: 'native' | 'mindspore' } = {},
 ): Uint8Array<ArrayBuffer> {
-  return (isNative(checkOptions(options)) ? encodeNative : encodeMindspore)(
+  return (isNative(checkOptions(options, ['format'])) ? encodeNative : encodeMindspore)(
     checkBytes('data', data),
   );
 }
@@ -37,7 +37,7 @@ export function huffmanDecode(
   coded: Uint8Array,
   options: { format?: string } = {},
 ): Uint8Array | Int8Array {
-  return (isNative(checkOptions(options)) ? decodeNative : decodeMindspore)(
+  return (isNative(checkOptions(options, ['format'])) ? decodeNative : decodeMindspore)(
     checkBytes('coded', coded),
   );
 }

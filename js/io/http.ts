@@ -21,8 +21,13 @@ export function withSuffix(url: URL, suffix: string): URL {
 
 export const discard = (response: Response) => void response.body?.cancel().catch(() => {});
 
-export const statusError = ({ status }: Response, url: URL | string) =>
-  networkError(status, `${url || 'the server'} answered with HTTP status ${status}`);
+export function statusError({ status }: Response, url: URL | string): TensorpressError {
+  const isSignedPart = (status === 401 || status === 403) && /^[^?]*\.\d+\?/.test(String(url));
+  const why = isSignedPart
+    ? ". A part gets the first one's query, whose signature may hold for that path alone: sign the folder, or compress without split"
+    : '';
+  return networkError(status, `${url || 'the server'} answered with HTTP status ${status}${why}`);
+}
 
 export function checkStatus(response: Response, url: URL | string): Response {
   if (response.ok) return response;

@@ -82,7 +82,7 @@ export function writeArk(
   entries: Iterable<Entry> | AsyncIterable<Entry>,
   options: { text?: boolean } = {},
 ): ReadableStream<Uint8Array> {
-  checkOptions(options);
+  checkOptions(options, ['text']);
   const isIterable = Symbol.iterator in Object(entries) || Symbol.asyncIterator in Object(entries);
   if (!isIterable || ArrayBuffer.isView(entries))
     throw invalid('entries must be an iterable of [key, value]');

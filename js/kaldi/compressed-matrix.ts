@@ -54,7 +54,7 @@ export class CompressedMatrix {
   }
 
   static from(matrix: TensorLike, options: { method?: CompressionMethod } = {}): CompressedMatrix {
-    checkOptions(options);
+    checkOptions(options, ['method']);
     const tensor = toTensor('matrix', matrix);
     const method = checkChoice(
       'method',

@@ -2,12 +2,15 @@ import { sum } from '../base/bytes.js';
 import type { FormatName } from '../formats/format.js';
 import { sizeOfShape } from '../tensor/shape.js';
 import type { ModelFile } from './model-file.js';
+import { areInBlocks, type ScaleFinder, scaleFinder } from './scales.js';
 import { type ModelTensor, tensorsOf } from './tensors.js';
 
 export interface TensorInfo {
   name: string;
   dtype: string;
   shape: number[];
+  /** For int4's codes, whose shape counts bytes: the number of weights that they stand for. */
+  weights?: number;
   originalBytes: number;
   storedBytes: number;
   /** Signal-to-noise ratio, where the tensor was quantized. */
@@ -38,13 +41,19 @@ export interface ModelInfo {
   updates?: { path: string; from: string; storedBytes: number }[];
 }
 
-function describeTensor({ name, entry, regions }: ModelTensor): TensorInfo {
+function describeTensor(
+  { name, entry, regions }: ModelTensor,
+  scalesOf: ScaleFinder<ModelTensor>,
+): TensorInfo {
+  const { rowScales, columnScales } = scalesOf(entry.name);
+  const isInBlocks = rowScales && columnScales && areInBlocks(entry, rowScales.entry);
   const largest = regions.reduce((a, b) => (b.region.length > a.region.length ? b : a));
   const { snrDb, step, exactBecause, copyOf, floatBecause, expandedFor } = largest.outcome ?? {};
   return {
     name,
     dtype: entry.dtype,
     shape: entry.shape,
+    ...(isInBlocks && { weights: entry.shape[0] * sizeOfShape(columnScales.entry.shape) }),
     originalBytes: sum(regions, ({ region }) => region.length),
     storedBytes: sum(regions, ({ region, outcome }) => outcome?.storedBytes ?? region.length),
     ...(step !== undefined && { snrDb, step }),
@@ -69,12 +78,14 @@ export function describeModel(files: ModelFile[]): ModelInfo {
     const found = update ?? own;
     return found ? { path, ...found } : [];
   });
+  const tensors = tensorsOf(files);
+  const scalesOf = scaleFinder(tensors, ({ entry }) => entry.name);
   return {
     format: largest?.format ?? 'unknown',
     originalBytes: sum(files, sizeOf),
     storedBytes: sum(files, (file) => file.packed?.storedBytes ?? sizeOf(file)),
     lossless: files.every(({ packed }) => packed?.lossless ?? true),
-    tensors: tensorsOf(files).map(describeTensor),
+    tensors: tensors.map((tensor) => describeTensor(tensor, scalesOf)),
     ...(updateFrom && { updateFrom }),
     ...(updates.length > 0 && { updates }),
   };
@@ -82,4 +93,6 @@ export function describeModel(files: ModelFile[]): ModelInfo {
 
 export const bitsPerWeight = (tensors: TensorInfo[]) =>
   (8 * sum(tensors, ({ storedBytes }) => storedBytes)) /
-  sum(tensors, ({ shape, copyOf }) => (copyOf === undefined ? sizeOfShape(shape) : 0));
+  sum(tensors, ({ shape, weights = sizeOfShape(shape), copyOf }) =>
+    copyOf === undefined ? weights : 0,
+  );

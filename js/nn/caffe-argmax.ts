@@ -21,7 +21,7 @@ export function caffeArgmax(
   input: TensorLike,
   options: CaffeArgmaxOptions = {},
 ): Tensor<'float32'> {
-  checkOptions(options);
+  checkOptions(options, ['topK', 'outMaxVal', 'softmaxThreshold', 'axis']);
   const { topK = 1, outMaxVal = false, softmaxThreshold = false, axis = 0 } = options;
   const tensor = toTensor('input', input);
   const { shape } = tensor;

@@ -34,6 +34,10 @@ export interface ConvOptions {
   unit?: number;
 }
 
+const CONV_OPTIONS = 'bias stride padding dilation groups layout activation algorithm unit'.split(
+  ' ',
+);
+
 // Larger tiles have no correct digit left.
 const LARGEST_TILE = 12;
 
@@ -110,7 +114,7 @@ export function conv2d(
   weights: TensorLike,
   options: ConvOptions = {},
 ): Tensor<'float32'> {
-  checkOptions(options);
+  checkOptions(options, CONV_OPTIONS);
   const tensor = toTensor('weights', weights);
   return runLayer(new Convolution(tensor, options, true).layerOn(input, floatsOf(tensor)));
 }
@@ -137,7 +141,7 @@ export class Conv2d {
   }
 
   constructor(weights: TensorLike, options: ConvOptions = {}) {
-    checkOptions(options);
+    checkOptions(options, CONV_OPTIONS);
     currentWasm();
     const tensor = toTensor('weights', weights);
     this.#convolution = new Convolution(tensor, options, false);
@@ -147,7 +151,7 @@ export class Conv2d {
 
   /** `out` saves allocating the result. */
   run(input: TensorLike, options: { out?: Tensor } = {}): Tensor<'float32'> {
-    checkOptions(options);
+    checkOptions(options, ['out']);
     if (!this.#weights) throw invalid('this Conv2d was disposed');
     return runLayer(this.#convolution.layerOn(input, this.#weights, this.#kept), options.out);
   }
@@ -157,8 +161,8 @@ export class Conv2d {
     input: TensorLike,
     options: ThreadOptions & { out?: Tensor } = {},
   ): Promise<Tensor<'float32'>> {
-    const result = await chainAsync(() => this.run(input), options);
-    const { out } = options;
+    const { out, ...threading } = checkOptions(options, ['out', 'threads', 'signal']);
+    const result = await chainAsync(() => this.run(input), threading);
     if (!out) return result;
     checkOut(out, result.shape);
     out.data.set(result.data);

@@ -25,13 +25,15 @@ export interface PoolOptions {
   layout?: Layout;
 }
 
+const POOL_OPTIONS = ['kernel', 'stride', 'padding', 'layout'];
+
 function pool(
   operation: Work['operation'],
   given: TensorLike,
   options: PoolOptions,
 ): Tensor<'float32'> {
   const input = toTensor('input', given);
-  const kernel = pairOf('kernel', options?.kernel);
+  const kernel = pairOf('kernel', options.kernel);
   const window = new Window(kernel, {
     stride: options.stride ?? kernel,
     padding: options.padding,
@@ -54,14 +56,16 @@ function pool(
 
 /** Padding and NaN never win. */
 export const maxPool2d = (input: TensorLike, options: PoolOptions): Tensor<'float32'> =>
-  pool('max', input, options);
+  pool('max', input, checkOptions(options, POOL_OPTIONS));
 
 /** Padding counts as zeros only with `includePadding`, which is PyTorch's default. */
 export const avgPool2d = (
   input: TensorLike,
   options: PoolOptions & { includePadding?: boolean },
-): Tensor<'float32'> =>
-  pool(options?.includePadding ? 'mean with padding' : 'mean', input, options);
+): Tensor<'float32'> => {
+  const { includePadding } = checkOptions(options, [...POOL_OPTIONS, 'includePadding']);
+  return pool(includePadding ? 'mean with padding' : 'mean', input, options);
+};
 
 /** `input` is […, in] and `weights` is [out, in]. */
 export function linear(
@@ -69,7 +73,7 @@ export function linear(
   weights: TensorLike,
   options: { bias?: TensorLike; activation?: Activation } = {},
 ): Tensor<'float32'> {
-  checkOptions(options);
+  checkOptions(options, ['bias', 'activation']);
   const [rows, matrix] = [toTensor('input', input), toTensor('weights', weights)];
   if (matrix.ndim !== 2 || rows.shape.at(-1) !== matrix.shape[1]) {
     throw invalid(
@@ -94,7 +98,7 @@ export function add(
   b: TensorLike,
   options: { activation?: Activation } = {},
 ): Tensor<'float32'> {
-  checkOptions(options);
+  checkOptions(options, ['activation']);
   const [whole, addend] = [toTensor('a', a), toTensor('b', b)];
   if (
     addend.ndim > whole.ndim ||
@@ -120,7 +124,7 @@ export function add(
 }
 
 export function softmax(input: TensorLike, options: { axis?: number } = {}): Tensor<'float32'> {
-  checkOptions(options);
+  checkOptions(options, ['axis']);
   const tensor = toTensor('input', input);
   const view = around(tensor.shape, options.axis ?? -1);
   return runLayer({

@@ -51,11 +51,11 @@ function argBest(
 
 /** The int32 index of the largest value along an axis. The first of equals wins, and NaN never does. */
 export const argmax = (input: TensorLike, options: ArgmaxOptions = {}): Tensor<'int32'> =>
-  argBest(input, checkOptions(options), false);
+  argBest(input, checkOptions(options, ['axis', 'keepDims']), false);
 
 /** As `argmax`, for the smallest value. */
 export const argmin = (input: TensorLike, options: ArgmaxOptions = {}): Tensor<'int32'> =>
-  argBest(input, checkOptions(options), true);
+  argBest(input, checkOptions(options, ['axis', 'keepDims']), true);
 
 /** The best `k` along an axis: best first, equal values by lower index, NaN last. */
 export function topk<D extends DType = DType>(
@@ -63,7 +63,7 @@ export function topk<D extends DType = DType>(
   k: number,
   options: { axis?: number; largest?: boolean } = {},
 ): { values: Tensor<D>; indices: Tensor<'int32'> } {
-  checkOptions(options);
+  checkOptions(options, ['axis', 'largest']);
   const { axis = -1, largest = true } = options;
   const tensor = toTensor('input', input);
   const view = around(tensor.shape, axis);

@@ -51,7 +51,7 @@ export function winogradMatrices(
   kernel: number,
   options: WinogradOptions = {},
 ): { A: Tensor; B: Tensor; G: Tensor } {
-  checkOptions(options);
+  checkOptions(options, ['interp', 'dividedInG']);
   const alpha = checkAlpha(unit, kernel);
   const points = { interp: checkInterp(options), dividedInG: options.dividedInG ?? false };
   const all = generateMatrices({ unit, kernel }, points);
@@ -66,7 +66,8 @@ export function winogradMatrices(
 export function packWinogradWeights(weights: TensorLike, options: PackOptions): Tensor<'float32'> {
   const tensor = toTensor('weights', weights);
   const [outputs, inputs, height, width] = checkWeights(tensor);
-  const [unitY, unitX] = pairOf('unit', options?.unit);
+  checkOptions(options, ['unit', 'unitCi', 'unitCo', 'ciFirst', 'interp', 'dividedInG']);
+  const [unitY, unitX] = pairOf('unit', options.unit);
   const { unitCi = 4, unitCo = 4, ciFirst = false, dividedInG = false } = options;
   const blocks = [
     Math.ceil(outputs / checkInteger('unitCo', unitCo, 1)),

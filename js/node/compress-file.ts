@@ -2,7 +2,7 @@ import { basename, dirname, join } from 'node:path';
 import { checkInteger, invalid } from '../base/errors.js';
 import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { encodeModel } from '../encoder/encode-model.js';
-import type { CompressOptions } from '../encoder/options.js';
+import { COMPRESS_OPTIONS, type CompressOptions } from '../encoder/options.js';
 import { drain, START_OVER } from '../encoder/passes.js';
 import { read } from '../encoder/read/read.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
@@ -53,7 +53,7 @@ export async function compressFile(
   output: string | URL,
   options: CompressFileOptions = {},
 ): Promise<ModelInfo> {
-  checkJobOptions(options);
+  checkJobOptions(options, [...COMPRESS_OPTIONS, 'overwrite', 'split', 'alsoRead', 'shipment']);
   const { overwrite = true, split, alsoRead = [], shipment } = options;
   const [from, target] = [pathOf('input', input), pathOf('output', output)];
   if (split !== undefined) checkInteger('split', split, SMALLEST_PART);

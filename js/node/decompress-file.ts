@@ -128,7 +128,7 @@ export async function decompressFile(
   output: string | URL,
   options: DecompressFileOptions = {},
 ): Promise<Restored> {
-  checkJobOptions(options);
+  checkJobOptions(options, ['overwrite', 'base']);
   return restoreListing(
     listFiles(pathOf('input', input), options),
     pathOf('output', output),

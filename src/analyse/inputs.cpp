@@ -22,6 +22,17 @@ void addCovariance(std::span<const float> rows, size_t inputs, std::span<float> 
   }
 }
 
+std::vector<float> finiteRows(const std::vector<float>& rows, size_t inputs) {
+  std::vector<float> kept;
+  kept.reserve(rows.size());
+  for (size_t at = 0; at < rows.size(); at += inputs) {
+    const auto row = std::span(rows).subspan(at, inputs);
+    if (std::ranges::all_of(row, [](float value) { return std::isfinite(value); }))
+      kept.insert(kept.end(), row.begin(), row.end());
+  }
+  return kept;
+}
+
 std::vector<float> lowerHalfOf(const std::vector<float>& matrix, size_t inputs, float scale) {
   std::vector<float> half;
   half.reserve(inputs * (inputs + 1) / 2);

@@ -11,6 +11,9 @@ namespace tensorpress {
 // Adds the products of each row's values to the lower half of `sums`.
 void addCovariance(std::span<const float> rows, size_t inputs, std::span<float> sums);
 
+// Leaves out each row that holds NaN or infinity.
+std::vector<float> finiteRows(const std::vector<float>& rows, size_t inputs);
+
 // A symmetric matrix's rows, each up to the diagonal and times `scale`; and the matrix again.
 std::vector<float> lowerHalfOf(const std::vector<float>& matrix, size_t inputs, float scale);
 std::vector<float> fromLowerHalf(const std::vector<float>& half, size_t inputs);

@@ -33,12 +33,15 @@ std::vector<int8_t> shiftsOfScales(const std::vector<float>& scales, float unit)
 }
 
 std::vector<int8_t> followedShifts(std::vector<int8_t> earlier, const std::vector<int8_t>& own) {
-  constexpr int kOctave = 4;
+  // A coarser step than this was forced by an outlier. One shift is no more than rounding.
+  constexpr int kMostFiner = 4;
+  constexpr int kMostCoarser = 1;
   std::vector<float> distances(own.size());
   for (size_t i = 0; i < own.size(); ++i) distances[i] = static_cast<float>(earlier[i] - own[i]);
   const auto usual = static_cast<int>(quantileOf(distances, 0.5));
   for (size_t i = 0; i < own.size(); ++i) {
-    if (std::abs(earlier[i] - own[i] - usual) > kOctave)
+    const int distance = earlier[i] - own[i] - usual;
+    if (distance < -kMostFiner || distance > kMostCoarser)
       earlier[i] = static_cast<int8_t>(std::clamp(own[i] + usual, -127, 127));
   }
   return earlier;

@@ -22,8 +22,7 @@ constexpr double log2Of(double value) { return portableLog2(std::clamp(value, 0x
 
 std::vector<float> factorsOf(const std::vector<int8_t>& shifts);
 std::vector<int8_t> shiftsOfScales(const std::vector<float>& scales, float unit);
-// The `earlier` shifts, but for lines that lie over an octave from where their `own` would put
-// them.
+// The `earlier` shifts, but for lines that their `own` would make finer, or far coarser.
 std::vector<int8_t> followedShifts(std::vector<int8_t> earlier, const std::vector<int8_t>& own);
 double meanOctavesOf(const std::vector<int8_t>& shifts);
 

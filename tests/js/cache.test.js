@@ -14,6 +14,7 @@ import {
   assertBytes,
   failure,
   fineTuned,
+  noise,
   normal,
   readAll,
   safetensors,
@@ -43,14 +44,26 @@ const tuned = await versionOf(fineTuned(weights), undefined, first.path);
 const split = await versionOf(normal(10000, 0.02, 2), 12000);
 const otherSplit = await versionOf(normal(7000, 0.02, 3), 12000);
 const small = await versionOf(normal(2000, 0.02, 4));
-const VERSIONS = [first, tuned, split, otherSplit, small];
+// As large as `tuned`, so that an update to that is left over and nothing but the bytes can tell.
+const [exact, exactTuned, exactThird] = await versionsOfOneSize();
+const VERSIONS = [first, tuned, split, otherSplit, small, exact, exactTuned, exactThird];
+
+async function versionsOfOneSize() {
+  const values = new Float32Array(noise(40000).buffer);
+  const one = await versionOf(values);
+  return [
+    one,
+    await versionOf(values.with(0, 1), undefined, one.path),
+    await versionOf(values.with(0, 2)),
+  ];
+}
 
 const deploy = ({ files }) => Object.assign(host, { files: { ...files } });
 const WAYS = {
   decompress: (options, query = '') => decompress(`${url}.tpz${query}`, options),
   stream: (options) => readAll(decompressStream(`${url}.tpz`, options)),
-  fetch: async (options) => {
-    const response = await createFetch(options)(url);
+  fetch: async (options, query = '') => {
+    const response = await createFetch(options)(url + query);
     if (!response.ok) throw new Error(`status ${response.status}`);
     return readAll(response.body);
   },
@@ -139,6 +152,56 @@ test('through any history, a visitor who had a model gets a whole one that the h
   assert.ok(fallbacks > 20, `the old version was needed only ${fallbacks} times`);
 });
 
+test('through any history, a URL gives only a model that the host has served for that very URL', async () => {
+  const QUERIES = ['', '?token=a', '?token=b', '?sku=1', '?sku=2', '?sr=8000', '?sr=16000'];
+  const SAME_DATE = {
+    noValidator: true,
+    headers: { 'last-modified': 'Mon, 01 Jan 2024 00:00:00 GMT' },
+  };
+  const TROUBLES = {
+    none: {},
+    down: { drop: true },
+    silent: { hang: true },
+    sameDate: { ...SAME_DATE, ignoreRanges: true },
+    sameTag: { ignoreRanges: true, headers: { etag: '"1"' } },
+  };
+  const models = [first, small, exact, exactThird];
+  const visit = fc.record({
+    query: fc.nat(QUERIES.length - 1),
+    trouble: fc.constantFrom(...Object.keys(TROUBLES)),
+    revalidate: fc.constantFrom('first', 'later', 'never'),
+    way: fc.constantFrom('decompress', 'fetch'),
+  });
+  let refusals = 0;
+  const holds = async (visits) => {
+    storage = fakeCaches();
+    for (const { query, trouble, revalidate, way } of visits) {
+      const model = models[query % models.length];
+      deploy(model);
+      host.quirks = () => TROUBLES[trouble];
+      const tab = new AbortController();
+      const job = {
+        cache: 'c',
+        revalidate,
+        stallMs: 60,
+        retryMs: 0,
+        signal: tab.signal,
+        onWarning() {},
+      };
+      const bytes = await WAYS[way](job, QUERIES[query]).catch(() => undefined);
+      tab.abort();
+      if (bytes) assertBytes(bytes, model.original, `${QUERIES[query]} gave another model`);
+      else refusals++;
+    }
+  };
+  await fc.assert(fc.asyncProperty(fc.array(visit, { minLength: 6, maxLength: 8 }), holds), {
+    seed: 1,
+    numRuns: 12,
+    endOnFailure: true,
+  });
+  assert.ok(refusals > 5, `only ${refusals} visits found nothing`);
+});
+
 test('a bad new version gives the old one, with a warning', async () => {
   deploy(split);
   await load();
@@ -185,18 +248,81 @@ test('a signed URL is neither downloaded nor stored again, and ?v= still names a
   assertBytes(await load({ revalidate: 'never' }, '?v=2'), small.original);
 });
 
-test('a host without ranges gets updates', async () => {
-  host.quirks = () => ({ ignoreRanges: true });
+test('with cacheKey, a signed URL starts offline, also from an entry that was made without it', async () => {
+  const offline = () => Promise.reject(new TypeError('offline'));
   deploy(first);
-  await load();
-  deploy(tuned);
-  assertBytes(await load({ updates: true }), tuned.original);
-  const update = Object.values(tuned.files)[1];
+  for (const cacheKey of [
+    (url) => url.origin + url.pathname,
+    (url) => url.pathname,
+    () => 'the model #1',
+  ]) {
+    for (const atFirst of [cacheKey, undefined]) {
+      storage = fakeCaches();
+      await load({ cacheKey: atFirst }, '?sig=1');
+      await assert.rejects(load({ fetch: offline }, '?sig=2'), failure('IO'));
+      assertBytes(await load({ fetch: offline, cacheKey }, '?sig=2'), first.original);
+      assertBytes(await WAYS.fetch({ cache: 'c', cacheKey }, '?sig=3'), first.original);
+      assert.equal(storage.entries.size, 1);
+    }
+  }
+  await assert.rejects(
+    load({ cacheKey: () => {} }),
+    failure('INVALID_ARGUMENT', /return a string/),
+  );
+});
+
+test('an update is taken only where the host proves that it leads to its file', async () => {
+  assert.equal(exactTuned.files['/m.bin.tpz'].length, exactThird.files['/m.bin.tpz'].length);
+  const update = Object.values(exactTuned.files)[1];
   assert.ok((await inspect(update)).updateFrom);
-  const stored = [{ url: `${url}.tpz`, bytes: first.files['/m.bin.tpz'].length + update.length }];
-  assert.deepEqual(await listCache('c'), stored);
-  assertBytes(await load({ updates: true }), tuned.original);
-  assert.deepEqual(await listCache('c'), stored);
+  for (const ignoreRanges of [true, false]) {
+    storage = fakeCaches();
+    host.quirks = () => ({ ignoreRanges });
+    deploy(exact);
+    await load();
+    deploy({ files: { ...exactTuned.files, ...exactThird.files } });
+    assertBytes(await load({ updates: true }), exactThird.original);
+  }
+
+  storage = fakeCaches();
+  deploy(exact);
+  await load();
+  deploy(exactTuned);
+  assertBytes(await load({ updates: true }), exactTuned.original);
+  const bytes = exact.files['/m.bin.tpz'].length + update.length;
+  assert.deepEqual(await listCache('c'), [{ url: `${url}.tpz`, bytes }]);
+
+  // A released decoder could store the tag of version 3 beside the update to version 2.
+  const { headers } = storage.entries.get(`${url}.tpz`);
+  const layout = headers.find(([name]) => name === 'tensorpress-chain');
+  layout[1] = layout[1].replace('"part"', '"tag":"third","part"');
+  deploy(exactThird);
+  host.quirks = () => ({ ignoreRanges: true, headers: { etag: '"third"' } });
+  assertBytes(await load({ updates: true }), exactThird.original);
+});
+
+test('a part that a signature does not cover is explained', async () => {
+  deploy(split);
+  host.quirks = (path) => path.endsWith('.1') && { status: 403 };
+  for (const cache of ['c', undefined])
+    await assert.rejects(
+      load({ cache }, '?sig=1'),
+      failure('IO|TRUNCATED', /403.*sign the folder/),
+    );
+});
+
+test("transformers.js's headers reach a private model, and its new versions", async () => {
+  host.quirks = (_, { headers }) => headers.authorization !== 'secret' && { status: 401 };
+  const file = `${host.url}/models/m/m.bin`;
+  for (const { files, original } of [first, first, small]) {
+    deploy({ files: { '/models/m/m.bin.tpz': files['/m.bin.tpz'] } });
+    const env = { remotePathTemplate: '', fetch };
+    setUpTransformers(env, { models: `${host.url}/models/`, onWarning: assert.fail });
+    const response =
+      (await env.customCache.match(file)) ??
+      (await env.fetch(file, { headers: { authorization: 'secret' } }));
+    assertBytes(await readAll(response.body), original);
+  }
 });
 
 test('a damaged entry is downloaded again', async () => {

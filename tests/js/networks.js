@@ -72,8 +72,8 @@ export function relativeErrorOf(expected, actual, counts = () => true) {
 export const errorOf = async (ort, model, candidate, samples) =>
   relativeErrorOf(await runAll(ort, model, samples), await runAll(ort, candidate, samples));
 
-export const restoredAs = async (model, as, bits = 6) =>
-  decompress(await compress(model, { bits, as }));
+export const restoredAs = async (model, as, bits = 6, more = {}) =>
+  decompress(await compress(model, { bits, as, ...more }));
 
 export const tensorsIn = async (model) =>
   Object.fromEntries((await inspect(model)).tensors.map((tensor) => [tensor.name, tensor]));

@@ -38,7 +38,7 @@ export function message(fields) {
 
 export const initializer = (name, dims, data) => ({
   1: dims,
-  2: { Float32Array: 1, Int8Array: 3, Uint16Array: 10 }[data.constructor.name] ?? 7,
+  2: { Float32Array: 1, Int8Array: 3, Int32Array: 6, Uint16Array: 10 }[data.constructor.name] ?? 7,
   8: name,
   9: data,
 });
@@ -54,7 +54,7 @@ export const node = (op, inputs, outputs, attributes = {}) => ({
 });
 
 /** A size that may vary is 0, or a name. */
-const valueInfo = (name, type, shape) => ({
+export const valueInfo = (name, type, shape) => ({
   1: name,
   2: {
     1: { 1: type, 2: { 1: shape.map((size) => (size > 0 ? { 1: size } : { 2: size || 'n' })) } },

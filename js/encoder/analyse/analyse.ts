@@ -32,6 +32,7 @@ export interface Brief {
   isEven?: boolean;
   constraintsOf(family: readonly ModelTensor[]): Constraints;
   statistics?: Statistics;
+  ranges?: Analysis['ranges'];
   matches?: Matches;
 }
 
@@ -161,9 +162,6 @@ export async function analyse(
     for (const tensor of weight.tensors) reasons.set(tensor, reason);
   }
   const explained = new Map([...reasons].filter(([tensor]) => isLarge(tensor)));
-  const peaks = new Map(
-    [...statistics].flatMap(([tensor, { peak }]) => (peak === undefined ? [] : [[tensor, peak]])),
-  );
   return {
     files,
     tensors,
@@ -172,7 +170,7 @@ export async function analyse(
     frameBytes,
     reasons: explained,
     kept,
-    peaks,
+    ranges: brief.ranges ?? new Map(),
     restBytes,
   };
 }

@@ -5,6 +5,7 @@ import type { ModelTensor } from '../../model/tensors.js';
 import type { Earlier } from '../base/match.js';
 import type { Copies } from '../pieces/treatment.js';
 import type { Constraints } from './constraints.js';
+import type { Ranges } from './ranges.js';
 import type { Shaping } from './shaping.js';
 
 /** A tensor that may be quantized, with its twins. They share one step. */
@@ -51,8 +52,8 @@ export interface Analysis {
   readonly reasons: ReadonlyMap<ModelTensor, string>;
   /** What the user wants exact. */
   readonly kept: ReadonlySet<ModelTensor>;
-  /** For a weight, the largest result that its layers gave on the samples. */
-  readonly peaks: ReadonlyMap<ModelTensor, number>;
+  /** For each graph, if the target needs them. Undefined for one that the samples did not run. */
+  readonly ranges: ReadonlyMap<ModelFile, Ranges | undefined>;
   /** About what all but the weights will take. Measured only for `targetBytes`. */
   readonly restBytes: number;
 }

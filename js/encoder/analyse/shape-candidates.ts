@@ -113,8 +113,8 @@ export async function shaped(
     const gains = measured.covariance ? undefined : await gainsOf(candidate);
     const shaping = await shapingOf(first, its, measured, chooser, { gains, hasFewLevels });
     if (!candidate.constraints.codeRanges) return { ...candidate, shaping };
-    if (view.columns % (candidate.constraints.block ?? 1) !== 0)
-      return { ...candidate, constraints: asFloat('its inputs do not fill blocks of 16') };
+    if (view.columns < (candidate.constraints.block ?? 0))
+      return { ...candidate, constraints: asFloat('its inputs do not fill one block') };
     const rowBytes = first.regions[0].region.length / its.rowSizes.length;
     const reason =
       rowBytes > frameBytes

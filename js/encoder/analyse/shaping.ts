@@ -17,11 +17,11 @@ import {
   shiftsOfScales,
   sumsOf,
 } from '../../engine/lines.js';
+import type { Scales } from '../../model/scales.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { MatrixView } from '../pieces/matrix.js';
 import { matrixOf } from '../pieces/matrix.js';
-import type { Scales } from '../pieces/scales.js';
 import { emphasisOf } from './emphasis.js';
 import type { FeedbackChooser } from './feedback.js';
 import type { WeightStatistics } from './statistics.js';

@@ -6,6 +6,7 @@ import { invalid, located } from '../../base/errors.js';
 import type { JobOptions, Source } from '../../base/options.js';
 import { openFiles } from '../../container/open-files.js';
 import { fromLowerHalf } from '../../engine/statistics.js';
+import { parseObject } from '../../formats/json.js';
 import type { Input } from '../../io/input.js';
 import { closeFiles, type ModelFile } from '../../model/model-file.js';
 import { readStored, readTensor } from '../../model/read-tensor.js';
@@ -15,6 +16,7 @@ import { floatsOf } from '../../tensor/tensor.js';
 import { areRelated } from '../base/likeness.js';
 import { comparablesOf } from '../base/values.js';
 import { isWordTable } from './emphasis.js';
+import type { Ranges } from './ranges.js';
 
 export interface WeightStatistics {
   /** The first axis or the last. Absent where the weight is no plain matrix or kernel. */
@@ -27,8 +29,6 @@ export interface WeightStatistics {
   /** For each output, or one for all. */
   sensitivity?: Float32Array;
   lookups?: Float32Array;
-  /** The largest size among its layers' results. */
-  peak?: number;
   /** Set for a tensor that would stay exact, but whose errors the samples showed to be harmless. */
   mayQuantize?: boolean;
 }
@@ -38,14 +38,16 @@ export interface Statistics {
   of(tensors: readonly ModelTensor[]): Promise<Map<ModelTensor, WeightStatistics>>;
   /** The hashes of the samples that they were fitted to, where that is recorded. */
   fitted?(): Promise<Set<number>>;
+  /** By the fingerprint of a graph. */
+  ranges?(): Promise<Record<string, Ranges | undefined>>;
   close?(): Promise<void>;
 }
 
 // A matrix for more inputs than these takes over 256 MB.
 export const MOST_CORRELATED_INPUTS = 8192;
 
-/** The one array that is about no weight. */
-export const FITTED = '.fitted';
+/** The arrays that are about no weight. */
+export const [FITTED, RANGES] = ['.fitted', '.ranges'];
 /** So many of a weight's first values tell it from a namesake in another graph. */
 export const VALUES_IN_SAMPLE = 32;
 
@@ -60,7 +62,7 @@ const KEYS = [
   'inputs_of',
   'sensitivity',
   'lookups',
-  'peak',
+  'peak', // Files of format version 3 have it. The ranges take its place.
   'may_quantize',
 ];
 const SIGNED_KEYS = ['sample', 'covariance', 'covariance_half', 'held_out'];
@@ -139,14 +141,13 @@ async function statisticsOf(
     heldOut: await read('held_out', [null, inputs]),
     sensitivity: await read('sensitivity', [], [1], [outputs]),
     lookups: await read('lookups', [outputs]),
-    peak: (await read('peak', [], [1]))?.[0],
     mayQuantize: byKey.has('may_quantize'),
   };
 }
 
 /** Layers that get the same inputs have them stored once. */
 async function arraysByWeight(all: ModelTensor[]): Promise<Map<string, Arrays>> {
-  const arrays = all.filter(({ name }) => name !== FITTED);
+  const arrays = all.filter(({ name }) => name !== FITTED && name !== RANGES);
   const stray = arrays.find(({ name }) => !KEYS.includes(splitName(name).key));
   if (stray || all.length === 0)
     throw invalid(
@@ -246,6 +247,10 @@ export async function openStatistics(
     async fitted() {
       const hashes = arrays.find(({ name }) => name === FITTED);
       return new Set(hashes && Array.from((await readTensor(hashes)).data as Float64Array));
+    },
+    async ranges() {
+      const json = arrays.find(({ name }) => name === RANGES);
+      return json ? (parseObject(await readStored(json), RANGES) as Record<string, Ranges>) : {};
     },
     close: () => closeFiles(files),
   };

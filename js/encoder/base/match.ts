@@ -25,9 +25,7 @@ export async function matchWithBase(
     const [news, olds] = [comparablesOf(regions, source), comparablesOf(file.regions, file.tpz)];
     const pairs = await matchTensors(news, olds, signal);
     const inBlocks = new Map(
-      olds
-        .filter(({ isInBlocks }) => isInBlocks)
-        .map((old) => [old.name.replace(`${path}:`, ''), old]),
+      olds.filter(({ block }) => block).map((old) => [old.name.replace(`${path}:`, ''), old]),
     );
     for (const now of news.filter(({ name }) => inBlocks.has(name)))
       pairs.set(now, inBlocks.get(now.name) as Comparable);

@@ -1,24 +1,28 @@
 // A file's regions as values that can be compared with another version's.
 
 import { bytesOf } from '../../base/bytes.js';
-import { groupBy } from '../../base/collections.js';
 import { isDType, itemSizeOf } from '../../base/dtype.js';
 import { weightsOfCodes } from '../../engine/lines.js';
 import { isCount } from '../../formats/format.js';
 import type { ByteSource } from '../../io/reader.js';
 import type { Region } from '../../model/model-file.js';
+import {
+  areInBlocks,
+  type ScaleFinder,
+  type Scales,
+  scaleFinder,
+  UNSIGNED_ZERO,
+} from '../../model/scales.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import { floatsOf, Tensor } from '../../tensor/tensor.js';
-import type { Scales } from '../pieces/scales.js';
-import { SUFFIXES, UNSIGNED_ZERO } from '../pieces/scales.js';
 import type { Matchable } from './likeness.js';
 
 export interface Comparable extends Matchable {
   region: Region;
   /** Set for bare codes, which are read as the weights that they stand for. */
   scales?(): Promise<Scales>;
-  /** Set where those lie in blocks. They are then known by their name alone, and can't be read. */
-  isInBlocks?: boolean;
+  /** Set where those lie in blocks of so many. They are then known by their name alone, and can't be read. */
+  block?: number;
 }
 
 /** Undefined where they are not stored as plain numbers. */
@@ -36,20 +40,14 @@ async function readValues(
   );
 }
 
-/** `byStem` has the regions by their names without underscores behind. Ours is the longest. */
-function asWeights(codes: Region, source: ByteSource, byStem: Map<string, Region[]>) {
+function asWeights(codes: Region, source: ByteSource, scalesOf: ScaleFinder<Region>) {
   const { name, dtype } = codes.tensor;
-  const [rows, columns, offsets] = Object.values(SUFFIXES).map((suffix) =>
-    byStem
-      .get(name + suffix)
-      ?.toSorted((a, b) => a.tensor.name.length - b.tensor.name.length)
-      .at(-1),
-  );
+  const { rowScales: rows, columnScales: columns, offsets } = scalesOf(name);
   if (!dtype.endsWith('int8') || !rows || !columns) return undefined;
   const rowCount = sizeOfShape(rows.tensor.shape);
   const rowLength = codes.length / rowCount;
   const matrices = sizeOfShape(columns.tensor.shape) / rowLength;
-  const isInBlocks = codes.tensor.shape.length === 3 && rows.tensor.shape.length === 2;
+  const isInBlocks = areInBlocks(codes.tensor, rows.tensor);
   if (
     !isInBlocks &&
     ![rowLength, matrices, rowCount / matrices].every((size) => isCount(size) && size > 0)
@@ -75,15 +73,18 @@ function asWeights(codes: Region, source: ByteSource, byStem: Map<string, Region
       values && weightsOfCodes(values, zero, first, rowLength, { rowScales, columnScales, offsets })
     );
   }
-  return isInBlocks ? { scales, isInBlocks, read: async () => undefined } : { scales, read };
+  if (!isInBlocks) return { scales, read };
+  // A row's last block may be padded, and every block is a power of two.
+  const meanBlock = sizeOfShape(columns.tensor.shape) / rows.tensor.shape[1];
+  const block = [16, 32, 64].find((size) => size >= meanBlock) ?? meanBlock;
+  return { scales, block, read: async () => undefined };
 }
 
 export function comparablesOf(regions: readonly Region[], source: ByteSource): Comparable[] {
-  const vectors = regions.filter(({ tensor }) => /\/(rows|columns|offsets)_*$/.test(tensor.name));
-  const byStem = groupBy(vectors, ({ tensor }) => tensor.name.replace(/(?<=s)_+$/, ''));
+  const scalesOf = scaleFinder(regions, ({ tensor }) => tensor.name);
   return regions.map((region) => {
     const { tensor, start, length } = region;
-    const weights = byStem.size > 0 ? asWeights(region, source, byStem) : undefined;
+    const weights = asWeights(region, source, scalesOf);
     const type = weights || /^(b?float16|float32)$/.test(tensor.dtype) ? 'float' : tensor.dtype;
     return {
       region,

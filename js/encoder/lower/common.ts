@@ -2,14 +2,21 @@
 
 import { unsupported } from '../../base/errors.js';
 import { FLOAT } from '../../formats/onnx/build.js';
+import { AS_INPUT } from '../../formats/onnx/format.js';
 import { describeModel } from '../../model/describe.js';
 import type { ModelFile } from '../../model/model-file.js';
 import type { ModelTensor } from '../../model/tensors.js';
+import { asFloat } from '../analyse/constraints.js';
 import { isFloat } from '../analyse/reasons.js';
 import type { NodeList } from './node-list.js';
 
 export const isFloatInOnnx = ({ entry, regions }: ModelTensor) =>
   isFloat(entry) && regions[0].file.format === 'onnx';
+
+/** Whether it is only the default of one of the graph's inputs. */
+export const isOverridable = ({ entry }: ModelTensor) => entry.uses?.includes(AS_INPUT) ?? false;
+
+export const OVERRIDABLE = asFloat('it is the default of an input, which must still take floats');
 
 export function needOnnx(name: string, files: readonly ModelFile[]): void {
   if (files.some(({ format }) => format === 'onnx')) return;

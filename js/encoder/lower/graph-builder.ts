@@ -4,17 +4,18 @@
 import { bytesOf, sameBytes, sum } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
 import type { TypedArray } from '../../base/dtype.js';
-import { newTensor } from '../../formats/onnx/build.js';
+import { INT64, newTensor } from '../../formats/onnx/build.js';
 import type { Node, OnnxTensor } from '../../formats/onnx/graph.js';
 import { RUNTIME_DOMAIN } from '../../formats/onnx/graph.js';
+import type { Scales } from '../../model/scales.js';
+import { SUFFIXES } from '../../model/scales.js';
 import { sameShape, sizeOfShape } from '../../tensor/shape.js';
-import type { Scales } from '../pieces/scales.js';
-import { SUFFIXES } from '../pieces/scales.js';
 import type { Names } from './names.js';
 import { NodeList } from './node-list.js';
-import type { PackedWeight } from './target.js';
+import type { PackedWeight, Replacement } from './target.js';
 
 const OPSET_WITH_AXES_AS_INPUT = 18;
+const OPSET_WITH_ALLOWZERO = 14;
 
 type ScaleKind = keyof Scales;
 
@@ -34,6 +35,9 @@ export class GraphBuilder {
   readonly #domains = new Set<string>();
   /** The operator for which a weight is turned back into floats. */
   readonly expandedFor = new Map<PackedWeight, string | undefined>();
+
+  /** Each node that was replaced, with the values that were made in its place. */
+  readonly replaced: Replacement[] = [];
 
   constructor(
     readonly opset: number,
@@ -87,6 +91,40 @@ export class GraphBuilder {
 
   integers(values: number[]): string {
     return this.constant([values.length], BigInt64Array.from(values, BigInt));
+  }
+
+  /** The identity matrix, which a runtime makes when it loads. */
+  identity(size: number): string {
+    const zeros = this.prologue.add('Expand', [this.scalar(0), this.integers([size, size])]);
+    return this.prologue.add('EyeLike', [zeros]);
+  }
+
+  /** A constant of indices for a Gather, of this length or shape. */
+  indices(shape: number | number[], indexAt: (place: number) => number): string {
+    const length = sizeOfShape([shape].flat());
+    return this.constant(
+      [shape].flat(),
+      Int32Array.from({ length }, (_, i) => indexAt(i)),
+    );
+  }
+
+  /** For a shape that is computed, and may hold a 0, which a plain Reshape takes for "as it was". */
+  reshape(list: NodeList, value: string, shape: string): string {
+    if (this.opset >= OPSET_WITH_ALLOWZERO)
+      return list.add('Reshape', [value, shape], { allowzero: 1 });
+    // With -1, the size follows from the others.
+    const isZero = list.add('Equal', [shape, this.integers([0])]);
+    return list.add('Reshape', [
+      value,
+      list.add('Sub', [shape, list.add('Cast', [isZero], { to: INT64 })]),
+    ]);
+  }
+
+  /** Looks up indices of any shape, given `rowsAt`, which makes a matrix for a vector of them. */
+  lookUp(list: NodeList, indices: string, width: number, rowsAt: (flat: string) => string): string {
+    const rows = rowsAt(list.add('Reshape', [indices, this.integers([-1])]));
+    const sizes = [list.add('Shape', [indices]), this.integers([width])];
+    return this.reshape(list, rows, list.add('Concat', sizes, { axis: 0 }));
   }
 
   /** The name by which a list adds one of onnxruntime's own operators. */

@@ -2,13 +2,10 @@
 // product or the lookup, and all else that the node did is written here.
 
 import { FLOAT, INT32 } from '../../formats/onnx/build.js';
-import type { Node } from '../../formats/onnx/graph.js';
 import { attributeOf } from '../../formats/onnx/graph.js';
+import { attention, hasCache, OPSET_WITH_RANGE } from './attention.js';
 import { castTo } from './common.js';
 import type { Operator, Site, WeightView } from './target.js';
-
-const OPSET_WITH_SPLIT_AS_INPUT = 13;
-const OPSET_WITH_RANGE = 11;
 
 /** `isTransposed` says that the codes have the outputs as their rows. */
 export type Factor = Pick<WeightView, 'weight' | 'isTransposed'>;
@@ -17,28 +14,6 @@ const factorOf = ({ node }: Site, { weight, isTransposed }: WeightView): Factor 
   weight,
   isTransposed: isTransposed !== Boolean(attributeOf(node, 'transB')?.integer),
 });
-
-/** MultiHeadAttention lays a cache out otherwise, and turns nothing by its position. */
-const hasCacheOrRotation = (node: Node) =>
-  node.op === 'Attention' &&
-  Boolean(node.inputs?.[4] || node.outputs?.[1] || attributeOf(node, 'do_rotary')?.integer);
-
-/** `projected` holds the queries, keys and values side by side. */
-function attention({ node, list, graph, valueAt }: Site, projected: string, width: number): string {
-  const split = attributeOf(node, 'qkv_hidden_sizes')?.integers ?? Array(3).fill(width / 3);
-  const queries =
-    graph.opset < OPSET_WITH_SPLIT_AS_INPUT
-      ? list.add('Split', [projected], { axis: 2, split }, 3)
-      : list.add('Split', [projected, graph.integers(split)], { axis: 2 }, 3);
-  const settings = node.attributes?.filter(({ name = '' }) =>
-    /^(num_heads|scale|unidirectional|mask_filter_value)$/.test(name),
-  );
-  return list.add(
-    graph.runtimeOperator('MultiHeadAttention'),
-    [queries, `${queries}/1`, `${queries}/2`, valueAt(2), valueAt(3), valueAt(5)],
-    settings,
-  );
-}
 
 function scaledWithBias({ node, list, graph, valueAt }: Site, product: string, dataType: number) {
   function times(value: string, attribute: string): string {
@@ -56,7 +31,10 @@ export const productWith = (
   suits = (_: Factor) => true,
 ): Operator => ({
   match(site) {
-    const isProduct = site.layer?.kind === 'product' && !hasCacheOrRotation(site.node);
+    const { node, layer, graph } = site;
+    const staysWhole =
+      node.op === 'Attention' && (hasCache(node) || graph.opset < OPSET_WITH_RANGE);
+    const isProduct = layer?.kind === 'product' && !staysWhole;
     const view = isProduct ? site.viewAt(1) : undefined;
     return view && suits(factorOf(site, view)) ? view : undefined;
   },
@@ -67,7 +45,7 @@ export const productWith = (
     const x = dataType === FLOAT ? valueAt(0) : list.add('Cast', [valueAt(0)], { to: FLOAT });
     const product = castTo(list, multiply(site, x, factorOf(site, view)), dataType);
     return node.op === 'Attention'
-      ? attention(site, product, weight.shape[isTransposed ? 0 : 1])
+      ? attention(site, product, weight.shape[isTransposed ? 0 : 1], dataType)
       : scaledWithBias(site, product, dataType);
   },
 });
@@ -84,10 +62,8 @@ function embedding(site: Site, view: WeightView, rowsAt: Lookup): string[] {
   const table = list.add('Reshape', [rows, graph.integers([-1, width])]);
   const [zero, one] = [0, 1].map((value) => graph.constant([], Int32Array.of(value)));
   const count = list.add('Cast', [list.add('Size', [ids])], { to: INT32 });
-  const places = list.add('Reshape', [
-    list.add('Range', [zero, count, one]),
-    list.add('Shape', [ids]),
-  ]);
+  const all = list.add('Range', [zero, count, one]);
+  const places = graph.reshape(list, all, list.add('Shape', [ids]));
   const replaced = [places, undefined, castTo(list, table, view.dataType)];
   return (node.inputs ?? []).map((_, i) => replaced[i] ?? valueAt(i));
 }

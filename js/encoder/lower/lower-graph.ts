@@ -47,7 +47,10 @@ export function lowerGraph(
     for (const operator of lowering.operators) {
       const view = operator.match(site);
       if (!view) continue;
+      const first = list.nodes.length;
       const lowered = operator.lower(site, view);
+      const values = list.nodes.slice(first).flatMap(({ outputs = [] }) => outputs);
+      builder.replaced.push({ node, weight: view.weight, values });
       if (typeof lowered === 'string') list.publish(lowered, node.outputs?.[0] ?? '');
       else list.nodes.push(edited(node, lowered));
       return;

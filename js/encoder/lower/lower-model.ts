@@ -2,21 +2,19 @@
 
 import { groupBy } from '../../base/collections.js';
 import type { Graph, OnnxModel, OnnxTensor } from '../../formats/onnx/graph.js';
-import { opsetOf } from '../../formats/onnx/graph.js';
+import { IR_WITH_DEFAULTS, opsetOf } from '../../formats/onnx/graph.js';
 import { layersOf } from '../../formats/onnx/layers.js';
 import { edited } from '../../formats/onnx/message.js';
 import { DTYPES, locate } from '../../formats/onnx/tensor.js';
 import { storedIn } from '../../formats/onnx/walk.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
+import { subjectOf } from '../analyse/treatments.js';
 import type { QuantizedWeight } from '../quantize/quantized-weight.js';
 import { GraphBuilder } from './graph-builder.js';
 import { lowerGraph } from './lower-graph.js';
 import { Names } from './names.js';
 import type { Lowering, PackedWeight, WeightView } from './target.js';
-
-// From this version on, an initializer need not be an input too.
-const OLDEST_IR = 4;
 
 export interface LoweredWeight {
   quantized: QuantizedWeight;
@@ -27,13 +25,13 @@ export interface LoweredWeight {
   location?: string;
 }
 
-/** From IR 4 on, a stored input could be overridden, and a runtime would fuse nothing with it. */
+/** The new initializers are no inputs, which older versions forbid. There, no caller could override one. */
 export function withCurrentIr(model: OnnxModel): OnnxModel {
   const { graph = {}, irVersion = 0 } = model;
-  if (irVersion >= OLDEST_IR) return model;
+  if (irVersion >= IR_WITH_DEFAULTS) return model;
   const stored = new Set(graph.initializers?.map(({ name }) => name));
   const inputs = graph.inputs?.filter(({ name }) => !stored.has(name));
-  return edited(model, { irVersion: OLDEST_IR, graph: edited(graph, { inputs }) });
+  return edited(model, { irVersion: IR_WITH_DEFAULTS, graph: edited(graph, { inputs }) });
 }
 
 type Find = (stored: OnnxTensor) => { tensor: ModelTensor; quantized: QuantizedWeight } | undefined;
@@ -46,8 +44,9 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
   const products = layersOf(graph).filter(({ kind }) => kind === 'product');
   const multiplied = new Set(products.map(({ weight }) => weight.tensor));
   // All blanks are views of one array that is never written, and so takes no memory.
+  // Padding less than doubles a row.
   const blank = new Uint8Array(
-    found.reduce((most, { tensor }) => Math.max(most, sizeOfShape(tensor.entry.shape)), 0),
+    2 * found.reduce((most, { tensor }) => Math.max(most, sizeOfShape(tensor.entry.shape)), 0),
   );
 
   const weights: LoweredWeight[] = [];
@@ -55,7 +54,8 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
   for (const [quantized, twins] of groupBy(found, (one) => one.quantized)) {
     const [{ stored, tensor, bare }] = twins;
     const { tensors, transposes, isTurned = false } = quantized.weight;
-    const shape = isTurned ? tensors[0].entry.shape.toReversed() : tensors[0].entry.shape;
+    const { shape } = subjectOf(quantized.weight).entry;
+    const stack = isTurned ? tensors[0].entry.shape.at(-3) : undefined;
     const isMultiplied = twins.some((twin) => multiplied.has(twin.stored));
     const { dtype, dims } = lowering.pack(bare, shape, isMultiplied);
     const dataType = DTYPES.indexOf(dtype);
@@ -65,7 +65,7 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
       dataType,
       rawData: blank.subarray(0, sizeOfShape(dims)),
     };
-    const packed = { codes, scales: bare, shape, isMultiplied };
+    const packed = { codes, scales: bare, shape, stack, isMultiplied };
     weights.push({
       quantized,
       packed,
@@ -85,7 +85,7 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
 export function lowerModel(model: OnnxModel, find: Find, lowering: Lowering) {
   const { graph = {}, opsets = [] } = model;
   const { weights, conversions } = packWeights(graph, find, lowering);
-  if (weights.length === 0) return { model, weights: [] };
+  if (weights.length === 0) return { model, weights: [], replaced: [] };
 
   const builder = new GraphBuilder(opsetOf(model), new Names(graph, lowering.prefix));
   for (const { packed } of weights) builder.addWeight(packed);
@@ -100,6 +100,7 @@ export function lowerModel(model: OnnxModel, find: Find, lowering: Lowering) {
         initializers: [...(lowered.initializers ?? []), ...initializers],
       }),
     }),
+    replaced: builder.replaced,
     weights: weights.map((weight) => ({
       ...weight,
       vectors: builder.namesOf(weight.packed),

@@ -56,7 +56,7 @@ async function reread(
 }
 
 async function lowerFiles(
-  { files, tensors, kept, peaks }: Analysis,
+  { files, tensors, kept, ranges }: Analysis,
   quantized: readonly QuantizedWeight[],
   { lowering, finish }: Target,
 ) {
@@ -73,13 +73,21 @@ async function lowerFiles(
       return its && { tensor, quantized: its };
     }
     const given = withSizedCaches(withCurrentIr(await readOnnx(file.source)));
-    const lowered = lowering ? lowerModel(given, find, lowering) : { model: given, weights: [] };
+    const lowered = lowering
+      ? lowerModel(given, find, lowering)
+      : { model: given, weights: [], replaced: [] };
     const origins = new Map<OnnxTensor, ModelTensor>(
       lowered.weights.map(({ packed, tensors: [first] }) => [packed.codes, first]),
     );
     const originOf = (stored: OnnxTensor) =>
       stored.offset === undefined ? origins.get(stored) : onnxFiles.tensorFor(file, stored);
-    const model = (await finish?.(lowered.model, { originOf, kept, peaks })) ?? lowered.model;
+    const finishing = {
+      originOf,
+      kept,
+      ranges: ranges.get(file) ?? {},
+      replaced: lowered.replaced,
+    };
+    const model = (await finish?.(lowered.model, finishing)) ?? lowered.model;
     if (model === given) continue;
     for (const [old, source] of await sourcesOf(file, onnxFiles, model, lowered.weights))
       sources.set(old, source);

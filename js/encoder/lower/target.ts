@@ -3,10 +3,10 @@
 import type { Node, OnnxModel, OnnxTensor } from '../../formats/onnx/graph.js';
 import type { Layer } from '../../formats/onnx/layers.js';
 import type { ModelFile } from '../../model/model-file.js';
+import type { Scales } from '../../model/scales.js';
 import type { ModelTensor } from '../../model/tensors.js';
-import type { Analysis } from '../analyse/analysis.js';
 import type { Constraints } from '../analyse/constraints.js';
-import type { Scales } from '../pieces/scales.js';
+import type { Ranges } from '../analyse/ranges.js';
 import type { BareCodes } from '../quantize/bare-codes.js';
 import type { GraphBuilder } from './graph-builder.js';
 import type { NodeList } from './node-list.js';
@@ -18,6 +18,8 @@ export interface PackedWeight {
   scales: Scales;
   /** Of the matrix or the kernel that the codes stand for. */
   shape: number[];
+  /** Set where that matrix holds the rows of so many, one after the other's. */
+  stack?: number;
   /** Set where a layer multiplies by it. */
   isMultiplied: boolean;
 }
@@ -28,6 +30,12 @@ export interface WeightView {
   isTransposed: boolean;
   /** ONNX's number for the type that the value had. */
   dataType: number;
+}
+
+export interface Replacement {
+  node: Node;
+  weight: PackedWeight;
+  values: string[];
 }
 
 /** A node of the old graph, and where its replacement goes. */
@@ -70,15 +78,16 @@ export interface Finishing {
   /** The tensor of the original that it is, or holds the codes of. */
   originOf(stored: OnnxTensor): ModelTensor | undefined;
   kept: ReadonlySet<ModelTensor | undefined>;
-  /** For a weight, the largest result that its layers gave on the samples. */
-  peaks: ReadonlyMap<ModelTensor, number>;
+  /** Those of the original graph's values. */
+  ranges: Ranges;
+  replaced: Replacement[];
 }
 
 export interface Target {
   /** Throws for a model that it can't serve. */
   admit?(files: readonly ModelFile[]): void;
-  /** What the user should know of the result. */
-  warningFor?(analysis: Analysis): { code: string; message: string } | undefined;
+  /** Set where it must know how large the model's values get. */
+  needsRanges?: boolean;
   constraints(family: readonly ModelTensor[]): Constraints;
   /** Absent where no constraint asks for bare codes. */
   lowering?: Lowering;

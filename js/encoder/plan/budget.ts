@@ -4,17 +4,15 @@ import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import { describeModel } from '../../model/describe.js';
 import type { ModelFile } from '../../model/model-file.js';
-import type { Analysis } from '../analyse/analysis.js';
+import type { Analysis, Weight } from '../analyse/analysis.js';
 import type { Goal } from './goal.js';
 import { goalOf } from './goal.js';
 import { proportionsOf } from './proportions.js';
-import { stepsForSize } from './sizes.js';
+import { quantizedBytes, stepsForSize } from './sizes.js';
 import type { Steps } from './steps.js';
 
 /** A result may fall this far under its budget. Less would often take a second pass. */
 const TOLERANCE = 0.01;
-/** Where weights keep a base's codes, using the budget up would cost the update more than it gains. */
-export const TOLERANCE_WITH_BASE = 0.08;
 // Lossless is tried first if it is predicted to come this close. A miss costs one pass.
 const EXACT_MAY_FIT = 1.02;
 // Corrections are quick, but only halving is sure to end.
@@ -37,10 +35,12 @@ export class BudgetSearch {
   #over: Guess | undefined;
   #under: (Guess & { size: number }) | undefined;
   #isSettled = false;
+  #takesAnyFit = false;
 
   constructor(
     private readonly goal: Goal,
-    private readonly tolerance = TOLERANCE,
+    /** The steps of weights that take no part in the search. */
+    private readonly fixed: Steps = new Map(),
   ) {
     const weights = [...goal.proportions.keys()];
     const exactBytes = sum(weights, (weight) => weight.exactBytes);
@@ -52,6 +52,18 @@ export class BudgetSearch {
       : this.#guessFor(this.#aim - goal.restBytes);
   }
 
+  /** Tries `steps` first, and takes them if they fit. If not, all but the `pinned` weights get coarser. */
+  static around(goal: Goal, steps: Steps, pinned: ReadonlySet<Weight>): BudgetSearch {
+    const [fixed, proportions] = [true, false].map(
+      (isPinned) => new Map([...steps].filter(([weight]) => pinned.has(weight) === isPinned)),
+    );
+    const search = new BudgetSearch({ ...goal, proportions }, fixed);
+    const planned = sum(proportions, ([weight, step]) => quantizedBytes(weight, step));
+    search.#guess = { steps, planned };
+    search.#takesAnyFit = true;
+    return search;
+  }
+
   get steps(): Steps {
     return this.#guess.steps;
   }
@@ -60,7 +72,8 @@ export class BudgetSearch {
     if (this.#isSettled) return true;
     const size = this.goal.sizeOf(describeModel(written));
     const fits = size <= this.goal.bytes;
-    if (fits && this.#isGoodEnough(size)) return true;
+    if (fits && (this.#takesAnyFit || this.#isGoodEnough(size))) return true;
+    this.#takesAnyFit = false;
     if (fits) this.#under = { ...this.#guess, size };
     else if (sameSteps(this.steps, this.#guessFor(0).steps)) throw invalid(this.goal.refusal(size));
     else this.#over = this.#guess;
@@ -80,7 +93,7 @@ export class BudgetSearch {
       [...this.steps.keys()].some(({ constraints }) => constraints.codeRanges) &&
       !this.#over &&
       size < (1 + TOLERANCE) * (this.#under?.size ?? 0);
-    return size >= (1 - this.tolerance) * this.goal.bytes || this.steps.size === 0 || hasStalled;
+    return size >= (1 - TOLERANCE) * this.goal.bytes || this.steps.size === 0 || hasStalled;
   }
 
   get #aim(): number {
@@ -88,7 +101,8 @@ export class BudgetSearch {
   }
 
   #guessFor(planned: number): Guess {
-    return { steps: stepsForSize(this.goal.proportions, planned), planned };
+    const steps = new Map([...this.fixed, ...stepsForSize(this.goal.proportions, planned)]);
+    return { steps, planned };
   }
 
   #nextPlanned(size: number): number {

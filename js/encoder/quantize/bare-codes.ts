@@ -2,13 +2,12 @@ import type { Element } from '../../engine/elements.js';
 import { isNibbles } from '../../engine/elements.js';
 import { readExpected } from '../../io/reader.js';
 import { storedSourceOf } from '../../model/read-tensor.js';
+import type { Scales } from '../../model/scales.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { Weight } from '../analyse/analysis.js';
-import { subjectOf } from '../analyse/treatments.js';
-import type { Scales } from '../pieces/scales.js';
+import { codedSubjectOf } from '../analyse/treatments.js';
 import type { Supply, Treatment } from '../pieces/treatment.js';
-// Codes that a model holds as they are.
 
 /** They are those of the weight's subject. */
 export interface BareCodes extends Scales {
@@ -35,6 +34,7 @@ export function ofCodes(weight: Weight, treatment: Treatment): Treatment {
   return {
     ...treatment,
     columns: treatment.columns / codesPerByte,
-    startSupply: () => withOriginal(subjectOf(weight), codesPerByte, treatment.startSupply?.()),
+    startSupply: () =>
+      withOriginal(codedSubjectOf(weight), codesPerByte, treatment.startSupply?.()),
   };
 }

@@ -14,7 +14,7 @@ import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { Weight } from '../analyse/analysis.js';
 import type { Shaping } from '../analyse/shaping.js';
-import { bareTreatmentOf, offsetsOf, subjectOf } from '../analyse/treatments.js';
+import { bareTreatmentOf, codedSubjectOf, offsetsOf } from '../analyse/treatments.js';
 import { largestCodeOf } from '../analyse/weights.js';
 import { readPieces } from '../pieces/pieces.js';
 import type { Treatment } from '../pieces/treatment.js';
@@ -51,7 +51,7 @@ export async function blockCodes(
   block: number,
   step: number,
 ): Promise<BareCodes> {
-  const subject = subjectOf(weight);
+  const subject = codedSubjectOf(weight);
   async function onGrid(largestCode: number, isOnTrellis: boolean) {
     const unit = Math.fround(shaping.spread * (isOnTrellis ? trellisUnit(step) : step));
     const treatment = bareTreatmentOf(weight, step, { unit, largestCode, isOnTrellis, block });

@@ -55,9 +55,7 @@ async function keptCodes(
   earlier: Earlier,
 ): Promise<BareCodes | undefined> {
   const { region, outcome } = earlier;
-  // The base must have been made for the same target.
-  if (!earlier.scales || Boolean(earlier.isInBlocks) !== Boolean(weight.constraints.block))
-    return undefined;
+  if (!earlier.scales) return undefined;
   const [smallest] = weight.constraints.codeRanges ?? [];
   const isNarrow =
     region.tensor.dtype === 'int8' || region.length < sizeOfShape(weight.tensors[0].entry.shape);

@@ -1,11 +1,13 @@
 // Which weights a base has already. They keep its codes, since quantizing them anew with a slightly
 // different step would change them all.
 
-import { bytesOf } from '../../base/bytes.js';
+import { bytesOf, sum } from '../../base/bytes.js';
 import type { DType } from '../../base/dtype.js';
-import { errorsOfLines, hasOutlier, sumsOf } from '../../engine/lines.js';
+import { errorsOfLines, fromOctaves, hasOutlier, sumsOf } from '../../engine/lines.js';
 import { decibels, differenceOf } from '../../engine/values.js';
 import { breathe } from '../../io/platform.js';
+import { describeModel } from '../../model/describe.js';
+import type { ModelFile } from '../../model/model-file.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import { floatsOf, Tensor } from '../../tensor/tensor.js';
 import type { Weight } from '../analyse/analysis.js';
@@ -13,7 +15,6 @@ import { mergeInto } from '../analyse/line-sizes.js';
 import { treatmentOf } from '../analyse/treatments.js';
 import type { Earlier } from '../base/match.js';
 import { placeOf, readPieces } from '../pieces/pieces.js';
-import { quantizedBytes } from '../plan/sizes.js';
 import type { Steps } from '../plan/steps.js';
 import { restoredFrame } from './restore.js';
 
@@ -21,11 +22,11 @@ import { restoredFrame } from './restore.js';
 const SAME_SNR_DB = 0.02;
 // Any step shows how the error spreads over the lines. This is that of about 4 bits.
 const TRIAL_STEP = 0.25;
-// Codes are kept if the plan would give them about as many bits. More leeway makes updates smaller,
-// and the whole file less even. A plan for an error allows hardly any fewer.
-const [SPARE_BITS, MISSING_BITS, MISSING_BITS_IN_PLAN] = [0.4, 0.4, 0.05];
-// Once kept, they stay while a budget is being met at the cost of the tensors that did change.
-const SPARE_BITS_ONCE_KEPT = 1;
+// What reusing a base's codes may multiply the squared error by: 8% of the error itself. A plan was
+// made for an error, and so allows hardly any more.
+const [MOST_ERROR_IN_BUDGET, MOST_ERROR_IN_PLAN] = [1.17, 1.02];
+// Codes that are this much finer than asked for, in bits, are made anew.
+const MOST_SPARE_BITS = 0.4;
 
 const floatsIn = (bytes: Uint8Array, dtype: string) =>
   floatsOf(new Tensor(dtype as DType, bytesOf(bytes).slice().buffer));
@@ -84,6 +85,7 @@ export async function unchangedAmong(
     const { earlier, hash, tensors } = weight;
     if (!earlier || !(earlier.scales || earlier.region.tensor.dtype === tensors[0].entry.dtype))
       continue;
+    if (earlier.scales && earlier.block !== weight.constraints.block) continue;
     const isSame = earlier.outcome.hash
       ? earlier.outcome.hash === hash
       : await isAsNearAsBefore(weight, earlier, signal);
@@ -92,18 +94,41 @@ export async function unchangedAmong(
   return unchanged;
 }
 
-/** Says which weights keep their codes at a step, given the steps that the job began with. */
-export function keeperFor(unchanged: ReadonlySet<Weight>, firstSteps: Steps, isPlanned: boolean) {
-  const mostMissing = isPlanned ? MISSING_BITS_IN_PLAN : MISSING_BITS;
-  function isWithin(weight: Weight, step: number | undefined, mostSpare: number): boolean {
-    if (!weight.earlier || !step || !unchanged.has(weight)) return false;
-    const had =
-      (weight.earlier.outcome.storedBytes ?? 0) / sizeOfShape(weight.tensors[0].entry.shape);
-    const spareBits = 8 * (had - quantizedBytes(weight, step) / weight.count);
-    return spareBits <= mostSpare && spareBits >= -mostMissing;
+/**
+ * Those of the `unchanged` weights that keep the base's codes: as many as leave the model's error
+ * what it would be without a base. `fresh` is what `steps` wrote without one, with `spareBytes` of
+ * the budget left, or Infinity for a plan. At those steps each value adds the same squared error, and a bit quarters it.
+ */
+export function reusableAmong(
+  unchanged: ReadonlySet<Weight>,
+  steps: Steps,
+  fresh: ModelFile[],
+  spareBytes: number,
+): Set<Weight> {
+  const storedBytes = new Map(
+    describeModel(fresh).tensors.map(({ name, storedBytes }) => [name, storedBytes]),
+  );
+  const reused = [...unchanged]
+    .filter((weight) => steps.has(weight))
+    .map((weight) => {
+      const [{ name, entry }] = weight.tensors;
+      const extraBytes = (weight.earlier?.outcome.storedBytes ?? 0) - Number(storedBytes.get(name));
+      return { weight, extraBits: (8 * extraBytes) / sizeOfShape(entry.shape) };
+    })
+    .filter(({ extraBits }) => extraBits <= MOST_SPARE_BITS)
+    .sort((a, b) => Math.abs(a.extraBits) - Math.abs(b.extraBits));
+  const all = sum(steps.keys(), ({ count }) => count);
+  function squaredError(): number {
+    const others = all - sum(reused, ({ weight }) => weight.count);
+    const excess =
+      sum(reused, ({ weight, extraBits }) => weight.count * extraBits) - 8 * spareBytes;
+    if (excess > 0 && others === 0) return Infinity;
+    return (
+      sum(reused, ({ weight, extraBits }) => weight.count * fromOctaves(-2 * extraBits)) +
+      (excess > 0 ? others * fromOctaves((2 * excess) / others) : others)
+    );
   }
-  return (weight: Weight, step: number) => {
-    const wasKept = isWithin(weight, firstSteps.get(weight), SPARE_BITS);
-    return isWithin(weight, step, wasKept ? SPARE_BITS_ONCE_KEPT : SPARE_BITS);
-  };
+  const most = spareBytes === Infinity ? MOST_ERROR_IN_PLAN : MOST_ERROR_IN_BUDGET;
+  while (squaredError() > most * all) reused.pop();
+  return new Set(reused.map(({ weight }) => weight));
 }

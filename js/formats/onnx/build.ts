@@ -5,7 +5,7 @@ import type { Attribute, Graph, Node, OnnxTensor } from './graph.js';
 import { edited } from './message.js';
 import { DTYPES } from './tensor.js';
 
-export const [FLOAT, HALF, INT32] = ['float32', 'float16', 'int32'].map((dtype) =>
+export const [FLOAT, HALF, INT32, INT64] = ['float32', 'float16', 'int32', 'int64'].map((dtype) =>
   DTYPES.indexOf(dtype),
 );
 
@@ -19,6 +19,9 @@ function attributeFor(name: string, value: AttributeValue): Attribute {
   return { name, type: ATTRIBUTE_TYPES[kind], [kind]: value };
 }
 
+export const attributesOf = (values: Record<string, AttributeValue>) =>
+  Object.entries(values).map(([name, value]) => attributeFor(name, value));
+
 export const newNode = (
   op: string,
   inputs: string[],
@@ -28,9 +31,7 @@ export const newNode = (
   op,
   inputs,
   outputs: [output],
-  attributes: Array.isArray(attributes)
-    ? attributes
-    : Object.entries(attributes).map(([name, value]) => attributeFor(name, value)),
+  attributes: Array.isArray(attributes) ? attributes : attributesOf(attributes),
 });
 
 export const newTensor = (name: string, dims: number[], values: TypedArray): OnnxTensor => ({

@@ -8,6 +8,7 @@ import type { DigestField, Format, LocatedTensor } from '../format.js';
 import { UseGraph } from '../use-graph.js';
 import {
   type Graph,
+  IR_WITH_DEFAULTS,
   type Node,
   type OnnxModel,
   type OnnxTensor,
@@ -17,6 +18,9 @@ import {
 } from './graph.js';
 import { evensChannelsOut, gainOf, makesConstant, roleOf } from './roles.js';
 import { externalEntryOf, locate } from './tensor.js';
+
+/** Among the uses of a stored tensor that a caller may override. */
+export const AS_INPUT = 'input';
 
 const SHA1_DIGITS = 40;
 // A smaller tensor is never quantized, so its uses are not worth their memory.
@@ -39,8 +43,11 @@ class TensorFinder {
   /** By the file that they cover. */
   readonly checksums = new Map<string, NonNullable<OnnxTensor['externalData']>>();
 
-  find({ graph = {}, functions = [] }: OnnxModel): LocatedTensor[] {
+  find({ graph = {}, functions = [], irVersion = 0 }: OnnxModel): LocatedTensor[] {
     this.#graph(graph, '');
+    if (irVersion >= IR_WITH_DEFAULTS)
+      for (const { name = '' } of graph.inputs ?? [])
+        this.#uses.add(name, AS_INPUT, { outputs: [] });
     for (const [i, { name = '', inputs = [], outputs = [], nodes = [] }] of functions.entries()) {
       const scope = `${i}\0`;
       this.#parameters.set(

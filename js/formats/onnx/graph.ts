@@ -175,6 +175,9 @@ export const attributeOf = (node: Node, name: string) =>
 export const subgraphsOf = ({ attributes = [] }: Node): Graph[] =>
   attributes.flatMap(({ graph, graphs = [] }) => (graph ? [graph, ...graphs] : graphs));
 
+/** Before this version, every initializer is listed as an input. From it on, one that is may be overridden. */
+export const IR_WITH_DEFAULTS = 4;
+
 /** That of onnxruntime's own operators. */
 export const RUNTIME_DOMAIN = 'com.microsoft';
 

@@ -42,9 +42,7 @@ export class Hooks {
   fetch(url: string, init: RequestInit | undefined, isGlobal: boolean) {
     if (url.startsWith(this.nowhere)) return Promise.resolve(new Response(null, { status: 404 }));
     if (!url.startsWith(this.root) || (isGlobal && !this.#declined.has(url))) return undefined;
-    // Version 4 asks for one byte, to learn whether a file exists and how large it is.
-    const isProbe = new Headers(init?.headers).has('range');
-    return this.files.fetch(this.#addressOf(url), isProbe).then((response) => {
+    return this.files.fetch(this.#addressOf(url), init).then((response) => {
       // A file that is missing locally is asked for once more, as a remote one.
       if (response.ok) this.#declined.delete(url);
       this.#fetched.add(response);

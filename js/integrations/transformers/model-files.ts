@@ -5,6 +5,7 @@ import { answer, formsOf } from '../../fetch/answer.js';
 import { noteKey } from '../../fetch/cache-keys.js';
 import { type Cached, CachedFile, mayBeAbsent } from '../../fetch/cached-file.js';
 import { type FetchOptions, WEIGHT_FILES } from '../../fetch/create-fetch.js';
+import { forwarding } from '../../fetch/forwarding.js';
 import { inTime } from '../../fetch/revalidate.js';
 import { Store } from '../../fetch/store.js';
 import { checkStatus } from '../../io/http.js';
@@ -63,17 +64,30 @@ export class ModelFiles {
   /** Where one small file is a .tpz, so are the others. */
   #areSmallFilesPacked = false;
 
+  /** Of the latest request. transformers.js asks its cache first, and gives that no headers. */
+  #asked: RequestInit | undefined;
+  /** Set once the host has turned down a request that had none. */
+  #needsHeaders = false;
+
   constructor(private readonly options: FetchOptions) {
-    this.store = Store.open(options.cache);
+    this.store = Store.open(options);
   }
+
+  readonly #send: typeof fetch = async (url, init) => {
+    const asked = this.#asked;
+    const response = await forwarding(this.options.fetch ?? fetch, asked ?? {})(url, init);
+    this.#needsHeaders ||= !asked && (response.status === 401 || response.status === 403);
+    return response;
+  };
 
   /** Its body is made only when it is read, as most callers only want to know that it is there. */
   async cached(url: URL): Promise<Response | undefined> {
     const isFresh = this.#justFetched.delete(url.href);
     const file = await this.#fileAt(url, isFresh ? { revalidate: 'never' } : {});
+    const hadHeaders = this.#asked !== undefined;
     const cached = await this.#lookUps.get(url, () => file.lookUp());
-    if (!cached) {
-      // It may be on its way into the cache.
+    // Declining makes transformers.js fetch the file, and so bring its headers.
+    if (!cached || (cached.isStale && this.#needsHeaders && !hadHeaders)) {
       this.#lookUps.forget(url);
       return undefined;
     }
@@ -91,8 +105,13 @@ export class ModelFiles {
     return new Response(streamFrom(chunks, undefined, undefined, 0), { headers });
   }
 
-  /** For a file that is not in the cache. A probe gets no body. */
-  async fetch(url: URL, isProbe: boolean): Promise<Response> {
+  /** For a file that `cached` has declined. A probe gets no body. */
+  async fetch(url: URL, init: RequestInit = {}): Promise<Response> {
+    this.#asked = init;
+    const declined = this.#needsHeaders && (await this.cached(url));
+    if (declined) return declined;
+    // Version 4 asks for one byte, to learn whether a file exists and how large it is.
+    const isProbe = new Headers(init.headers).has('range');
     const file = await this.#fileAt(url);
     if (isWeights(url) && isProbe) return this.#probe(url);
     const cached = isWeights(url) ? undefined : await this.#smallFile(url, file);
@@ -120,6 +139,7 @@ export class ModelFiles {
     const report = (progress: { done: number; total?: number }) => this.#report(url, progress);
     return new CachedFile(forms, await this.store, {
       ...this.options,
+      fetch: this.#send,
       onProgress: onProgress && isWeights(url) ? report : undefined,
       updates: this.options.updates && isWeights(url),
       ...more,
@@ -150,8 +170,8 @@ export class ModelFiles {
   /** Many are optional. That the host lacks one is cached too, or a silent host would hold the page up. */
   #smallFile(url: URL, file: CachedFile): Promise<Cached | undefined> {
     return this.#smallFiles.get(url, async () => {
-      const { cache } = (await this.store) ?? {};
-      const note = noteKey(url, 'absent');
+      const store = await this.store;
+      const [cache, note] = [store?.cache, noteKey(store?.keyOf(url) ?? '', 'absent')];
       const download = async () => {
         try {
           const version = await file.download();

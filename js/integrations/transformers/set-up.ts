@@ -2,7 +2,7 @@
 import { invalid } from '../../base/errors.js';
 import { checkJobOptions } from '../../base/options.js';
 import { asHttp } from '../../fetch/cache-keys.js';
-import { checkCacheOptions } from '../../fetch/cached-file.js';
+import { CACHE_OPTIONS, checkCacheOptions } from '../../fetch/cache-options.js';
 import type { FetchOptions } from '../../fetch/create-fetch.js';
 import { absoluteUrl } from '../../io/http.js';
 import { nodeModule } from '../../io/platform.js';
@@ -41,7 +41,7 @@ function templateOf(models: string): string {
 export function setUpTransformers(env: object, options: TransformersOptions = {}): void {
   if (!('remotePathTemplate' in Object(env)))
     throw invalid('env must be the one that @huggingface/transformers exports');
-  checkJobOptions(options);
+  checkJobOptions(options, [...CACHE_OPTIONS, 'models', 'fallback']);
   checkCacheOptions(options);
   const folder = templateOf(String(options.models ?? usualFolder()));
   // It would look for any other kind of URL on the disk, or not at all.

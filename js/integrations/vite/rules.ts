@@ -4,8 +4,8 @@ import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { createFilter } from 'vite';
 import { groupBy } from '../../base/collections.js';
-import { checkChoice, checkInteger, invalid } from '../../base/errors.js';
-import type { CompressOptions } from '../../encoder/options.js';
+import { checkChoice, checkInteger, checkOptions, invalid } from '../../base/errors.js';
+import { COMPRESS_OPTIONS, type CompressOptions } from '../../encoder/options.js';
 import { read } from '../../encoder/read/read.js';
 import { SMALLEST_PART } from '../../encoder/write/container-writer.js';
 import { WEIGHT_FILES } from '../../fetch/create-fetch.js';
@@ -43,7 +43,12 @@ export interface PublicModel {
 }
 
 export function checkRule(rule: Rule): Rule {
-  if (!rule?.include) throw invalid("a rule needs include, such as 'models/**'");
+  checkOptions(rule, [
+    ...COMPRESS_OPTIONS,
+    ...['include', 'exclude', 'dtype', 'split', 'threads', 'check'],
+  ]);
+  if (rule.check) checkOptions(rule.check, ['samples', 'maxError', 'outputs']);
+  if (!rule.include) throw invalid("a rule needs include, such as 'models/**'");
   if (rule.dtype !== undefined) checkChoice('dtype', rule.dtype, VARIANTS);
   if (rule.split !== undefined) checkInteger('split', rule.split, SMALLEST_PART);
   if (rule.check && !(rule.check.samples && rule.check.maxError >= 0))

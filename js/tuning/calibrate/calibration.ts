@@ -19,6 +19,7 @@ import { Player } from '../run/player.js';
 import type { Episode, Inputs } from '../run/recording.js';
 import { bytesIn, graphsIn, record } from '../run/recording.js';
 import { gather, planGathering } from './gather.js';
+import { measureRanges } from './ranges.js';
 import { measureSensitivities } from './sensitivity.js';
 import type { Shelf } from './statistics-file.js';
 import { StatisticsFile } from './statistics-file.js';
@@ -120,9 +121,10 @@ export async function calibrateOn(
   await file.addFitted(new Set(episodes.flatMap(({ hash, isHeldOut }) => (isHeldOut ? [] : hash))));
 
   const gathering = await planGathering(graphs, tensorsOf(graphs.files), episodes);
-  const total = episodes.length * (1 + gathering.passes.length + PROBES_AS_PASSES);
+  const total = episodes.length * (2 + gathering.passes.length + PROBES_AS_PASSES);
   let played = episodes.length;
   const onEpisode = () => onProgress?.({ done: ++played, total });
+  await file.addRanges(await measureRanges(graphs, episodes, { ...running, onEpisode }));
   // With fine steps for the very rows that the samples meet, a probe would miss what the others do. So lookups are saved last.
   const { products, lookups } = await gather(graphs, gathering, episodes, file, {
     ...running,

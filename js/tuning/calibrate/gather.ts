@@ -33,8 +33,6 @@ export interface Gathering {
 const weightsOf = (graphs: Map<string, GraphLayers>) =>
   new Map([...graphs.values()].flatMap(({ weights }) => [...weights]));
 
-const givesFloats = ({ kind, node }: Layer) => kind !== 'table' && !node.op?.endsWith('Integer');
-
 /** An error can be fed back along only one axis, so that of a weight's first layer counts. */
 function layersByWeight(graphs: Map<string, GraphLayers>): Map<ModelTensor, Layer[]> {
   const byWeight = new Map<ModelTensor, Layer[]>();
@@ -111,12 +109,6 @@ export async function gather(
     }
   }
 
-  const [weightOf, peaks] = [weightsOf(graphs), new Map<ModelTensor, number>()];
-  function onPeak(layer: Layer, peak: number): void {
-    const weight = weightOf.get(layer) as ModelTensor;
-    if (Number.isFinite(peak)) peaks.set(weight, Math.max(peak, peaks.get(weight) ?? 0));
-  }
-
   let products = 0;
   for (const [pass, audiences] of passes.entries()) {
     const gatherers = new Map(
@@ -135,31 +127,23 @@ export async function gather(
         {
           onnx,
           layers: [...weights.keys()].filter(isWatched),
-          peaksOf: pass === 0 ? [...weights.keys()].filter(givesFloats) : [],
         },
       ]),
     );
-    await watchLayers(
-      model,
-      watched,
-      episodes,
-      { ...options, onPeak },
-      (input, { number, isHeldOut }, run) => {
-        const [audience, counts] = [audienceOf.get(input.layer), tables.get(input.layer)];
-        if (audience) {
-          gatherers.get(audience)?.add(input, number + run, isHeldOut);
-          products += input.count * sum(audience.weights, ({ entry }) => sizeOfShape(entry.shape));
-        } else if (counts && !isHeldOut) {
-          for (const index of input.rows(0, 0)) counts[index < 0 ? index + counts.length : index]++;
-        }
-      },
-    );
+    await watchLayers(model, watched, episodes, options, (input, { number, isHeldOut }, run) => {
+      const [audience, counts] = [audienceOf.get(input.layer), tables.get(input.layer)];
+      if (audience) {
+        gatherers.get(audience)?.add(input, number + run, isHeldOut);
+        products += input.count * sum(audience.weights, ({ entry }) => sizeOfShape(entry.shape));
+      } else if (counts && !isHeldOut) {
+        for (const index of input.rows(0, 0)) counts[index < 0 ? index + counts.length : index]++;
+      }
+    });
     for (const [audience, gatherer] of gatherers) {
       gatherers.delete(audience);
       const gathered = gatherer.finish();
       if (gathered) await saveInputs(file, audience, gathered);
     }
   }
-  for (const [weight, peak] of peaks) await file.add(weight, 'peak', Float32Array.of(peak), []);
   return { products, lookups };
 }

@@ -90,8 +90,8 @@ export class Gatherer {
         ? lowerHalfOf(this.#sums, this.inputs, 1 / count)
         : scaledBy(this.#sums, 1 / count);
     const heldOut = this.#heldOut.take();
-    if (!Number.isFinite(meanOf(covariance)) || !heldOut.every(Number.isFinite))
-      throw invalid(`on the samples, the layer of "${this.name}" gets NaN or infinity`);
+    if (!Number.isFinite(meanOf(covariance)))
+      throw invalid(`on the samples, the layer of "${this.name}" gets values too large to square`);
     return { covariance, count, heldOut };
   }
 

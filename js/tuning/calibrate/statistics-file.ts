@@ -1,7 +1,8 @@
 // Writes statistics as docs/statistics.md lays them out.
 
 import { bytesOf, concat, utf8 } from '../../base/bytes.js';
-import { FITTED, sampleOf } from '../../encoder/analyse/statistics.js';
+import type { Ranges } from '../../encoder/analyse/ranges.js';
+import { FITTED, RANGES, sampleOf } from '../../encoder/analyse/statistics.js';
 import type { SizedSource } from '../../io/reader.js';
 import { joinedSource, memorySource } from '../../io/reader.js';
 import type { ModelTensor } from '../../model/tensors.js';
@@ -49,6 +50,11 @@ export class StatisticsFile {
 
   addFitted(hashes: Iterable<number>): Promise<void> {
     return this.#put(FITTED, Float64Array.from(hashes));
+  }
+
+  /** JSON has no infinity, so a range that is not finite counts as unknown. */
+  addRanges(ranges: Record<string, Ranges>): Promise<void> {
+    return this.#put(RANGES, utf8(JSON.stringify(ranges)));
   }
 
   /** The file as it is now. */

@@ -1,4 +1,5 @@
 // What an app yields, and how far two such answers are apart.
+import { editDistance } from '../../base/edit-distance.js';
 import { differenceOf } from '../../engine/values.js';
 
 const isNumbers = (value: unknown): value is ArrayLike<number> =>
@@ -17,18 +18,6 @@ export function plainAnswerOf(answer: unknown): unknown {
 
 const wordsOf = (text: string) => text.split(/\s+/).filter(Boolean);
 
-/** Levenshtein's distance. */
-function editsBetween(a: string[], b: string[]): number {
-  let row = Array.from({ length: b.length + 1 }, (_, k) => k);
-  for (const [i, word] of a.entries()) {
-    const next = [i + 1];
-    for (const [k, other] of b.entries())
-      next.push(Math.min(next[k] + 1, row[k + 1] + 1, row[k] + Number(word !== other)));
-    row = next;
-  }
-  return row[b.length];
-}
-
 /** 1 − cosine. */
 function angleBetween(a: Float32Array, b: Float32Array): number {
   const [first, second] = [a, b].map((data) => ({ data, dtype: 'float32' as const }));
@@ -45,7 +34,7 @@ export function differenceOfAnswers(
 ): { off: number; units: number } {
   if (typeof expected === 'string' && typeof actual === 'string') {
     const words = wordsOf(expected);
-    return { off: editsBetween(words, wordsOf(actual)), units: Math.max(1, words.length) };
+    return { off: editDistance(words, wordsOf(actual)), units: Math.max(1, words.length) };
   }
   if (
     expected instanceof Float32Array &&

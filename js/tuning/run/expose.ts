@@ -1,12 +1,16 @@
-// Makes outputs of the model from the inputs of a graph's layers, and from the peaks of their results.
-import { append } from '../../base/collections.js';
+// Adds outputs to a model that show values within it: each value whole, or its largest magnitude.
 import { FLOAT, newNode, newTensor, withSubgraphs } from '../../formats/onnx/build.js';
 import { type Graph, type Node, subgraphsOf } from '../../formats/onnx/graph.js';
-import type { Layer } from '../../formats/onnx/layers.js';
 import { edited } from '../../formats/onnx/message.js';
 
-/** By the name of an output, the layers whose input or peak it is. */
-export type Exposed = Map<string, { layers: Layer[]; isPeak: boolean }>;
+/** From the name of a new output to what it shows. */
+export type Exposed<T> = Map<string, T>;
+
+export interface Exposing<T> {
+  /** The values to show of one graph, without those of its subgraphs, and what stands for each. */
+  valuesOf(graph: Graph): Iterable<[value: string, meaning: T]>;
+  asPeaks?: boolean;
+}
 
 const withOutputs = (graph: Graph, nodes: Node[], names: string[]) =>
   edited(graph, {
@@ -18,17 +22,14 @@ const withOutputs = (graph: Graph, nodes: Node[], names: string[]) =>
   });
 
 /** Those in the body of a loop stay hidden. One in a branch that does not run comes out empty. */
-export function exposeLayers(
+export function exposeValues<T>(
   top: Graph,
-  { inputsOf, peaksOf }: Record<'inputsOf' | 'peaksOf', Layer[]>,
-): { graph: Graph; exposed: Exposed } {
-  const [byNode, measured] = [inputsOf, peaksOf].map(
-    (layers) => new Map(layers.map((layer) => [layer.node, layer])),
-  );
+  { valuesOf, asPeaks }: Exposing<T>,
+): { graph: Graph; exposed: Exposed<T> } {
   let count = 0;
   const newName = () => `tensorpress/exposed/${count++}`;
 
-  function throughBranches(node: Node, exposed: Exposed): Node {
+  function throughBranches(node: Node, exposed: Exposed<T>): Node {
     const branches = new Map(subgraphsOf(node).map((branch) => [branch, nodesExposing(branch)]));
     const all = [...branches.values()].flatMap((branch) => [...branch.exposed]);
     if (all.length === 0) return node;
@@ -46,33 +47,26 @@ export function exposeLayers(
     return edited(widened, { outputs: [...(node.outputs ?? []), ...outer.map(([name]) => name)] });
   }
 
-  function addPeak(nodes: Node[], value: string): string {
+  function show(nodes: Node[], value: string): string {
     function add(op: string, inputs: string[], attributes = {}): string {
       const name = newName();
       nodes.push(newNode(op, inputs, name, attributes));
       return name;
     }
-    const row = add('Flatten', [add('Abs', [add('Cast', [value], { to: FLOAT })])], { axis: 0 });
-    // With it, an empty result has a peak too.
+    const floats = add('Cast', [value], { to: FLOAT });
+    if (!asPeaks) return floats;
+    const row = add('Flatten', [add('Abs', [floats])], { axis: 0 });
+    // With it, an empty value has a peak too.
     const zero = add('Constant', [], { value: newTensor('', [1, 1], Float32Array.of(0)) });
     return add('ReduceMax', [add('Concat', [row, zero], { axis: 1 })]);
   }
 
-  function nodesExposing(graph: Graph): { nodes: Node[]; exposed: Exposed } {
-    const exposed: Exposed = new Map();
-    const byInput = new Map<string, Layer[]>();
-    const nodes = (graph.nodes ?? []).map((node) => {
-      const layer = byNode.get(node);
-      if (layer) append(byInput, layer.input, layer);
-      return node.op === 'If' ? throughBranches(node, exposed) : node;
-    });
-    for (const [input, its] of byInput) {
-      const name = newName();
-      nodes.push(newNode('Cast', [input], name, { to: FLOAT }));
-      exposed.set(name, { layers: its, isPeak: false });
-    }
-    for (const layer of (graph.nodes ?? []).flatMap((node) => measured.get(node) ?? []))
-      exposed.set(addPeak(nodes, layer.node.outputs?.[0] ?? ''), { layers: [layer], isPeak: true });
+  function nodesExposing(graph: Graph): { nodes: Node[]; exposed: Exposed<T> } {
+    const exposed: Exposed<T> = new Map();
+    const nodes = (graph.nodes ?? []).map((node) =>
+      node.op === 'If' ? throughBranches(node, exposed) : node,
+    );
+    for (const [value, meaning] of valuesOf(graph)) exposed.set(show(nodes, value), meaning);
     return { nodes, exposed };
   }
 

@@ -6,7 +6,7 @@ import { forSideInput } from '../../base/options.js';
 import { openFiles } from '../../container/open-files.js';
 import { ATTRIBUTE_TYPES, mapNodes } from '../../formats/onnx/build.js';
 import type { Node, OnnxModel } from '../../formats/onnx/graph.js';
-import { attributeOf, readOnnx, writeOnnx } from '../../formats/onnx/graph.js';
+import { attributeOf, opsetOf, readOnnx, writeOnnx } from '../../formats/onnx/graph.js';
 import type { GraphInput } from '../../formats/onnx/inputs.js';
 import { inputsOfGraph } from '../../formats/onnx/inputs.js';
 import { edited } from '../../formats/onnx/message.js';
@@ -16,6 +16,8 @@ import type { ModelFile } from '../../model/model-file.js';
 import { closeFiles } from '../../model/model-file.js';
 import { OnnxFiles } from '../../model/onnx-files.js';
 import { pathAs, variantOf } from '../../model/variants.js';
+
+import { withTrueHalves } from './true-halves.js';
 
 export interface LoadedGraph {
   /** In the model. */
@@ -36,13 +38,10 @@ function seeded(node: Node): Node {
   return edited(node, { attributes: [...(node.attributes ?? []), seed] });
 }
 
-/** What a runtime gets, with `graph` in place of its own. */
-export async function filesToRun(
-  { files, onnx }: LoadedGraph,
-  graph = onnx.graph ?? {},
-): Promise<Files<Uint8Array>> {
-  const steady = mapNodes(graph, seeded);
-  if (steady === onnx.graph) return files;
+/** What a runtime gets: a graph that gives the same results each time, and those that a GPU would. */
+export async function filesToRun({ files, onnx }: LoadedGraph): Promise<Files<Uint8Array>> {
+  const steady = withTrueHalves(mapNodes(onnx.graph ?? {}, seeded), opsetOf(onnx));
+  if (steady === onnx.graph && !onnx.changed) return files;
   return {
     ...files,
     '': await readToEnd(await writeOnnx(edited(onnx, { graph: steady }), memorySource(files['']))),

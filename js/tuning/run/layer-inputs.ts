@@ -1,20 +1,18 @@
 // Runs a model, and shows what its layers get.
 
+import { groupBy } from '../../base/collections.js';
 import { FEWEST_VALUES } from '../../encoder/analyse/reasons.js';
-import { gatherPatches, type Window } from '../../engine/statistics.js';
-import type { OnnxModel } from '../../formats/onnx/graph.js';
+import { finiteRows, gatherPatches, type Window } from '../../engine/statistics.js';
+import type { Graph, OnnxModel } from '../../formats/onnx/graph.js';
 import { attributeOf } from '../../formats/onnx/graph.js';
 import { type Layer, layersOf } from '../../formats/onnx/layers.js';
 import { OnnxFiles } from '../../model/onnx-files.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
-import type { Exposed } from './expose.js';
-import { exposeLayers } from './expose.js';
-import { filesToRun, type Graphs } from './graphs.js';
-import { Player } from './player.js';
+import type { Graphs } from './graphs.js';
 import type { Episode } from './recording.js';
-import { openSession, type RuntimeOptions } from './runtime.js';
+import { type Watching, watchValues } from './watch.js';
 
 /** What one layer got in one run. */
 export interface LayerInput {
@@ -73,7 +71,11 @@ function layerInputOf(layer: Layer, { data, dims }: ForeignTensor): LayerInput {
     layer,
     count,
     rows: (most, seed) =>
-      gatherPatches(values, channels, windows, Math.min(most, count), seed * most),
+      // Padding may hold NaN that never reaches an output. Any that does is refused there.
+      finiteRows(
+        gatherPatches(values, channels, windows, Math.min(most, count), seed * most),
+        inputsOfLayer(layer),
+      ),
   };
 }
 
@@ -93,39 +95,29 @@ export async function layersIn(graphs: Graphs, tensors: readonly ModelTensor[], 
 export type GraphLayers = Awaited<ReturnType<typeof layersIn>>;
 
 /** Plays the episodes. `visit` gets what each of the watched layers got, in each run. */
-export async function watchLayers(
+export function watchLayers(
   graphs: Graphs,
-  watched: ReadonlyMap<string, { onnx: OnnxModel; layers: Layer[]; peaksOf?: Layer[] }>,
+  watched: ReadonlyMap<string, { onnx: OnnxModel; layers: Layer[] }>,
   episodes: readonly Episode[],
-  options: RuntimeOptions & { onEpisode?(): void; onPeak?(layer: Layer, peak: number): void },
+  options: Watching,
   visit: (input: LayerInput, episode: Episode, run: number) => void,
 ): Promise<void> {
-  const exposedIn = new Map<string, Exposed>();
-  const player = new Player(async (path) => {
-    const loaded = await graphs.load(path);
-    const { onnx = loaded.onnx, layers = [], peaksOf = [] } = watched.get(path) ?? {};
-    const { graph, exposed } = exposeLayers(onnx.graph ?? {}, { inputsOf: layers, peaksOf });
-    exposedIn.set(path, exposed);
-    return {
-      session: await openSession(await filesToRun({ ...loaded, onnx }, graph), options),
-      inputs: loaded.inputs,
-      extras: [...exposed.keys()],
-    };
+  const exposing = [...watched].map(([path, { onnx, layers }]) => {
+    const byNode = new Map(layers.map((layer) => [layer.node, layer]));
+    const valuesOf = ({ nodes = [] }: Graph) =>
+      groupBy(
+        nodes.flatMap((node) => byNode.get(node) ?? []),
+        ({ input }) => input,
+      );
+    return [path, { onnx, valuesOf }] as const;
   });
-  try {
-    for (const episode of episodes) {
-      let run = 0;
-      for await (const { outputs } of player.play(episode)) {
-        for (const [name, { layers, isPeak }] of exposedIn.get(episode.runs[run].graph) ?? []) {
-          if (sizeOfShape(outputs[name].dims) === 0) continue;
-          if (isPeak) options.onPeak?.(layers[0], (outputs[name].data as Float32Array)[0]);
-          else for (const layer of layers) visit(layerInputOf(layer, outputs[name]), episode, run);
-        }
-        run++;
-      }
-      options.onEpisode?.();
-    }
-  } finally {
-    await player.release();
-  }
+  return watchValues(
+    graphs,
+    new Map(exposing),
+    episodes,
+    options,
+    (layers: Layer[], value, episode, run) => {
+      for (const layer of layers) visit(layerInputOf(layer, value), episode, run);
+    },
+  );
 }

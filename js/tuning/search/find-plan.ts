@@ -59,7 +59,7 @@ async function findSteps(analysis: Analysis, search: Search, aim: Aim): Promise<
   const meetBudget = (proportions: Steps) =>
     settle(new BudgetSearch(goalOf(budget, proportions, analysis)), async function* (steps) {
       return yield* write(await prepare(analysis, steps, preparing), { split, signal, threads });
-    });
+    }).then(({ steps }) => steps);
   const start = hasSize
     ? await meetBudget(proportionsOf(analysis.weights))
     : stepsAtBits(USUAL_BITS, analysis);

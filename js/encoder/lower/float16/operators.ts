@@ -10,14 +10,16 @@ export interface Places {
 
 const FIRST = { inputs: [0] };
 
+// Samples show only the values between nodes. So an operator that makes far larger ones within keeps
+// float32: fused attention with its scores, and a mean with its sum.
 const IN_HALF: [RegExp, Places][] = [
-  [/^(Add|Sub|Mul|Div|Sum|Max|Min|Mean|Neg|Abs|Clip|Concat|Identity|Einsum)$/, {}],
-  [/^((Fused)?MatMul|Gemm|Conv|ConvTranspose|AveragePool|Global(Average|Max)Pool)$/, {}],
+  [/^(Add|Sub|Mul|Div|Sum|Max|Min|Neg|Abs|Clip|Concat|Identity|Einsum)$/, {}],
+  [/^((Fused)?MatMul|Gemm|Conv|ConvTranspose|GlobalMaxPool)$/, {}],
   [/^((P|Leaky)?Relu|Elu|(Hard)?Sigmoid|HardSwish|Tanh|Erf|(Bias|Fast|Quick)?Gelu)$/, {}],
   [/^((Log)?Softmax|(Batch|Instance|Group|RMS)Normalization)$/, {}],
   [/^(Skip)?(Simplified)?LayerNormalization$/, { outputs: [0, 3] }],
   [/^(Reshape|Flatten|(Uns|S)queeze|Transpose|Slice|Split|Gather(Elements|ND)?)$/, FIRST],
-  [/^(Expand|Tile|Resize|DepthToSpace|Reduce(Mean|Max|Min))$/, FIRST],
+  [/^(Expand|Tile|Resize|DepthToSpace|Reduce(Max|Min))$/, FIRST],
   [/^MaxPool$/, { outputs: [0] }],
   [/^(Shape|Size)$/, { outputs: [] }],
   [/^Where$/, { inputs: [1, 2] }],
@@ -29,9 +31,6 @@ const OF_THE_RUNTIME: [RegExp, Places][] = [
   [/^MatMulNBits$/, { inputs: [0, 2, 5] }],
   [/^GatherBlockQuantized$/, { inputs: [2] }],
   [/^RotaryEmbedding$/, { inputs: [0, 2, 3] }],
-  [/^Attention$/, { inputs: [0, 1, 2, 4, 5] }],
-  [/^MultiHeadAttention$/, { inputs: [0, 1, 2, 3, 5, 6, 7] }],
-  [/^GroupQueryAttention$/, { inputs: [0, 1, 2, 3, 4, 7, 8, 10, 11] }],
   ...IN_HALF,
 ];
 
@@ -41,15 +40,21 @@ export function placesOf({ op = '', domain }: Node): Places | undefined {
   return known.find(([ops]) => ops.test(op))?.[1];
 }
 
-/** Its result may overflow, or may count past 2,048, where halves skip integers. */
-export const widens = ({ op = '', inputs = [] }: Node) =>
-  /^(Pow|Exp|Reciprocal|CumSum|Range|Reduce(Sum|SumSquare|Prod|L1))$/.test(op) ||
-  (op === 'Mul' && inputs[0] === inputs[1]);
+export const isAmong = (places: number[] | undefined, place: number) =>
+  places?.includes(place) ?? true;
 
-/** Its first result is of an ordinary size, whatever went in. */
-export const narrows = ({ op = '' }: Node) =>
-  /^(Softmax|Sigmoid|Tanh|Erf|Sin|Cos|Sqrt|Log|Shape|Size|\w*Normalization|\w*Attention)$/.test(op);
+/** The values of a node that share its float type, if it may run in half precision. */
+export function floatsAround(node: Node): { inputs: string[]; outputs: string[] } | undefined {
+  const places = placesOf(node);
+  const among = (names: string[] = [], wanted?: number[]) =>
+    names.filter((name, i) => name && isAmong(wanted, i));
+  return (
+    places && {
+      inputs: among(node.inputs, places.inputs),
+      outputs: among(node.outputs, places.outputs),
+    }
+  );
+}
 
-/** With a stored second input, it is a layer. */
-export const multiplies = ({ op = '' }: Node) =>
-  /^((Fused)?MatMul|MatMulNBits|Gemm|Conv|ConvTranspose)$/.test(op);
+/** It adds up the squares of its input. */
+export const isNorm = ({ op = '' }: Node) => /^(?!Batch)\w*Normalization$/.test(op);

@@ -14,8 +14,9 @@ const SMALLEST_IN_HALF = 2 ** -14;
 // Fewer are settings, such as the scales of a Resize, which some operators take only as float32.
 const FEWEST_HALVED = 17;
 
-export const suitsHalf = (value: number) =>
-  value === 0 || (Math.abs(value) >= SMALLEST_IN_HALF && Math.abs(value) <= LARGEST_IN_HALF);
+/** Whether values whose largest magnitude is `peak` keep their range and their digits. */
+export const suitsHalf = (peak = Infinity) =>
+  peak === 0 || (peak >= SMALLEST_IN_HALF && peak <= LARGEST_IN_HALF);
 
 const floatsAt = async (source: ByteSource, first: number, count: number) =>
   new Float32Array(new Uint8Array(await source.read(4 * first, 4 * count)).buffer);
@@ -37,11 +38,11 @@ const asHalves = (floats: SizedSource): SizedSource => ({
   },
 });
 
-/** What stands for a float32 tensor. */
+/** What is known of a stored float32 tensor. */
 export interface Stored {
   /** Absent where it stays as it is. */
   half?: OnnxTensor;
-  isWide: boolean;
+  peak: number;
 }
 
 /** The halves are made when they are read. */
@@ -51,8 +52,7 @@ export async function storedFor(
   isKept: boolean,
 ): Promise<Stored> {
   const [count, peak] = [floats.size / 4, await peakIn(floats)];
-  const isWide = count === 1 ? !suitsHalf(peak) : !(peak <= LARGEST_IN_HALF);
-  if (isWide || isKept || count < FEWEST_HALVED) return { isWide };
+  if (!suitsHalf(peak) || isKept || count < FEWEST_HALVED) return { peak };
   const rawData = { offset: 0, length: 2 * count, source: asHalves(floats) };
-  return { isWide, half: edited(tensor, { dataType: HALF, floatData: undefined, rawData }) };
+  return { peak, half: edited(tensor, { dataType: HALF, floatData: undefined, rawData }) };
 }

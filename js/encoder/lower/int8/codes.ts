@@ -3,9 +3,9 @@
 import { MIB } from '../../../base/bytes.js';
 import { FLOAT } from '../../../formats/onnx/build.js';
 import { dtypeOf } from '../../../formats/onnx/tensor.js';
+import type { Scales } from '../../../model/scales.js';
+import { UNSIGNED_ZERO } from '../../../model/scales.js';
 import { sizeOfShape } from '../../../tensor/shape.js';
-import type { Scales } from '../../pieces/scales.js';
-import { UNSIGNED_ZERO } from '../../pieces/scales.js';
 import { castTo } from '../common.js';
 import type { GraphBuilder } from '../graph-builder.js';
 import type { Operator, PackedWeight, Site, WeightView } from '../target.js';

@@ -1,7 +1,7 @@
 // Multiplies by an int8 matrix. Each token is scaled to its own range, and then rounded to 8 bits.
 
 import { FLOAT } from '../../../formats/onnx/build.js';
-import { UNSIGNED_ZERO } from '../../pieces/scales.js';
+import { UNSIGNED_ZERO } from '../../../model/scales.js';
 import type { Factor } from '../layers.js';
 import { productWith } from '../layers.js';
 import type { Site } from '../target.js';

@@ -3,22 +3,10 @@ import { tableWith } from '../layers.js';
 import type { Site, WeightView } from '../target.js';
 import { castCodes, codesOf, scaledCodes } from './codes.js';
 
-function columnsAsRows(
-  { list, graph }: Site,
-  codes: string,
-  indices: string,
-  length: number,
-): string {
-  const columns = list.add(
-    'Gather',
-    [codes, list.add('Reshape', [indices, graph.integers([-1])])],
-    { axis: 1 },
+const columnsAsRows = ({ list, graph }: Site, codes: string, indices: string, width: number) =>
+  graph.lookUp(list, indices, width, (flat) =>
+    list.add('Transpose', [list.add('Gather', [codes, flat], { axis: 1 })]),
   );
-  const shape = list.add('Concat', [list.add('Shape', [indices]), graph.integers([length])], {
-    axis: 0,
-  });
-  return list.add('Reshape', [list.add('Transpose', [columns]), shape]);
-}
 
 function rowsAt(site: Site, { weight, isTransposed }: WeightView, indices: string): string {
   const { list, graph } = site;

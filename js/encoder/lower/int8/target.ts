@@ -1,7 +1,7 @@
 // An ONNX model whose weights are int8, and that computes with them.
 
 import { asFloat, FREE } from '../../analyse/constraints.js';
-import { isFloatInOnnx, needOnnx } from '../common.js';
+import { isFloatInOnnx, isOverridable, needOnnx, OVERRIDABLE } from '../common.js';
 import type { Target } from '../target.js';
 import { restoreWhole, shapeOperator } from './codes.js';
 import { productOperator } from './product.js';
@@ -15,6 +15,7 @@ export const int8: Target = {
   admit: (files) => needOnnx('int8', files),
 
   constraints(family) {
+    if (family.some(isOverridable)) return OVERRIDABLE;
     if (family.every(isFloatInOnnx))
       return {
         codeRanges: [LARGEST_SIGNED_CODE, 127],
