@@ -25,14 +25,6 @@ endif()
 
 include(cmake/libraries.cmake)
 
-# Reading these is most of a file's compile time. The native build goes without, as clang-tidy
-# reads its commands.
-function(precompile_standard_headers name)
-  if(EMSCRIPTEN OR FUZZ)
-    target_precompile_headers(${name} PRIVATE <algorithm> <array> <cmath> <memory> <numeric> <span> <vector>)
-  endif()
-endfunction()
-
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/base/*.cpp src/tensor/*.cpp src/entropy/*.cpp src/code/*.cpp
   src/frame/*.cpp src/quantize/*.cpp src/analyse/*.cpp)
 function(add_core name)
@@ -40,7 +32,6 @@ function(add_core name)
   target_include_directories(${name} PUBLIC src)
   target_compile_options(${name} PUBLIC -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)
   target_link_libraries(${name} PUBLIC simd PRIVATE zstd xxhash)
-  precompile_standard_headers(${name})
 endfunction()
 add_core(core)
 
@@ -48,7 +39,6 @@ file(GLOB LAYER_SOURCES CONFIGURE_DEPENDS src/winograd/*.cpp src/nn/*.cpp)
 function(add_layers name)
   add_library(${name} STATIC ${LAYER_SOURCES})
   target_link_libraries(${name} PUBLIC core)
-  precompile_standard_headers(${name})
 endfunction()
 add_layers(layers)
 

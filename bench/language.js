@@ -91,7 +91,7 @@ async function small() {
     { file: '--size 65MB', ...asInt4('65', model, '65MB', ...knowing), mostKl: () => ggufKl },
     {
       file: '--size 65MB, no samples',
-      ...asInt4('blind', model, '65MB'),
+      ...asInt4('dataFree', model, '65MB'),
       mostKl: (kl) => kl,
       isLikeRival: true,
     },

@@ -87,16 +87,16 @@ const savingRow = ({ name, plain, released, peers }) => ({
 });
 
 function calibrationRow({ name, samples, seconds, plain, calibrated, few }) {
-  const blind = plain[BITS.indexOf(4)];
+  const dataFree = plain[BITS.indexOf(4)];
   return {
     model: name,
     samples,
     // The hook's time is PyTorch's.
     'calibrating, s': MODELS[name].path.endsWith('.onnx') ? Math.round(seconds) : '',
-    'error with none': blind.error.toPrecision(2),
-    [`with ${FEW_SAMPLES}`]: verdict(few.error.toPrecision(2), few.error <= blind.error),
+    'error with none': dataFree.error.toPrecision(2),
+    [`with ${FEW_SAMPLES}`]: verdict(few.error.toPrecision(2), few.error <= dataFree.error),
     'with all': calibrated.at(-1).error.toPrecision(2),
-    'bytes saved at the error with none': saving(calibrated, blind, 15),
+    'bytes saved at the error with none': saving(calibrated, dataFree, 15),
   };
 }
 
@@ -131,14 +131,14 @@ async function speechRows() {
     distanceOf(await decompress(await compress(original, options)));
   const rows = [];
   for (const bits of [4, 6]) {
-    const [blind, calibrated] = [
+    const [dataFree, calibrated] = [
       await distanceAt({ bits }),
       await distanceAt({ bits, statistics }),
     ];
     rows.push({
       bits,
-      'no samples': blind.toFixed(2),
-      '32 samples': verdict(calibrated.toFixed(2), calibrated < blind),
+      'no samples': dataFree.toFixed(2),
+      '32 samples': verdict(calibrated.toFixed(2), calibrated < dataFree),
     });
   }
   return rows;

@@ -15,9 +15,6 @@ EMSCRIPTEN_BINDINGS(lines) {
       .field("rowSizes", &LineSizes::rowSizes)
       .field("columnSizes", &LineSizes::columnSizes)
       .field("columnSums", &LineSizes::columnSums);
-  value_object<LineShifts>("LineShifts")
-      .field("rows", &LineShifts::rows)
-      .field("columns", &LineShifts::columns);
   value_object<LineErrors>("LineErrors")
       .field("rows", &LineErrors::rows)
       .field("columns", &LineErrors::columns);
@@ -39,11 +36,6 @@ EMSCRIPTEN_BINDINGS(lines) {
         return measureLines({piece.bytes(), piece.elements()}, clipsOutliers);
       });
   function(
-      "fitTensor(sizes, matrices, usage)",
-      +[](const LineSizes& sizes, size_t matrices, UsageAt usage) {
-        return fitTensor(sizes, matrices, usage.usage());
-      });
-  function(
       "blockFactorsOf(piece, usage)", +[](PieceAt piece, UsageAt usage) {
         return blockFactorsOf({piece.bytes(), piece.elements()}, usage.usage());
       });
@@ -57,17 +49,9 @@ EMSCRIPTEN_BINDINGS(lines) {
   function("fromOctaves(octaves)", &fromOctaves);
   function("log2(value)", &log2Of);
   function("factorsOf(shifts)", &factorsOf);
-  function("shiftsOfScales(scales, unit)", &shiftsOfScales);
-  function("followedShifts(earlier, own)", &followedShifts);
-  function("meanOctavesOf(shifts)", &meanOctavesOf);
-  function("shiftsForCosts(costs)", &shiftsForCosts);
-  function("boundedByGains(shifts, gains)", &boundedByGains);
-  function("harmOf(costs, shifts)", &harmOf);
-  function("meanOverFactors(sizes, shifts)", &meanOverFactors);
 
   function("meanOf(values)", &meanOf);
   function("meanSquareOf(values)", &meanSquareOf);
-  function("quantileOf(values, fraction)", &quantileOf);
   function("scaledBy(values, factor)", &scaledBy);
   function("sumsOf(a, b)", &sumsOf);
   function("largerOf(a, b)", &largerOf);

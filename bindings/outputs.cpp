@@ -1,5 +1,5 @@
-#include "analyse/outputs.h"
-
+#include "analyse/confidence.h"
+#include "analyse/output_summary.h"
 #include "piece.h"
 
 namespace tensorpress {
@@ -12,30 +12,35 @@ EMSCRIPTEN_BINDINGS(outputs) {
       .field("cells", &OutputLayout::cells)
       .field("lowest", &OutputLayout::lowest)
       .field("highest", &OutputLayout::highest)
-      .field("groups", &OutputLayout::groups);
-  value_object<OutputSums>("OutputSums")
-      .field("energies", &OutputSums::energies)
-      .field("variations", &OutputSums::variations)
-      .field("noises", &OutputSums::noises)
-      .field("cosine", &OutputSums::cosine);
+      .field("groups", &OutputLayout::groups)
+      .field("scores", &OutputLayout::scores)
+      .field("areSurelyScores", &OutputLayout::areSurelyScores);
+  value_object<OutputSummary>("OutputSummary")
+      .field("relativeError", &OutputSummary::relativeError)
+      .field("margin", &OutputSummary::margin)
+      .field("cosine", &OutputSummary::cosine)
+      .field("rows", &OutputSummary::rows)
+      .field("agreements", &OutputSummary::agreements)
+      .field("divergence", &OutputSummary::divergence)
+      .field("worstSample", &OutputSummary::worstSample)
+      .field("grade", &OutputSummary::grade)
+      .field("losses", &OutputSummary::losses)
+      .field("freedom", &OutputSummary::freedom)
+      .field("squaredError", &OutputSummary::squaredError);
 
   function(
-      "learnLayout(values, shapes, runs, areScores)",
-      +[](ArrayAt values, const std::vector<double>& shapes, size_t runs, bool areScores) {
-        return learnLayout(values.as(), shapes, runs, areScores);
+      "learnLayout(values, shapes, runs, name)",
+      +[](ArrayAt values, const std::vector<double>& shapes, size_t runs, int name) {
+        return learnLayout(values.as(), shapes, runs, static_cast<OutputName>(name));
       });
   function(
-      "measureOutput(expected, actual, shape, layout)",
+      "tallyRun(expected, actual, shape, layout)",
       +[](ArrayAt expected, ArrayAt actual, const std::vector<double>& shape,
           const OutputLayout& layout) {
-        return measureOutput(expected.as(), actual.as(), shape, layout);
+        return tallyRun(expected.as(), actual.as(), shape, layout);
       });
-  function("signalOf(energy, variation)", &signalOf);
-  function(
-      "divergenceOf(expected, actual, areSeparate)",
-      +[](ArrayAt expected, ArrayAt actual, bool areSeparate) {
-        return divergenceOf(expected.as(), actual.as(), areSeparate);
-      });
+  function("summarize(tallies, samples, layout)", &summarize);
+  function("marginOfMean(values)", &marginOfMean);
 }
 
 }  // namespace tensorpress

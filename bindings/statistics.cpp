@@ -19,22 +19,10 @@ EMSCRIPTEN_BINDINGS(statistics) {
       });
   function("finiteRows(rows, inputs)", &finiteRows);
   function("lowerHalfOf(matrix, inputs, scale)", &lowerHalfOf);
-  function("orderOf(variances)", &orderOf);
-  function("inOrder(rows, order, isSquare)", &inOrder);
-  function("outOfOrder(values, order)", &outOfOrder);
   function("fromLowerHalf(half, inputs)", &fromLowerHalf);
   function(
-      "shrinkCovariance(covariance, inputs, trust, floor)",
-      +[](ArrayAt covariance, size_t inputs, float trust, float floor) {
-        shrinkCovariance(covariance.as(), inputs, trust, floor);
-      });
-  function(
-      "factorCovariance(covariance, costs)",
-      +[](ArrayAt covariance, ArrayAt costs) { factorCovariance(covariance.as(), costs.as()); });
-  function(
-      "measureCosts(couplings, rows, costs)", +[](ArrayAt couplings, ArrayAt rows, ArrayAt costs) {
-        measureCosts(couplings.as(), rows.as(), costs.as());
-      });
+      "meanSquares(rows, means)",
+      +[](ArrayAt rows, ArrayAt costs) { measureCosts({}, rows.as(), costs.as()); });
   function(
       "gatherPatches(images, channels, down, across, seed, rows)",
       +[](ArrayAt images, size_t channels, Window down, Window across, uint32_t seed,

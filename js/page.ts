@@ -1,14 +1,24 @@
-// What the demo shares with the command. The package does not export it.
-export { type Entrant, type Table, verdictParts } from './cli/verdict.js';
-export { encodeInMemory } from './encoder/encode-in-memory.js';
-export { namedForHub } from './encoder/hub-names.js';
+// What the demo shares with the other front ends. The package does not export it.
 export { parseObject } from './formats/json.js';
 export { describeInputs, type GraphInput } from './formats/onnx/inputs.js';
+export { toInput } from './io/input.js';
+export { checkModels } from './job/check.js';
+export { filesOfTask, samplingOfTask } from './job/hub-folder.js';
+export { runJob } from './job/job.js';
+export { MemorySink } from './job/output.js';
+export type { JobFiles, ResultCache, Sampling } from './job/types.js';
+export { inputsOf } from './model/inputs.js';
 export { pathAs, VARIANTS, variantOf } from './model/variants.js';
-export { downloadOf } from './tuning/judge/download-size.js';
-export { checkCandidate } from './tuning/judge/trial.js';
+export { type JudgedCandidate, type Table, verdictParts } from './report/verdict.js';
 export { withGraphs } from './tuning/run/graphs.js';
 export { runsInFiles } from './tuning/run/samples.js';
 export { tokenized } from './tuning/run/sentences.js';
-export { inputKindOf, PipelineTask, TASK_NAMES, type Transformers } from './tuning/run/task.js';
+export {
+  PipelineTask,
+  SPECIAL_TOKENS,
+  type TaskInput,
+  type Transformers,
+} from './tuning/run/task.js';
 export { type InputKind, inputsAmong, noInputsIn } from './tuning/run/task-inputs.js';
+export { inputKindOf, TASK_NAMES } from './tuning/run/task-kinds.js';
+export { textsIn } from './tuning/run/texts.js';

@@ -7,6 +7,14 @@ import { licences } from './toolchain.js';
 
 const dist = join(root, 'dist');
 
+const BUNDLED_PACKAGES = [
+  '@noble/hashes',
+  '@audio/decode-wav',
+  'wavefile',
+  'csv-parse',
+  'commander',
+];
+
 /** The two builds share no file, so that a page that only decodes downloads nothing else. */
 const BUILDS = [
   {
@@ -55,6 +63,13 @@ function generatedModules({ name, instance, worker, relaxed }, compiled) {
   return {
     name: 'generated',
     setup(hooks) {
+      // commander requires Node's modules, which an ES module can only import.
+      hooks.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+        kind === 'require-call' ? { path, namespace: 'builtin' } : undefined,
+      );
+      hooks.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+        contents: `module.exports = process.getBuiltinModule('${path}');`,
+      }));
       hooks.onResolve({ filter: /^#instance$/ }, () => ({ path: join(root, instance) }));
       hooks.onResolve({ filter: /^#/ }, ({ path }) => ({ path, namespace: 'generated' }));
       hooks.onResolve({ filter: /^\./, namespace: 'generated' }, () => ({ external: true }));
@@ -70,11 +85,11 @@ export async function bundle(compiled) {
   mkdirSync(join(dist, 'licences'), { recursive: true });
   for (const [library, text] of licences())
     writeFileSync(join(dist, 'licences', `${library}.txt`), text);
-  copyFileSync(
-    join(root, 'node_modules/@noble/hashes/LICENSE'),
-    join(dist, 'licences/noble-hashes.txt'),
-  );
-  copyFileSync(join(root, 'node_modules/wavefile/LICENSE'), join(dist, 'licences/wavefile.txt'));
+  for (const name of BUNDLED_PACKAGES)
+    copyFileSync(
+      join(root, 'node_modules', name, 'LICENSE'),
+      join(dist, 'licences', `${name.replace('@', '').replace('/', '-')}.txt`),
+    );
   for (const one of BUILDS) {
     const { name, worker, relaxed, entries } = one;
     const common = {

@@ -7,7 +7,15 @@ import { join } from 'node:path';
 import { buildPreset } from './cmake.js';
 import { allPass, fail, inCi, root } from './shell.js';
 
-const NATIVE = ['frame', 'change', 'bare-codes', 'rans', 'huffman', 'mindspore', 'kaldi-matrix'];
+const NATIVE = [
+  'frame',
+  'change',
+  'integer-weights',
+  'rans',
+  'huffman',
+  'mindspore',
+  'kaldi-matrix',
+];
 const MUTATED = [
   'container',
   'safetensors',

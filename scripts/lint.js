@@ -1,10 +1,9 @@
 // npm run lint [-- --fix]: Biome, tsc, Ruff, clang-format and clang-tidy, on all code.
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildPreset } from './cmake.js';
-import { allPass, fail, installPackages, root, run } from './shell.js';
-import { condaPrefix, programsIn, pythonTools, wasmEnvironment } from './toolchain.js';
+import { areTidy } from './clang-tidy.js';
+import { fail, installPackages, root, run, timed } from './shell.js';
+import { condaPrefix, programsIn, pythonTools } from './toolchain.js';
 
 const fix = process.argv.includes('--fix');
 if (!['dist/types', 'build/wasm'].every((folder) => existsSync(join(root, folder))))
@@ -36,25 +35,6 @@ for (const project of ['.', 'web-demo'])
   run(bin('tsc'), ['-p', project, '--noEmit', '--emitDeclarationOnly', 'false']);
 if (fix) process.exit();
 
-// The bindings exist only in wasm; all else is checked as the native build compiles it.
-const native = buildPreset('native');
-const wasmFlags = run('em++', ['--cflags', '-msimd128'], { env: wasmEnvironment(), quiet: true })
-  .trim()
-  .split(/\s+/);
-function isTidy(file) {
-  const flags = file.startsWith('bindings/')
-    ? ['--', ...wasmFlags, '-msimd128', '-std=c++20', '-Isrc']
-    : ['-p', native];
-  return new Promise((resolve) =>
-    execFile(
-      join(clangTools, 'clang-tidy'),
-      ['--quiet', file, ...flags],
-      { cwd: root },
-      (error, stdout, stderr) => {
-        if (error) console.error(stdout || stderr);
-        resolve(!error);
-      },
-    ),
-  );
-}
-if (!(await allPass(sources('*.cpp'), isTidy))) fail('clang-tidy found problems');
+const clangTidy = join(clangTools, 'clang-tidy');
+if (!(await timed('clang-tidy', () => areTidy(sources('*.cpp'), clangTidy))))
+  fail('clang-tidy found problems');

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, run } from './shell.js';
 
@@ -10,11 +10,15 @@ export const testsIn = (folder, pattern = '') =>
 
 export function nodeTest(files) {
   if (files.length === 0) return;
+  // A version's results are reused, and the code under test changes within one.
+  const jobCache = join(root, 'build/job-cache');
+  rmSync(jobCache, { recursive: true, force: true });
   run(
     process.execPath,
     ['--test', '--test-reporter=spec', '--test-timeout=2400000', '--test-concurrency=2', ...files],
     {
       stdio: 'inherit',
+      env: { ...process.env, TENSORPRESS_JOB_CACHE: jobCache },
     },
   );
 }

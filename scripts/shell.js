@@ -43,6 +43,19 @@ export function run(command, args, { quiet = false, onFailure = fail, ...options
   onFailure(`${command} ${args[0] ?? ''} failed${result.error ? `: ${result.error.message}` : ''}`);
 }
 
+/** Runs one stage of a script, and prints its time if that is a second or more. */
+export function timed(stage, work) {
+  const start = performance.now();
+  const print = () => {
+    const seconds = Math.round((performance.now() - start) / 1000);
+    if (seconds > 0) say(`${stage}: ${seconds} s`);
+  };
+  const result = work();
+  if (result instanceof Promise) return result.finally(print);
+  print();
+  return result;
+}
+
 /** Runs `check` on every item, one to a core, and returns whether all passed. */
 export async function allPass(items, check) {
   const queue = items.values();

@@ -153,6 +153,23 @@ function emsdk() {
   });
 }
 
+/** With ccache, a file is compiled once for each kind of build, whichever checkout asks for it. */
+export function compilerCacheEnvironment() {
+  const prefix = which('ccache') ? undefined : condaPrefix('ccache', ['ccache']);
+  const ccache = prefix ? join(programsIn(prefix), 'ccache') : which('ccache');
+  if (!ccache) return {};
+  return {
+    CMAKE_C_COMPILER_LAUNCHER: ccache,
+    CMAKE_CXX_COMPILER_LAUNCHER: ccache,
+    CCACHE_DIR: join(cache, 'objects'),
+    CCACHE_MAXSIZE: '1G',
+    CCACHE_BASEDIR: root,
+    CCACHE_NOHASHDIR: '1',
+    // One run of the compiler on a miss, in place of two.
+    CCACHE_DEPEND: '1',
+  };
+}
+
 /** The environment for the wasm build alone: conda's prefix has its own, newer Node. */
 export function wasmEnvironment() {
   const present = which('emcc');

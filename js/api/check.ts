@@ -1,12 +1,11 @@
 import { invalid } from '../base/errors.js';
 import type { Files, JobOptions, Source } from '../base/options.js';
 import { checkJobOptions } from '../base/options.js';
+import { checkCandidate } from '../tuning/judge/check-candidate.js';
 import type { CheckResult } from '../tuning/judge/check-result.js';
-import { checkCandidate } from '../tuning/judge/trial.js';
 import { withGraphs } from '../tuning/run/graphs.js';
 import type { Inputs } from '../tuning/run/recording.js';
 import { checkInputs } from '../tuning/run/recording.js';
-import type { SampleOptions } from './calibrate.js';
 
 export interface Judging {
   /** Runs only those of the samples that `calibrate` holds out. */
@@ -14,8 +13,6 @@ export interface Judging {
   /** Globs of the outputs that count. Default: all. */
   outputs?: string[];
 }
-
-export interface CheckOptions extends SampleOptions, Judging {}
 
 export function checkGlobs(outputs: unknown): void {
   if (
@@ -38,8 +35,9 @@ export async function check(
   checkJobOptions(options, ['runtime', 'samples', 'app', 'heldOut', 'outputs']);
   checkInputs(options);
   checkGlobs(options.outputs);
+  const settings = { ...options, fitted: options.heldOut ? ('not held out' as const) : undefined };
   const { result } = await withGraphs(original, options, (ours) =>
-    withGraphs(candidate, options, (theirs) => checkCandidate(ours, theirs, options, options)),
+    withGraphs(candidate, options, (theirs) => checkCandidate(ours, theirs, options, settings)),
   );
   return result;
 }

@@ -1,29 +1,13 @@
 import { checkInteger, invalid, shown } from '../base/errors.js';
-import {
-  checkJobOptions,
-  type Files,
-  forSideInput,
-  type JobOptions,
-  type Source,
-} from '../base/options.js';
+import { checkJobOptions, type Files, type JobOptions, type Source } from '../base/options.js';
 import type { CompressOptions } from '../encoder/options.js';
-import { checkLossyOptions } from '../encoder/options.js';
 import type { Plan } from '../encoder/plan/saved-plan.js';
-import { read } from '../encoder/read/read.js';
-import type { OpenAnalysis } from '../encoder/start-analysis.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { abortable } from '../io/platform.js';
+import { runJob } from '../job/job.js';
+import type { JobSettings } from '../job/types.js';
 import { inputsOf, isFiles } from '../model/inputs.js';
-import { closeFiles } from '../model/model-file.js';
-import { keptReference } from '../tuning/judge/reference.js';
-import { unseenAmong } from '../tuning/judge/trial.js';
-import { Graphs, withGraphs } from '../tuning/run/graphs.js';
-import { Player } from '../tuning/run/player.js';
-import type { Inputs } from '../tuning/run/recording.js';
-import { checkInputs, record } from '../tuning/run/recording.js';
-import type { Aim } from '../tuning/search/find-plan.js';
-import { findPlan } from '../tuning/search/find-plan.js';
-import { aimFor } from '../tuning/search/goals.js';
+import { checkInputs, type Inputs } from '../tuning/run/recording.js';
 import { checkGlobs } from './check.js';
 
 export interface TuneSettings extends JobOptions {
@@ -72,49 +56,28 @@ function checkTuneOptions(options: AnyOptions): void {
   } else if (match !== undefined)
     throw invalid('match needs runtime, and samples or app, in place of evaluate');
   else if (typeof options.evaluate !== 'function') throw invalid('evaluate must be a function');
-  const hasSize = (options.bits ?? options.targetBytes) !== undefined;
-  if (!hasSize && (options.maxError ?? match) === undefined)
+  if ((options.bits ?? options.targetBytes ?? options.maxError ?? match) === undefined)
     throw invalid('tune needs bits, targetBytes or maxError, or match');
-  if (match !== undefined && options.maxError !== undefined)
-    throw invalid('match and maxError exclude each other');
-  if (hasSize) checkLossyOptions(options, ['bits', 'targetBytes']);
-  else checkLossyOptions({ ...options, maxError: options.maxError ?? 0 }, ['maxError']);
-  if (hasSize && options.maxError !== undefined) checkLossyOptions(options, ['maxError']);
   if (options.split !== undefined) checkInteger('split', options.split, SMALLEST_PART);
 }
 
-function aimOfEvaluate(options: TuneOptions<never>, takesFiles: boolean): Aim {
-  async function errorOf(model: Files<Uint8Array>): Promise<number> {
-    const error = await abortable(
-      Promise.resolve(options.evaluate((takesFiles ? model : model['']) as never)),
-      options.signal,
-    );
+function settingsOf(options: AnyOptions, takesFiles: boolean): JobSettings {
+  if (isRunning(options)) {
+    const { runtime, match } = options;
+    return {
+      ...options,
+      sampling: { runtime, inputsFor: async () => options },
+      skipsCalibration: true,
+      rival: match === undefined ? undefined : { name: 'match', model: match },
+    };
+  }
+  const evaluate = async (model: Files<Uint8Array>) => {
+    const given = options.evaluate((takesFiles ? model : model['']) as never);
+    const error = await abortable(Promise.resolve(given), options.signal);
     if (typeof error === 'number') return error;
     throw invalid(`evaluate must return a number, not ${shown(error)}`);
-  }
-  return { errorOf, limit: options.maxError };
-}
-
-/** Statistics that do not record their samples may have been fitted to all that are not held out. */
-async function aimOfInputs(
-  graphs: Graphs,
-  analysis: OpenAnalysis,
-  options: RunningTuneOptions,
-): Promise<Aim> {
-  const { runtime, signal, match, maxError, outputs } = options;
-  const fitted = await analysis.fitted();
-  const heldOut = options.statistics !== undefined && fitted.size === 0;
-  const player = Player.of(graphs, { runtime, signal });
-  const episodes = unseenAmong(record(graphs, player, options, forSideInput(options)), {
-    fitted,
-    heldOut,
-  });
-  const reference = {
-    ...(await keptReference(graphs, episodes, { runtime, signal }).finally(() => player.release())),
-    outputs,
   };
-  if (match === undefined) return aimFor(reference, { maxError }, { runtime, signal });
-  return withGraphs(match, options, (rival) => aimFor(reference, { rival }, { runtime, signal }));
+  return { ...options, evaluate };
 }
 
 /** Finds where the bits matter, in at most 109 calls of `evaluate`, and returns a plan for `compress`. */
@@ -123,17 +86,11 @@ export function tune(input: Files<Source>, options: TuneOptions<Files<Uint8Array
 export function tune(input: Source | Files<Source>, options: RunningTuneOptions): Promise<Plan>;
 export async function tune(input: Source | Files<Source>, options: AnyOptions): Promise<Plan> {
   checkTuneOptions(options);
-  const files = await read(inputsOf(input), options);
-  try {
-    return await findPlan(files, options, async (analysis) =>
-      isRunning(options)
-        ? {
-            ...(await aimOfInputs(new Graphs(files), analysis, options)),
-            keepsProportions: options.statistics !== undefined,
-          }
-        : aimOfEvaluate(options, isFiles(input)),
-    );
-  } finally {
-    await closeFiles(files);
-  }
+  const nowhere = { write() {}, takeBack() {} };
+  const { plan } = await runJob(
+    { inputs: inputsOf(input) },
+    nowhere,
+    settingsOf(options, isFiles(input)),
+  );
+  return plan as Plan;
 }

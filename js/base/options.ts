@@ -24,8 +24,8 @@ export interface JobOptions {
   stallMs?: number;
   /** How long a download keeps trying without progress. Default: 60,000. */
   retryMs?: number;
-  /** Counts input bytes. */
-  onProgress?(progress: { done: number; total?: number }): void;
+  /** Counts input bytes. A job with samples has one count for all of its stages, and names the current one. */
+  onProgress?(progress: { done: number; total?: number; stage?: string }): void;
   onWarning?(warning: { code: string; message: string }): void;
 }
 
@@ -49,7 +49,7 @@ export function checkJobOptions(options: JobOptions, more: readonly string[] = [
 }
 
 /** What a stage needs of a job's options to do its work. */
-export type Work = Pick<JobOptions, 'signal' | 'threads'>;
+export type Execution = Pick<JobOptions, 'signal' | 'threads'>;
 
 /** What is needed to open a second input of a job, which has no part in its progress. */
 export const forSideInput = ({

@@ -1,62 +1,63 @@
 import { chunksOf } from '../io/streams.js';
-import { Evidence } from '../node/evidence.js';
-import { listFiles } from '../node/model-paths.js';
-import { withShelf } from '../node/shelf.js';
+import { Evidence } from '../job/evidence.js';
+import { Stages } from '../job/stages.js';
+import type { Sampling } from '../job/types.js';
+import { graphsOf, modelOnDisk } from '../node/model-on-disk.js';
+import { withSpillFile } from '../node/spill-file.js';
 import { writeStaged } from '../node/staged-output.js';
-import { calibrateOn } from '../tuning/calibrate/calibration.js';
+import { formatBytes, plural, printable } from '../report/text.js';
 import {
-  type Command,
-  requiredFlag,
-  SAMPLES_FLAG,
-  TASK_FLAG,
+  SAMPLES_HELP,
+  type Subcommand,
+  taskOption,
   UsageError,
-  WRITING_FLAGS,
+  type WritingFlags,
+  withWritingFlags,
 } from './command.js';
 import { isStdout, PIPE } from './pipes.js';
-import { formatBytes, plural, printable } from './text.js';
 
-export const calibrate: Command = {
-  summary: 'Run an ONNX model on samples, and save the statistics for compress',
-  operands: ['IN'],
-  flags: {
-    samples: SAMPLES_FLAG,
-    task: TASK_FLAG,
-    ...WRITING_FLAGS,
-    output: { value: 'FILE', short: 'o', help: 'where to write' },
+export const calibrate: Subcommand<WritingFlags & { samples: string; task?: string }> = {
+  define: (command) =>
+    withWritingFlags(command, 'where to write')
+      .description('Run an ONNX model on samples, and save the statistics for compress')
+      .argument('<IN>')
+      .requiredOption('--samples <SAMPLES>', SAMPLES_HELP)
+      .addOption(taskOption()),
+  examples: {
+    'for compress --statistics': 'model.onnx --samples sentences.txt -o statistics.safetensors',
   },
 
-  async run([input], values, job) {
-    const [samplesPath, output] = [requiredFlag(values, 'samples'), requiredFlag(values, 'output')];
+  async run([input], { samples, task, output, force = false }, options) {
+    if (output === undefined) throw new UsageError('--output is missing');
     if (input === PIPE || isStdout(output))
       throw new UsageError('calibrate reads and writes files, not pipes');
+    const model = await modelOnDisk(input, { task, samples }, options);
+    const sampling = model.sampling as Sampling;
+    const inputs = [...model.origins.values(), samples];
     const staging = {
-      ...job,
-      inputs: [...listFiles(input, {}).paths.values(), samplesPath],
+      ...options,
+      inputs,
       outputs: [output],
-      overwrite: values.force === true,
+      overwrite: force,
       originOf: () => undefined,
     };
-    const { bytes, samples } = await writeStaged(staging, (staged) =>
-      withShelf(async (shelf) => {
-        const evidence = await Evidence.open(
-          { model: input, samples: samplesPath, task: values.task as string | undefined },
-          job,
+    const stages = new Stages(['recording', 'calibrating'], 1000, options);
+    const result = await writeStaged(staging, (staged) =>
+      withSpillFile(async (spill) => {
+        const graphs = await graphsOf(model, options);
+        const evidence = await Evidence.record(
+          graphs,
+          sampling,
+          stages.during('recording', sampling.count),
         );
-        const episodes = await evidence.record(job.during('recording'));
-        const statistics = await calibrateOn(
-          evidence.graphs,
-          episodes,
-          evidence.runtime,
-          job.during('calibrating'),
-          shelf,
-        );
+        const statistics = await evidence.calibrate(stages.during('calibrating'), undefined, spill);
         for await (const chunk of chunksOf(statistics)) await staged.write(output, chunk);
-        return { bytes: statistics.size, samples: episodes.length };
+        return { samples: evidence.episodes.length, bytes: statistics.size };
       }),
     );
     return {
-      json: { input, output, samples, bytes },
-      text: `${printable(output)}: ${formatBytes(bytes)} of statistics, from ${plural(samples, 'sample')}`,
+      json: { input, output, ...result },
+      text: `${printable(output)}: ${formatBytes(result.bytes)} of statistics, from ${plural(result.samples, 'sample')}`,
     };
   },
 };

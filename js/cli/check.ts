@@ -1,48 +1,43 @@
-import { Evidence } from '../node/evidence.js';
-import { isVariant } from '../node/hub-folder.js';
-import { downloadOf } from '../tuning/judge/download-size.js';
+import { checkModels } from '../job/check.js';
+import type { Sampling } from '../job/types.js';
+import { graphsOf, modelOnDisk, rivalOf } from '../node/model-on-disk.js';
+import { plural } from '../report/text.js';
+import { verdictText } from '../report/verdict.js';
 import { worstErrorIn } from '../tuning/judge/judge.js';
-import { withGraphs } from '../tuning/run/graphs.js';
-import type { Command } from './command.js';
-import { maxErrorFlag, requiredFlag, SAMPLES_FLAG, TASK_FLAG } from './command.js';
-import { plural } from './text.js';
-import type { Entrant } from './verdict.js';
-import { verdictText } from './verdict.js';
+import { errorLimit, repeated, SAMPLES_HELP, type Subcommand, taskOption } from './command.js';
 
-export const check: Command = {
-  summary: 'Compare the outputs of ONNX models, plain or .tpz, on samples',
-  operands: ['ORIGINAL', 'CANDIDATE...'],
-  flags: {
-    samples: SAMPLES_FLAG,
-    task: TASK_FLAG,
-    output: { value: 'GLOB', multiple: true, help: 'the outputs that count (default: all)' },
-    'max-error': { value: 'E', help: 'fail if the relative error of any output is above E' },
+interface Flags {
+  samples: string;
+  task?: string;
+  output?: string[];
+  maxError?: number;
+}
+
+export const check: Subcommand<Flags> = {
+  define: (command) =>
+    command
+      .description('Compare the outputs of ONNX models, plain or .tpz, on samples')
+      .argument('<ORIGINAL>')
+      .argument('<CANDIDATE...>', 'a file, a folder, or a dtype such as q8')
+      .requiredOption('--samples <SAMPLES>', SAMPLES_HELP)
+      .addOption(taskOption())
+      .option('--output <GLOB>', 'the outputs that count (default: all)', repeated)
+      .option('--max-error <E>', 'fail if the relative error of any output is above E', errorLimit),
+  examples: {
+    'fail above an error': 'model.onnx model.onnx.tpz --samples others.txt --max-error 0.1',
   },
 
-  async run([original, ...operands], values, job) {
-    const maxError = maxErrorFlag(values);
-    const [samples, task] = [requiredFlag(values, 'samples'), values.task as string | undefined];
-    const evidence = await Evidence.open(
-      { model: original, samples, task, isFloatsOnly: operands.some(isVariant) },
-      job,
+  async run([original, ...operands], { samples, task, output: outputs, maxError }, options) {
+    const model = await modelOnDisk(original, { task, samples, rivals: operands }, options);
+    const named = operands.map((operand) => rivalOf(model, operand));
+    const settings = { ...options, outputs, maxError };
+    const judged = await checkModels(
+      await graphsOf(model, options),
+      named,
+      model.sampling as Sampling,
+      settings,
     );
-    const models = operands.map((operand) => evidence.rivalAt(operand));
-    const entrants: Entrant[] = [];
-    for (const [i, name] of operands.entries()) {
-      // Warnings of the samples, and the control, are needed only once.
-      const once = i === 0 ? { maxError } : { onWarning: undefined };
-      const verdict = await evidence.check(models[i], {
-        ...job.during(`checking ${name}`),
-        ...once,
-        outputs: values.output as string[] | undefined,
-      });
-      entrants.push({
-        name,
-        verdict,
-        ...(await withGraphs(models[i], job, (graphs) => downloadOf(graphs, verdict.paths))),
-      });
-    }
-    const candidates = entrants.map(({ name, bytes, gzippedBytes, verdict: { result } }) => ({
+    const candidates = judged.map(({ name, bytes, gzippedBytes, verdict: { result } }) => ({
       path: name,
       storedBytes: bytes,
       gzippedBytes,
@@ -52,7 +47,7 @@ export const check: Command = {
     const failed = candidates.filter(({ ok }) => !ok).map(({ path }) => path);
     return {
       json: { original, ok: failed.length === 0, candidates },
-      text: verdictText(plural(candidates[0].samples, 'sample'), entrants),
+      text: verdictText(plural(candidates[0].samples, 'sample'), judged),
       failure:
         failed.length > 0 ? `the error is above ${maxError} for ${failed.join(', ')}` : undefined,
     };

@@ -1,17 +1,19 @@
 import { compare as compareModels } from '../api/compare.js';
-import { type Command, optionsOfJob, UsageError } from './command.js';
+import { formatTable, plural } from '../report/text.js';
+import { type Subcommand, UsageError } from './command.js';
 import { PIPE, withModel } from './pipes.js';
-import { formatTable, plural } from './text.js';
 
-export const compare: Command = {
-  summary: 'Show the error of each tensor of B against A, plain or .tpz',
-  operands: ['A', 'B'],
-  flags: {},
+export const compare: Subcommand = {
+  define: (command) =>
+    command
+      .description('Show the error of each tensor of B against A, plain or .tpz')
+      .arguments('<A> <B>'),
+  examples: { 'what quantizing did': 'model.onnx model.onnx.tpz' },
 
   async run([a, b], _, options) {
     if (a === PIPE && b === PIPE) throw new UsageError('only one of A and B can be standard input');
     const tensors = await withModel(a, options, (first) =>
-      withModel(b, options, (second) => compareModels(first, second, optionsOfJob(options))),
+      withModel(b, options, (second) => compareModels(first, second, options)),
     );
     const rows = tensors.map(({ name, status, snrDb, maxError }) => [
       name,

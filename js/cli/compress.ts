@@ -1,187 +1,183 @@
-import { basename, join, resolve } from 'node:path';
-import { concat, EMPTY } from '../base/bytes.js';
-import { encodeModel } from '../encoder/encode-model.js';
+import { basename, resolve } from 'node:path';
+import { Option } from 'commander';
 import { TARGET_NAMES } from '../encoder/lower/targets.js';
-import { drain, START_OVER } from '../encoder/passes.js';
+import type { CompressOptions } from '../encoder/options.js';
+import type { Plan } from '../encoder/plan/saved-plan.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
-import { asSource } from '../io/input.js';
-import { type CompressFileOptions, compressFile } from '../node/compress-file.js';
-import { fileInput, STANDARD_INPUT, statIfAny } from '../node/file-input.js';
-import { shipmentOf } from '../node/hub-folder.js';
-import { listFiles, modelAt } from '../node/model-paths.js';
-import { isWrittenInPlace } from '../node/staged-output.js';
-import { taskOn } from '../node/tasks.js';
-import { existsError } from '../node/transaction.js';
+import { parseObject } from '../formats/json.js';
+import { runOnDisk } from '../node/disk-job.js';
+import { readWholeFile, STANDARD_INPUT } from '../node/file-input.js';
+import { isHubName } from '../node/tasks.js';
+import { figuresOf } from '../report/figures.js';
+import { plural } from '../report/text.js';
+import { verdictText } from '../report/verdict.js';
 import {
-  type Command,
-  type Job,
-  maxErrorFlag,
-  numberFlag,
-  type Report,
-  SAMPLES_FLAG,
-  sizeFlag,
-  TASK_FLAG,
+  errorLimit,
+  numberThat,
+  repeated,
+  SAMPLES_HELP,
+  type Subcommand,
+  size,
+  taskOption,
   UsageError,
-  type Values,
-  WRITING_FLAGS,
+  type WritingFlags,
+  withWritingFlags,
 } from './command.js';
-import type { Judged } from './compress-judged.js';
-import { compressJudged } from './compress-judged.js';
+import { nextSteps } from './next-steps.js';
 import { checkPipeable, isStdout, PIPE, withPath, writeStdout } from './pipes.js';
 import { summaryOf } from './summary.js';
-import { plural } from './text.js';
-import { verdictText } from './verdict.js';
+
+interface Flags extends WritingFlags, Pick<CompressOptions, 'bits' | 'keep' | 'as'> {
+  size?: number;
+  maxError?: number;
+  match?: string;
+  plan?: string;
+  savePlan?: string;
+  calibrate?: string;
+  task?: string;
+  statistics?: string;
+  base?: string;
+  split?: number;
+  cache: boolean;
+}
 
 /** `model/` and `.` name their folder too, and the output goes beside it. */
-function defaultOutput(input: string): string {
+function defaultOutput(input: string, { task }: Flags): string {
   if (input === PIPE) return PIPE;
+  if (task !== undefined && isHubName(input)) return `${basename(input)}.tpz`;
   return `${/^\.{0,2}$/.test(basename(input)) ? resolve(input) : input.replace(/[\\/]+$/, '')}.tpz`;
 }
 
-function checkFlags(values: Values): void {
-  const has = (name: string) => values[name] !== undefined;
-  for (const [one, other] of [
-    ['bits', 'size'],
-    ['calibrate', 'statistics'],
-    ['max-error', 'match'],
-  ])
-    if (has(one) && has(other)) throw new UsageError(`--${one} and --${other} exclude each other`);
-  const needsSamples = ['max-error', 'match'].find(has);
-  if (needsSamples && !has('calibrate'))
+function checkFlags(flags: Flags, usesStdout: boolean): void {
+  const given = (names: Record<string, unknown>) =>
+    Object.keys(names).find((name) => names[name] !== undefined);
+  const { bits, size, maxError, match, plan, calibrate, statistics, as, savePlan, split, base } =
+    flags;
+  const needsSamples = given({ 'max-error': maxError, match });
+  if (needsSamples && calibrate === undefined)
     throw new UsageError(`--${needsSamples} needs --calibrate`);
-  if (has('as') && !TARGET_NAMES.some((name) => name === values.as))
-    throw new UsageError(`--as takes ${TARGET_NAMES.join(', ')}, not "${values.as}"`);
-  const needsBudget = ['calibrate', 'statistics', 'as'].find(has);
-  if (needsBudget && !['bits', 'size', 'max-error', 'match'].some(has))
+  const needsBudget = given({ calibrate, statistics, as, 'save-plan': savePlan });
+  if (needsBudget && !given({ bits, size, maxError, match, plan }))
     throw new UsageError(`--${needsBudget} needs --bits, --size or --max-error, or --match`);
+  if (split && (usesStdout || split < SMALLEST_PART))
+    throw new UsageError(`--split needs an output file, and at least ${SMALLEST_PART} bytes`);
+  if (base && usesStdout)
+    throw new UsageError('--base writes two files, so it needs an output file');
 }
 
-function optionsOf(input: string, values: Values, job: Job): CompressFileOptions {
-  const [samples, statistics] = [values.calibrate, values.statistics] as (string | undefined)[];
-  return {
-    ...job.during('compressing'),
-    bits: numberFlag(values, 'bits', 'a number above 0', (bits) => bits > 0 && bits < Infinity),
-    targetBytes: sizeFlag(values, 'size'),
-    keep: values.keep as string[] | undefined,
-    statistics: statistics === undefined ? undefined : asSource(fileInput(statistics)),
-    as: values.as as CompressFileOptions['as'],
-    base: values.base as string | undefined,
-    overwrite: values.force === true,
-    split: sizeFlag(values, 'split'),
-    alsoRead: [
-      input === PIPE ? STANDARD_INPUT : input,
-      ...[samples, statistics].flatMap((path) => path ?? []),
-    ],
-  };
-}
-
-/** With `readsBack`, what goes to standard output is also kept. */
-async function writeTo(
-  path: string,
-  output: string,
-  options: CompressFileOptions,
-  readsBack = false,
-) {
-  if (!isStdout(output)) {
-    const info = await compressFile(path, output, options);
-    return { info, written: readsBack ? modelAt(output, {}) : EMPTY };
-  }
-  const chunks: Uint8Array[] = [];
-  const info = await drain(encodeModel(listFiles(path, options).inputs, options), (chunk) => {
-    if (chunk === START_OVER) return undefined;
-    if (readsBack) chunks.push(chunk.bytes);
-    return writeStdout(chunk.bytes, options.signal);
-  });
-  return { info, written: concat(chunks) };
-}
-
-async function compressAt(
-  path: string,
-  output: string,
-  values: Values,
-  options: CompressFileOptions,
-  job: Job,
-): Promise<Judged> {
-  if (values.calibrate === undefined) {
-    const files =
-      values.task === undefined ? undefined : await taskOn(path, String(values.task)).files();
-    const shipment = files && (await shipmentOf(path, files, options.as));
-    return {
-      info: (await writeTo(path, output, { ...options, shipment })).info,
-      entrants: [],
-      isHeldOut: false,
-    };
-  }
-  // Calibration takes minutes, so what can't be written is refused first.
-  if (!isStdout(output) && isWrittenInPlace(output) && !statIfAny(output)?.isDirectory())
-    throw new UsageError('--calibrate reads its result back, so it needs an output file');
-  const isTaken =
-    statIfAny(output)?.isFile() ||
-    (values.task !== undefined && statIfAny(join(output, 'config.json.tpz')));
-  if (!isStdout(output) && !options.overwrite && isTaken) throw existsError(output);
-  return compressJudged(path, output, values, options, job, (planned) =>
-    writeTo(path, output, planned, true),
-  );
-}
-
-export const compress: Command = {
-  summary: 'Shrink a model file, or a folder of them, to IN.tpz',
-  operands: ['IN'],
-  flags: {
-    bits: { value: 'N', help: 'lossy: store about N bits per weight; start from 5' },
-    size: { value: 'SIZE', help: 'lossy: fit the whole output into a size such as 25MB' },
-    'max-error': { value: 'E', help: 'lossy: keep the relative error of each output within E' },
-    match: {
-      value: 'RIVAL',
-      help: 'lossy: be no worse than this model, or this dtype, such as q8',
-    },
-    calibrate: SAMPLES_FLAG,
-    task: TASK_FLAG,
-    statistics: {
-      value: 'FILE',
-      help: 'what the calibrate command saved, in place of --calibrate',
-    },
-    as: {
-      value: 'TARGET',
-      help: `restore to an ONNX model that computes in ${TARGET_NAMES.join(', ')}`,
-    },
-    base: { value: 'OLD.tpz', help: 'also write an update for those who hold this version' },
-    keep: { value: 'GLOB', multiple: true, help: 'tensors or files that stay exact' },
-    ...WRITING_FLAGS,
-    split: { value: 'SIZE', help: 'write parts of at most this size, such as 20MB' },
+export const compress: Subcommand<Flags> = {
+  define: (command) =>
+    withWritingFlags(
+      command
+        .description('Shrink a model file, or a folder of them, to IN.tpz')
+        .argument(
+          '<IN>',
+          'a file, a folder, - for standard input, or with --task a name on the Hugging Face Hub',
+        )
+        .optionsGroup('How small (without these, the result is lossless):')
+        .addOption(
+          new Option('--bits <N>', 'store about N bits per weight; start from 5')
+            .argParser(numberThat('a number above 0', (bits) => bits > 0 && bits < Infinity))
+            .conflicts('size'),
+        )
+        .option('--size <SIZE>', 'fit the whole output into a size such as 25MB', size)
+        .option('--max-error <E>', 'keep the relative error of each output within E', errorLimit)
+        .addOption(
+          new Option(
+            '--match <RIVAL>',
+            'be no worse than this model, or this dtype, such as q8',
+          ).conflicts('maxError'),
+        )
+        .addOption(
+          new Option('--plan <FILE>', 'take the steps that --save-plan wrote').conflicts([
+            'bits',
+            'size',
+            'savePlan',
+          ]),
+        )
+        .optionsGroup('Samples:')
+        .option('--calibrate <SAMPLES>', SAMPLES_HELP)
+        .addOption(taskOption())
+        .addOption(
+          new Option(
+            '--statistics <FILE>',
+            'what the calibrate command saved, in place of --calibrate',
+          ).conflicts('calibrate'),
+        )
+        .option('--no-cache', 'neither keep nor reuse what calibration and the search find')
+        .optionsGroup('Output:')
+        .addOption(
+          new Option('--as <TARGET>', 'restore to an ONNX model that computes in this').choices(
+            TARGET_NAMES,
+          ),
+        )
+        .option('--keep <GLOB>', 'tensors or files that stay exact', repeated)
+        .option('--base <OLD.tpz>', 'also write an update for those who hold this version')
+        .option('--split <SIZE>', 'write parts of at most this size, such as 20MB', size)
+        .option('--save-plan <FILE>', 'also write the steps that were found, for --plan'),
+    ),
+  examples: {
+    'the exact bytes, and what else is on offer': 'model.onnx',
+    'about a sixth of the size, without samples': 'model.onnx --bits 5',
+    'no worse than the int8 file that you ship':
+      'model.onnx --calibrate sentences.txt --match model_quantized.onnx --as int8',
+    'a model from the Hub, for transformers.js':
+      'Xenova/all-MiniLM-L6-v2 --task feature-extraction --calibrate sentences.txt --match q8 --as int8',
   },
 
-  async run([input], values, job): Promise<Report> {
-    const output = String(values.output ?? defaultOutput(input));
+  async run([input], flags, options) {
+    const output = flags.output ?? defaultOutput(input, flags);
     const usedStdout = isStdout(output);
-    checkFlags(values);
-    maxErrorFlag(values);
-    const options = optionsOf(input, values, job);
-    if (options.split && (usedStdout || options.split < SMALLEST_PART))
-      throw new UsageError(`--split needs an output file, and at least ${SMALLEST_PART} bytes`);
-    if (options.base && usedStdout)
-      throw new UsageError('--base writes two files, so it needs an output file');
-    if (usedStdout) checkPipeable(input, values.force === true);
+    checkFlags(flags, usedStdout);
+    const {
+      bits,
+      maxError,
+      match,
+      task,
+      statistics,
+      keep,
+      base,
+      split,
+      cache,
+      force = false,
+    } = flags;
+    if (usedStdout) checkPipeable(input, force);
     const startedAt = performance.now();
-    const { info, entrants, isHeldOut } = await withPath(input, job, (path) =>
-      compressAt(path, output, values, options, job),
+    const plan =
+      flags.plan === undefined
+        ? undefined
+        : (parseObject(await readWholeFile(flags.plan), flags.plan) as unknown as Plan);
+    const result = await withPath(input, options, (path) =>
+      runOnDisk(path, output, {
+        ...options,
+        ...{ bits, maxError, match, task, statistics, keep, base, split, cache, plan },
+        targetBytes: flags.size,
+        samples: flags.calibrate,
+        as: flags.as ?? plan?.as,
+        overwrite: force,
+        planPath: flags.savePlan,
+        alsoRead: [input === PIPE ? STANDARD_INPUT : input, ...(flags.plan ? [flags.plan] : [])],
+        sink: usedStdout ? { write: (_, bytes) => writeStdout(bytes, options.signal) } : undefined,
+      }),
     );
-    const [ours, rival] = entrants.map(({ name, bytes, gzippedBytes, verdict }) => ({
-      name,
-      bytes,
-      gzippedBytes,
-      ...verdict.result,
-    }));
-    const check = ours && { ...entrants[0].verdict.result, heldOut: isHeldOut };
-    const samples = isHeldOut
-      ? plural(ours?.samples ?? 0, 'held-out sample')
+    const { info, verdict } = result;
+    const figures = verdict && figuresOf(verdict, info);
+    const { rival, summary, ...check } = figures ?? {};
+    const samples = figures?.heldOut
+      ? plural(figures.samples, 'held-out sample')
       : 'the one sample, which it was fitted to';
+    const paragraphs = [
+      summaryOf(output, result, startedAt),
+      verdict && verdictText(samples, verdict.models),
+      input !== PIPE &&
+        !usedStdout &&
+        nextSteps({ input, output, task, isChecked: verdict !== undefined }, result),
+      summary,
+    ];
     return {
       usedStdout,
-      json: { input, output, ...info, check, rival },
-      text:
-        summaryOf(input, output, info, startedAt) +
-        (check ? `\n\n${verdictText(samples, entrants)}` : ''),
+      json: { input, output, ...info, check: figures && check, rival, summary },
+      text: paragraphs.filter(Boolean).join('\n\n'),
     };
   },
 };

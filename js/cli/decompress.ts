@@ -1,8 +1,14 @@
 import { UPDATE_SUFFIX, withoutTpz } from '../container/open-files.js';
 import { restoreInto, restoreListing } from '../node/decompress-file.js';
-import { BASE_FLAG, type Command, UsageError, WRITING_FLAGS } from './command.js';
+import { formatBytes, formatPace, printable } from '../report/text.js';
+import {
+  baseOption,
+  type Subcommand,
+  UsageError,
+  type WritingFlags,
+  withWritingFlags,
+} from './command.js';
 import { checkPipeable, isStdout, listOperand, PIPE, writeStdout } from './pipes.js';
-import { formatBytes, formatPace, printable } from './text.js';
 
 function defaultOutput(input: string): string {
   if (input === PIPE) return PIPE;
@@ -12,23 +18,29 @@ function defaultOutput(input: string): string {
   return withoutTpz(name);
 }
 
-export const decompress: Command = {
-  summary: 'Restore a .tpz, or a folder of them',
-  operands: ['IN'],
-  flags: { base: BASE_FLAG, ...WRITING_FLAGS },
+export const decompress: Subcommand<WritingFlags & { base?: string[] }> = {
+  define: (command) =>
+    withWritingFlags(command)
+      .description('Restore a .tpz, or a folder of them')
+      .argument('<IN>')
+      .addOption(baseOption()),
+  examples: {
+    'writes model.onnx': 'model.onnx.tpz',
+    'a folder of updates': 'new/ --base old/ -o model/',
+  },
 
-  async run([input], values, job) {
-    const options = { ...job, base: values.base as string[] | undefined };
-    const overwrite = values.force === true;
+  async run([input], flags, job) {
+    const options = { ...job, base: flags.base };
+    const overwrite = flags.force === true;
     const listing = listOperand(input, options);
-    const output = String(values.output ?? defaultOutput(input));
+    const output = flags.output ?? defaultOutput(input);
     const usedStdout = isStdout(output);
     if (usedStdout) checkPipeable(input, overwrite);
     const startedAt = performance.now();
     const result = usedStdout
       ? await restoreInto(
           { write: (_, bytes) => writeStdout(bytes, options.signal) },
-          listing.inputs,
+          listing,
           options,
         )
       : await restoreListing(listing, output, { ...options, overwrite });

@@ -2,9 +2,16 @@ import { basename } from 'node:path';
 import { inspect as inspectModel } from '../api/inspect.js';
 import { UPDATE_SUFFIX } from '../container/open-files.js';
 import { bitsPerWeight, type ModelInfo, type TensorInfo } from '../model/describe.js';
-import { type Command, optionsOfJob } from './command.js';
+import {
+  formatBytes,
+  formatChange,
+  formatShare,
+  formatTable,
+  plural,
+  printable,
+} from '../report/text.js';
+import type { Subcommand } from './command.js';
 import { withModel } from './pipes.js';
-import { formatBytes, formatChange, formatShare, formatTable, plural, printable } from './text.js';
 
 const COLUMNS: [title: string, cell: (tensor: TensorInfo) => string][] = [
   ['tensor', ({ name }) => name],
@@ -26,7 +33,7 @@ function remarkOn({ exactBecause, floatBecause, expandedFor, copyOf }: TensorInf
   return expandedFor ? `turned into floats for ${expandedFor}` : exactBecause;
 }
 
-export function tensorTable(info: ModelInfo, tensors = info.tensors): string {
+function tensorTable(info: ModelInfo, tensors = info.tensors): string {
   const columns = COLUMNS.slice(0, info.lossless ? (isPacked(info) ? -1 : 4) : undefined);
   const table = formatTable(
     [
@@ -42,15 +49,22 @@ export function tensorTable(info: ModelInfo, tensors = info.tensors): string {
   return table.split('\n').map(withReason).join('\n');
 }
 
-export const inspect: Command = {
-  summary: 'List the tensors of a model file or a .tpz',
-  operands: ['IN'],
-  flags: {},
+const WORST_SHOWN = 5;
+
+function worstTable(info: ModelInfo): string | undefined {
+  const quantized = info.tensors.filter(({ snrDb }) => snrDb !== undefined);
+  if (quantized.length === 0) return undefined;
+  const worst = quantized.sort((a, b) => Number(a.snrDb) - Number(b.snrDb)).slice(0, WORST_SHOWN);
+  return `Quantized: ${quantized.length} of ${plural(info.tensors.length, 'tensor')}. The worst:\n${tensorTable(info, worst)}`;
+}
+
+export const inspect: Subcommand = {
+  define: (command) =>
+    command.description('List the tensors of a model file or a .tpz').argument('<IN>'),
+  examples: { 'where the bytes went': 'model.onnx.tpz' },
 
   async run([input], _, options) {
-    const info = await withModel(input, options, (model) =>
-      inspectModel(model, optionsOfJob(options)),
-    );
+    const info = await withModel(input, options, (model) => inspectModel(model, options));
     const size = isPacked(info)
       ? `${formatChange(info.originalBytes, info.storedBytes)}, ${info.lossless ? 'lossless' : 'lossy'}`
       : formatBytes(info.originalBytes);
@@ -62,7 +76,9 @@ export const inspect: Command = {
     const summary = `${info.format}, ${plural(info.tensors.length, 'tensor')}, ${size}${bases.join('')}`;
     return {
       json: info,
-      text: info.tensors.length > 0 ? `${tensorTable(info)}\n\n${summary}` : summary,
+      text: [info.tensors.length > 0 && tensorTable(info), worstTable(info), summary]
+        .filter(Boolean)
+        .join('\n\n'),
     };
   },
 };

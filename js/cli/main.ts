@@ -1,24 +1,29 @@
 #!/usr/bin/env node
-import { parseArgs } from 'node:util';
+import { type Command, CommanderError, program } from 'commander';
 import { messageOf, TensorpressError } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { packageVersion } from '../node/version.js';
+import { printable } from '../report/text.js';
 import { calibrate } from './calibrate.js';
 import { check } from './check.js';
-import { type Command, numberFlag, UsageError } from './command.js';
+import { type Subcommand, UsageError } from './command.js';
 import { compare } from './compare.js';
 import { compress } from './compress.js';
 import { decompress } from './decompress.js';
-import { COMMON_FLAGS, helpFor, overview } from './help.js';
 import { inspect } from './inspect.js';
 import { writeStdout } from './pipes.js';
 import { ProgressBar } from './progress.js';
-import { printable } from './text.js';
 import { verify } from './verify.js';
 
-const COMMANDS = new Map<string, Command>(
-  Object.entries({ compress, decompress, calibrate, check, inspect, verify, compare }),
-);
+const COMMANDS: Record<string, Subcommand<never>> = {
+  compress,
+  decompress,
+  calibrate,
+  check,
+  inspect,
+  verify,
+  compare,
+};
 
 const bar = new ProgressBar();
 const interrupt = new AbortController();
@@ -31,59 +36,57 @@ function tell(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
-function parse({ flags }: Command, args: string[]) {
-  const options = Object.fromEntries(
-    Object.entries({ ...flags, ...COMMON_FLAGS }).map(
-      ([name, { value, short, multiple = false }]) => [
-        name,
-        {
-          type: value ? ('string' as const) : ('boolean' as const),
-          multiple,
-          ...(short && { short }),
-        },
-      ],
-    ),
+function examplesText(name: string, examples: Subcommand['examples']): string {
+  const lines = Object.entries(examples).map(
+    ([what, words]) => `  # ${what}\n  tensorpress ${name} ${words}`,
   );
-  try {
-    return parseArgs({ args, options, allowPositionals: true });
-  } catch (error) {
-    throw new UsageError(messageOf(error).replace(/\.\s.*/s, ''));
-  }
+  return `\nExamples:\n${lines.join('\n')}`;
 }
 
-async function run([name, ...args]: string[]): Promise<void> {
-  if (name === undefined) throw new UsageError('name a command');
-  if (['--help', '-h', 'help'].includes(name)) return writeStdout(`${overview(COMMANDS)}\n`);
-  if (['--version', '-v'].includes(name)) return writeStdout(`${packageVersion()}\n`);
-  const command = COMMANDS.get(name);
-  if (!command) throw new UsageError(`there is no command "${name}"`);
-  const { values, positionals } = parse(command, args);
-  if (values.help) return writeStdout(`${helpFor(name, command)}\n`);
-  const spare = positionals.length - command.operands.length;
-  if (spare < 0 || (spare > 0 && !command.operands.at(-1)?.endsWith('...')))
-    throw new UsageError(`${name} takes ${command.operands.join(' and ')}`);
+function define(): Command {
+  program
+    .name('tensorpress')
+    .description('Shrinks a neural network for the web, and streams it back.')
+    .version(packageVersion(), '-v, --version')
+    .exitOverride()
+    .configureOutput({
+      outputError: (text) =>
+        tell(
+          `tensorpress: ${text
+            .replace(/^error: /, '')
+            .trim()
+            .split('\n')
+            .map(printable)
+            .join(' ')}`,
+        ),
+    })
+    .showHelpAfterError('Add --help for the flags and examples.')
+    .addHelpText('after', examplesText('compress', compress.examples));
+  for (const [name, subcommand] of Object.entries(COMMANDS)) {
+    const command = subcommand.define(program.command(name));
+    command
+      .option('--json', 'print the result as JSON')
+      .addHelpText('after', examplesText(name, subcommand.examples))
+      .action(() => run(name, subcommand, command));
+  }
+  return program;
+}
 
+async function run(name: string, subcommand: Subcommand<never>, command: Command): Promise<void> {
+  const flags = command.opts<{ threads?: number; json?: boolean }>();
   const options: JobOptions = {
-    threads: numberFlag(
-      values,
-      'threads',
-      'a whole number from 1 to 256',
-      (n) => Number.isInteger(n) && n >= 1 && n <= 256,
-    ),
+    threads: flags.threads,
     signal: interrupt.signal,
-    onProgress: (progress) => bar.update(name, progress),
+    onProgress: (progress) => bar.update({ stage: name, ...progress }),
     onWarning: ({ message }) => tell(`warning: ${printable(message)}`),
   };
-  const during = (stage: string): JobOptions => ({
-    ...options,
-    onProgress: (progress) => bar.update(stage, progress),
-  });
-  const { json, text, usedStdout, failure } = await command.run(positionals, values, {
-    ...options,
-    during,
-  });
+  const { json, text, usedStdout, failure } = await subcommand.run(
+    command.args,
+    flags as never,
+    options,
+  );
   // JSON leaves some control characters bare.
-  const report = values.json
+  const report = flags.json
     ? JSON.stringify(json, null, 2).split('\n').map(printable).join('\n')
     : text;
   bar.clear();
@@ -94,11 +97,9 @@ async function run([name, ...args]: string[]): Promise<void> {
 
 function exitStatusOf(error: unknown, args: string[]): number {
   if (interrupt.signal.aborted) return 1;
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   if (error instanceof UsageError) {
-    const command = COMMANDS.get(args[0]);
-    tell(
-      `tensorpress: ${printable(error.message)}\n\n${command ? helpFor(args[0], command) : overview(COMMANDS)}`,
-    );
+    tell(`tensorpress: ${printable(error.message)}\nAdd --help for the flags and examples.`);
     return 2;
   }
   if (error instanceof Refusal) {
@@ -122,10 +123,12 @@ async function main(args: string[]): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
     process.once(signal, () => interrupt.abort(signal));
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {}); // Writes report their own.
-  process.exitCode = await run(args).then(
-    () => 0,
-    (error) => exitStatusOf(error, args),
-  );
+  process.exitCode = await define()
+    .parseAsync(args, { from: 'user' })
+    .then(
+      () => 0,
+      (error) => exitStatusOf(error, args),
+    );
   bar.clear();
   // Windows can't raise SIGHUP, and has no status for a signal.
   if (interrupt.signal.aborted && process.platform !== 'win32')

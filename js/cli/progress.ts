@@ -1,25 +1,24 @@
-import { formatBytes, plural, printable } from './text.js';
+import { formatBytes, plural, printable } from '../report/text.js';
 
 const BAR_CELLS = 28;
 const REDRAW_MS = 80;
 const LINE_MS = 10_000;
 // Before this, the pace is mostly that of starting up.
-const SURE_AFTER_MS = 5000;
-const COUNTS_SAMPLES = /^(recording|calibrating|checking)/;
+const SURE_AFTER_MS = 15_000;
+const SURE_AFTER_SHARE = 0.08;
 
-/** A bar on stderr if that is a terminal, and else a line now and then. */
+/** A bar for the whole job on stderr if that is a terminal, and else a line now and then. */
 export class ProgressBar {
+  readonly #startedAt = performance.now();
   #drawnAt = -Infinity;
-  #printedAt = performance.now();
-  #start = { stage: '', at: 0, share: 0 };
+  #printedAt = this.#startedAt;
 
-  update(stage: string, { done, total }: { done: number; total?: number }): void {
+  update({ stage, done, total }: { stage: string; done: number; total?: number }): void {
     const now = performance.now();
     const { isTTY } = process.stderr;
-    const share = total ? Math.min(1, done / total) : undefined;
-    if (this.#start.stage !== stage) this.#start = { stage, at: now, share: share ?? 0 };
     if (isTTY ? now - this.#drawnAt < REDRAW_MS : now - this.#printedAt < LINE_MS) return;
-    const amount = COUNTS_SAMPLES.test(stage) ? plural(done, 'sample') : formatBytes(done);
+    const share = total ? Math.min(1, done / total) : undefined;
+    const amount = stage.startsWith('checking') ? plural(done, 'sample') : formatBytes(done);
     const text = `${printable(stage)}: ${share === undefined ? amount : `${Math.floor(100 * share)}%${this.#timeLeft(share, now)}`}`;
     if (!isTTY) {
       this.#printedAt = now;
@@ -35,11 +34,10 @@ export class ProgressBar {
   }
 
   #timeLeft(share: number, now: number): string {
-    const spent = now - this.#start.at;
-    const minutes = Math.round((spent * (1 - share)) / (share - this.#start.share) / 60_000);
-    return spent > SURE_AFTER_MS && minutes >= 1 && minutes < Infinity
-      ? `, about ${plural(minutes, 'minute')} left`
-      : '';
+    const spent = now - this.#startedAt;
+    const minutes = Math.round((spent * (1 - share)) / share / 60_000);
+    const isSure = spent > SURE_AFTER_MS && share > SURE_AFTER_SHARE;
+    return isSure && minutes >= 1 ? `, about ${plural(minutes, 'minute')} left` : '';
   }
 
   clear(): void {

@@ -4,7 +4,7 @@ import { checksumOf } from '../engine/decoder.js';
 import { init } from '../engine/init.js';
 import type { Input, Opened } from '../io/input.js';
 import { runInOrder } from '../threads/run-in-order.js';
-import type { Job } from '../threads/task.js';
+import type { TaskCall } from '../threads/task.js';
 import { HeldFrames } from './copies.js';
 import { decodeFrame, type FrameArgs } from './decode-frame.js';
 import type { BaseSources, openBase } from './open-base.js';
@@ -138,7 +138,7 @@ export class StreamReader {
     range,
     placeFor,
   }: RestoreOptions): AsyncGenerator<
-    Job<FrameArgs, { bytes: Uint8Array }> & { read: number; release(): void }
+    TaskCall<FrameArgs, { bytes: Uint8Array }> & { read: number; release(): void }
   > {
     const { length } = this.header;
     const offsets: Record<number, number> = { [FRAME]: 0, [INDEX]: 0 };

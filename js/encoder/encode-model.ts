@@ -16,13 +16,13 @@ import type { Matches } from './base/match.js';
 import { matchWithBase } from './base/match.js';
 import { allExact } from './lower/recipe.js';
 import { targetFor } from './lower/targets.js';
-import { type CompressOptions, checkLossyOptions } from './options.js';
+import { type CompressOptions, checkLossyOptions, hasBudget } from './options.js';
 import { drain, type Output, settle, tryAndWrite, writeAndRetry } from './passes.js';
 import { frameBytesFor } from './pieces/treatment.js';
 import { BudgetSearch } from './plan/budget.js';
 import { goalOf } from './plan/goal.js';
 import { proportionsOf } from './plan/proportions.js';
-import { stepsOf } from './plan/saved-plan.js';
+import { type Plan, planOf, reusedIn, stepsOf } from './plan/saved-plan.js';
 import type { Steps } from './plan/steps.js';
 import { withoutKept } from './plan/steps.js';
 import { prepare } from './prepare.js';
@@ -43,33 +43,43 @@ export interface EncodeOptions extends CompressOptions, ReadOptions {
   renamed?(path: string): string;
 }
 
+/** A model's files, and those of the version that clients hold. */
+export interface OpenModel {
+  files: ModelFile[];
+  base?: Base;
+  close(): Promise<void>;
+}
+
+export interface Encoded {
+  /** What `inspect` would say of the result. */
+  info: ModelInfo;
+  /** Of a lossy job: what gives the same result again. */
+  plan?: Plan;
+}
+
 // Of the time that is left: how many passes there will be is not known.
 const [SURVEY_SHARE, PASS_SHARE] = [0.2, 0.8];
 
 // A smaller file has no use for an update anyway.
 const WORTH_A_NOTE = 64 * KIB;
 
-interface Job {
-  files: ModelFile[];
-  base?: Base;
-  progress: Progress;
-}
+type Encoding = OpenModel & { progress: Progress };
 
 function writingOf(
   { split, signal, threads, onWarning }: EncodeOptions,
-  { base }: Job,
+  { base }: Encoding,
   matches: Matches,
 ): Writing {
   return { split, signal, threads, onWarning, base: base && { files: base, matches } };
 }
 
-async function* encodeExactly(job: Job, options: EncodeOptions): Output<ModelFile[]> {
-  const { files, base, progress } = job;
+async function* encodeExactly(encoding: Encoding, options: EncodeOptions): Output<ModelFile[]> {
+  const { files, base, progress } = encoding;
   const { keep, split, signal } = options;
   const tensors = tensorsOf(files);
   if (keep) keptBy(keep, files, tensors);
   const copies = chooseCopies(files, await findTwins(tensors.filter(mayBeCopied), signal));
-  const writing = writingOf(options, job, await matchWithBase(files, base, signal));
+  const writing = writingOf(options, encoding, await matchWithBase(files, base, signal));
   return yield* write(allExact(files, copies, frameBytesFor(split)), {
     ...writing,
     isOnlyPass: true,
@@ -101,40 +111,32 @@ function warnIfMostlyExact({ files, weights, reasons }: Analysis, { onWarning }:
   );
 }
 
-async function* encodeLossily(job: Job, options: EncodeOptions): Output<ModelFile[]> {
-  const analysis = await startAnalysis(
-    job.files,
-    options,
-    job.base,
-    job.progress.pass(SURVEY_SHARE),
-  );
-  try {
-    warnIfMostlyExact(analysis, options);
-    return yield* encodeAnalysed(analysis, job, options);
-  } finally {
-    await analysis.close();
-  }
-}
-
-async function* encodeAnalysed(
+/** `onPass` gets the plan of each pass that writes, the last of which is the result's. */
+async function* encodeLossily(
   analysis: OpenAnalysis,
-  job: Job,
+  encoding: Encoding,
   options: EncodeOptions,
+  onPass: (plan: Plan) => void,
 ): Output<ModelFile[]> {
   const { plan, as, signal, canStartOver } = options;
-  const writing = writingOf(options, job, analysis.matches);
+  warnIfMostlyExact(analysis, options);
+  const setting = { as, calibrated: options.statistics !== undefined };
+  const writing = writingOf(options, encoding, analysis.matches);
   const preparing = { target: targetFor(as), signal, whyExact: plan && 'the plan says so' };
   const passWith = (how: Writing, reused?: ReadonlySet<Weight>) =>
     async function* (steps: Steps) {
+      onPass(planOf(steps, setting, reused));
       const recipe = await prepare(analysis, steps, { ...preparing, reused });
-      return yield* write(recipe, { ...how, advance: job.progress.pass(PASS_SHARE) });
+      return yield* write(recipe, { ...how, advance: encoding.progress.pass(PASS_SHARE) });
     };
   const trial = passWith({ ...writing, base: undefined });
   const unchanged = await unchangedAmong(analysis.weights, signal);
 
   if (plan !== undefined) {
-    const steps = stepsOf(plan, analysis, { as, calibrated: options.statistics !== undefined });
-    const fresh = unchanged.size > 0 ? await drain(trial(steps), () => {}) : [];
+    const steps = stepsOf(plan, analysis, setting);
+    const named = reusedIn(plan, unchanged);
+    if (named || unchanged.size === 0) return yield* passWith(writing, named)(steps);
+    const fresh = await drain(trial(steps), () => {});
     return yield* passWith(writing, reusableAmong(unchanged, steps, fresh, Infinity))(steps);
   }
 
@@ -161,31 +163,72 @@ function warnOfMissingUpdates(written: ModelFile[], { onWarning }: JobOptions): 
   }
 }
 
-/** Yields the .tpz of each file in turn, and returns what `inspect` would say of them. */
+export async function openToEncode(
+  inputs: Map<string, Input>,
+  options: EncodeOptions,
+): Promise<OpenModel> {
+  const files = await read(inputs, options);
+  let base: Base | undefined;
+  async function close() {
+    await closeFiles(files);
+    await base?.close();
+  }
+  try {
+    if (options.base !== undefined)
+      base = await openBaseFiles(options.base, [...inputs.keys()], options, options.renamed);
+    return { files, base, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Yields the .tpz of each file in turn. It analyses the model, unless a search has done so already. */
+export async function* encodeOpened(
+  model: OpenModel,
+  options: EncodeOptions,
+  analysed?: OpenAnalysis,
+): Output<Encoded> {
+  const { files, base } = model;
+  const progress = new Progress(files, options.onProgress);
+  const analysis =
+    analysed ??
+    (hasBudget(options)
+      ? await startAnalysis(files, options, base, progress.pass(SURVEY_SHARE))
+      : undefined);
+  let plan: Plan | undefined;
+  const notePlan = (latest: Plan) => {
+    plan = latest;
+  };
+  try {
+    const encoding = { ...model, progress };
+    const written = yield* analysis
+      ? encodeLossily(analysis, encoding, options, notePlan)
+      : encodeExactly(encoding, options);
+    progress.finish();
+    if (base && !options.whole) warnOfMissingUpdates(written, options);
+    const info = describeModel(written);
+    const inputBytes = sum(files, ({ source }) => source.size ?? 0);
+    const isRewritten = analysis && inputBytes !== info.originalBytes;
+    return { info: isRewritten ? { ...info, inputBytes } : info, plan };
+  } finally {
+    if (!analysed) await analysis?.close();
+  }
+}
+
+/** For a stream, which is written only as fast as it is read. */
 export async function* encodeModel(
   inputs: Map<string, Input>,
   options: EncodeOptions,
-): Output<ModelInfo> {
+): Output<Encoded> {
   const isLossy = checkLossyOptions(options, ['bits', 'targetBytes', 'plan']);
-  const { base } = options;
-  const streaming = options.streaming && !isLossy && base === undefined;
-  const files = await read(inputs, { ...options, streaming });
-  let baseFiles: Base | undefined;
+  const model = await openToEncode(inputs, {
+    ...options,
+    streaming: !isLossy && options.base === undefined,
+  });
   try {
-    if (base !== undefined)
-      baseFiles = await openBaseFiles(base, [...inputs.keys()], options, options.renamed);
-    const progress = new Progress(files, options.onProgress);
-    const written = yield* (isLossy ? encodeLossily : encodeExactly)(
-      { files, base: baseFiles, progress },
-      options,
-    );
-    progress.finish();
-    if (baseFiles && !options.whole) warnOfMissingUpdates(written, options);
-    const info = describeModel(written);
-    const inputBytes = sum(files, ({ source }) => source.size ?? 0);
-    return isLossy && inputBytes !== info.originalBytes ? { ...info, inputBytes } : info;
+    return yield* encodeOpened(model, options);
   } finally {
-    await closeFiles(files);
-    await baseFiles?.close();
+    await model.close();
   }
 }

@@ -25,6 +25,9 @@ export interface CompressOptions extends JobOptions {
 /** Those that every way to compress takes. */
 export const COMPRESS_OPTIONS = ['bits', 'targetBytes', 'plan', 'keep', 'statistics', 'as', 'base'];
 
+export const hasBudget = ({ bits, targetBytes, plan }: CompressOptions) =>
+  (bits ?? targetBytes ?? plan) !== undefined;
+
 type LossyOptions = CompressOptions & { maxError?: number };
 
 /** Returns whether one of the `goals` was given. */

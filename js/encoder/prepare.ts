@@ -1,7 +1,7 @@
 // From a plan to what one pass writes: quantize, then lower.
 
 import { allocateBytes } from '../base/bytes.js';
-import type { Files, Work } from '../base/options.js';
+import type { Execution, Files } from '../base/options.js';
 import type { Analysis, Weight } from './analyse/analysis.js';
 import { lower } from './lower/lower.js';
 import type { Recipe } from './lower/recipe.js';
@@ -34,7 +34,7 @@ export async function prepare(
 }
 
 /** What each file will restore to, without coding it. */
-export async function restoredFiles(recipe: Recipe, work: Work): Promise<Files<Uint8Array>> {
+export async function restoredFiles(recipe: Recipe, work: Execution): Promise<Files<Uint8Array>> {
   const entries: [string, Uint8Array][] = [];
   for (const file of await finalFiles(recipe, work.signal)) {
     const whole = allocateBytes(file.source.size ?? 0);

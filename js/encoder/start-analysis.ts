@@ -6,7 +6,7 @@ import type { ModelFile } from '../model/model-file.js';
 import { analyse } from './analyse/analyse.js';
 import type { Analysis } from './analyse/analysis.js';
 import { rangesByFile } from './analyse/ranges.js';
-import { openStatistics, type Statistics, withoutWordCounts } from './analyse/statistics.js';
+import { openStatistics, type Statistics } from './analyse/statistics.js';
 import type { Base } from './base/base.js';
 import type { Matches } from './base/match.js';
 import { matchWithBase } from './base/match.js';
@@ -17,14 +17,10 @@ import { rewrite } from './read/rewrite.js';
 
 type Options = Omit<CompressOptions, 'base'> & {
   split?: number;
-  /** Leaves out how often the samples met each word. */
-  ignoresWordCounts?: boolean;
 };
 
 export interface OpenAnalysis extends Analysis {
   readonly matches: Matches;
-  /** The hashes of the samples that the statistics were fitted to. */
-  fitted(): Promise<Set<number>>;
   /** The statistics stay open until then, as each pass reads them. */
   close(): Promise<void>;
 }
@@ -59,7 +55,6 @@ export async function startAnalysis(
       ? undefined
       : await openStatistics(options.statistics, forSideInput(options));
   const close = async () => statistics?.close();
-  const fitted = async () => (await statistics?.fitted()) ?? new Set<number>();
   try {
     target.admit?.(originals);
     const files = await rewrite(originals);
@@ -71,15 +66,13 @@ export async function startAnalysis(
       frameBytes: frameBytesFor(options.split),
       isEven: plan !== undefined && plan?.shaped !== true,
       constraintsOf: target.constraints,
-      statistics:
-        statistics && options.ignoresWordCounts ? withoutWordCounts(statistics) : statistics,
+      statistics,
       ranges,
       matches,
     };
     return {
       ...(await analyse(files, brief, { signal, threads }, advance)),
       matches,
-      fitted,
       close,
     };
   } catch (error) {

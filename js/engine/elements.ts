@@ -32,7 +32,7 @@ export interface Piece {
   step?: number;
   /** Set for a piece of a weight: its position among the tensor's bytes. */
   start?: number;
-  /** Set for a piece of bare codes: the weights that they are made from. */
+  /** Set for a piece of integer weights: the weights that they are made from. */
   original?: { bytes: Uint8Array; element: Element };
   /** Set for a piece of a weight that stays what it was in an earlier version. */
   earlier?: { block?: Uint8Array; restored: Uint8Array; distortion: Distortion };
@@ -74,7 +74,7 @@ export interface Usage extends Shifts {
   feedback?: Feedback;
   /** Taken off each row first. */
   offsets?: Float32Array;
-  /** Set for bare codes, of which nothing is predicted. */
+  /** Set for integer weights, of which nothing is predicted. */
   grid?: FixedGrid;
 }
 

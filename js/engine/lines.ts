@@ -6,13 +6,12 @@ import type { Piece, Usage } from './elements.js';
 import { pieceAt, usageAt } from './encoder.js';
 import { currentWasm, withWasm } from './wasm.js';
 
-const kernel = <Name extends Exclude<keyof MainModule, 'wasmMemory'>>(name: Name) =>
+export const kernel = <Name extends Exclude<keyof MainModule, 'wasmMemory'>>(name: Name) =>
   ((...args: unknown[]) =>
     Reflect.apply(currentWasm().kernels[name], undefined, args)) as MainModule[Name];
 
 // src/tensor/vectors.h
 export const meanOf = kernel('meanOf');
-export const quantileOf = kernel('quantileOf');
 export const scaledBy = kernel('scaledBy');
 export const sumsOf = kernel('sumsOf');
 export const meanSquareOf = kernel('meanSquareOf');
@@ -24,13 +23,6 @@ export const octavesOf = kernel('octavesOf');
 export const fromOctaves = kernel('fromOctaves');
 export const log2 = kernel('log2');
 export const factorsOf = kernel('factorsOf');
-export const shiftsOfScales = kernel('shiftsOfScales');
-export const followedShifts = kernel('followedShifts');
-export const meanOctavesOf = kernel('meanOctavesOf');
-export const shiftsForCosts = kernel('shiftsForCosts');
-export const boundedByGains = kernel('boundedByGains');
-export const harmOf = kernel('harmOf');
-export const meanOverFactors = kernel('meanOverFactors');
 
 // src/quantize/range.h
 export const fitRange = kernel('fitRange');
@@ -45,11 +37,6 @@ export const blockFactorsOf = (bytes: Uint8Array, piece: Piece, usage: Usage) =>
     wasm.kernels.blockFactorsOf(pieceAt(wasm.put(bytes), piece), usageAt(wasm, piece, usage)),
   );
 
-// src/analyse/inputs.h
-export const orderOf = kernel('orderOf');
-export const inOrder = kernel('inOrder');
-export const outOfOrder = kernel('outOfOrder');
-
 // src/analyse/earlier.h
 export const weightsOfCodes = kernel('weightsOfCodes');
 export const errorsOfLines = kernel('errorsOfLines');
@@ -60,8 +47,3 @@ export type LineSizes = Record<'rowSizes' | 'columnSizes' | 'columnSums', Float3
 
 export const measureLines = (bytes: Uint8Array, piece: Piece, clipsOutliers: boolean): LineSizes =>
   withWasm((wasm) => wasm.kernels.measureLines(pieceAt(wasm.put(bytes), piece), clipsOutliers));
-
-export const fitTensor = (sizes: LineSizes, matrices: number, usage: Usage) =>
-  withWasm((wasm) =>
-    wasm.kernels.fitTensor(sizes, matrices, usageAt(wasm, { size: 0, element: 'plain' }, usage)),
-  );

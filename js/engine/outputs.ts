@@ -1,16 +1,22 @@
 // The kernels of src/analyse/outputs.h.
 
-import type { OutputLayout, OutputSums } from '#kernels';
+import type { OutputLayout } from '#kernels';
 import { bytesOf, sum } from '../base/bytes.js';
 import { arrayAt } from './encoder.js';
-import { currentWasm, withWasm } from './wasm.js';
+import { kernel } from './lines.js';
+import { withWasm } from './wasm.js';
 
-export type { OutputLayout, OutputSums };
+export type { OutputLayout };
+
+// In the order of OutputName in src/analyse/scores.h.
+const NAME_KINDS = ['other', 'features', 'scores', 'logits'] as const;
+
+export type NameKind = (typeof NAME_KINDS)[number];
 
 /** The runs have one rank. */
 export const learnLayout = (
   runs: { values: Float32Array; shape: readonly number[] }[],
-  areScores: boolean,
+  name: NameKind,
 ): OutputLayout =>
   withWasm((wasm) => {
     const count = sum(runs, ({ values }) => values.length);
@@ -21,17 +27,17 @@ export const learnLayout = (
       at += values.byteLength;
     }
     const shapes = Float64Array.from(runs.flatMap(({ shape }) => shape));
-    return wasm.kernels.learnLayout({ data, count }, shapes, runs.length, areScores);
+    return wasm.kernels.learnLayout({ data, count }, shapes, runs.length, NAME_KINDS.indexOf(name));
   });
 
-export const measureOutput = (
+export const tallyRun = (
   expected: Float32Array,
   actual: Float32Array,
   shape: readonly number[],
   layout: OutputLayout,
-): OutputSums =>
+): Float64Array =>
   withWasm((wasm) =>
-    wasm.kernels.measureOutput(
+    wasm.kernels.tallyRun(
       arrayAt(wasm, expected),
       arrayAt(wasm, actual),
       Float64Array.from(shape),
@@ -39,10 +45,5 @@ export const measureOutput = (
     ),
   );
 
-export const signalOf = (energy: number, variation: number) =>
-  currentWasm().kernels.signalOf(energy, variation);
-
-export const divergenceOf = (expected: Float32Array, actual: Float32Array, areSeparate: boolean) =>
-  withWasm((wasm) =>
-    wasm.kernels.divergenceOf(arrayAt(wasm, expected), arrayAt(wasm, actual), areSeparate),
-  );
+export const summarize = kernel('summarize');
+export const marginOfMean = kernel('marginOfMean');

@@ -31,37 +31,11 @@ export const lowerHalfOf = (matrix: Float32Array, inputs: number, scale: number)
 export const fromLowerHalf = (half: Float32Array, inputs: number) =>
   withWasm((wasm) => wasm.kernels.fromLowerHalf(half, inputs));
 
-/** How far a covariance is believed: its correlations by `trust`, and no variance below `floor`. */
-export interface Caution {
-  trust: number;
-  floor: number;
-}
-
-/** The couplings for error feedback, and what each input's error costs with them. */
-export function factorCovariance(
-  covariance: Float32Array,
-  inputs: number,
-  { trust, floor }: Caution,
-) {
-  const [couplings, costs] = [covariance.slice(), new Float32Array(inputs)];
-  changing([couplings, costs], (wasm, couplingsAt, costsAt) => {
-    wasm.kernels.shrinkCovariance(couplingsAt, inputs, trust, floor);
-    wasm.kernels.factorCovariance(couplingsAt, costsAt);
-  });
-  return { couplings, costs };
-}
-
-/** What each input's error costs on these rows. */
-export function measureCosts(
-  rows: Float32Array,
-  inputs: number,
-  couplings?: Float32Array,
-): Float32Array {
-  const costs = new Float32Array(inputs);
-  changing([costs], (wasm, costsAt) =>
-    wasm.kernels.measureCosts(arrayAt(wasm, couplings), arrayAt(wasm, rows), costsAt),
-  );
-  return costs;
+/** Of each input, over the rows. */
+export function meanSquares(rows: Float32Array, inputs: number): Float32Array {
+  const means = new Float32Array(inputs);
+  changing([means], (wasm, meansAt) => wasm.kernels.meanSquares(arrayAt(wasm, rows), meansAt));
+  return means;
 }
 
 /** One axis of a convolution. */

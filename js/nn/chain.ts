@@ -16,7 +16,7 @@ import { runSteps } from './threads/run-steps.js';
 export type ThreadOptions = Pick<JobOptions, 'threads' | 'signal'>;
 
 /** @internal It takes float32, and writes a float32 tensor of this shape. */
-export interface Layer {
+export interface ChainStep {
   inputs: Tensor[];
   shape: Shape;
   run(wasm: Wasm, inputs: Address[], output: Address): void;
@@ -54,7 +54,7 @@ class Chain {
     }
   }
 
-  add({ inputs: tensors, shape, run, divisible }: Layer): Tensor<'float32'> {
+  add({ inputs: tensors, shape, run, divisible }: ChainStep): Tensor<'float32'> {
     const [wasm, size] = [currentWasm(), sizeOfShape(shape)];
     const output = this.#keep(wasm, 4 * size);
     if (size > 0 && this.waits) {
@@ -142,7 +142,7 @@ export function checkOut(out: unknown, shape: Shape): asserts out is Tensor<'flo
 }
 
 /** @internal */
-export function runLayer(layer: Layer, out?: Tensor): Tensor<'float32'> {
+export function runLayer(layer: ChainStep, out?: Tensor): Tensor<'float32'> {
   const { inputs, shape, run } = layer;
   if (out) checkOut(out, shape);
   else if (Chain.current) return Chain.current.add(layer);

@@ -5,7 +5,7 @@ import type { Address } from '../engine/wasm.js';
 import { currentWasm, type Wasm } from '../engine/wasm.js';
 import { shapeText } from '../tensor/shape.js';
 import { floatsOf, type Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
-import type { Layer, ThreadOptions } from './chain.js';
+import type { ChainStep, ThreadOptions } from './chain.js';
 import { chainAsync, checkOut, runLayer } from './chain.js';
 import { PackedWeights } from './packed-weights.js';
 import type { Divisible } from './threads/run-steps.js';
@@ -16,7 +16,7 @@ import {
   outputShapeOf,
   type Padding,
   Window,
-  type Work,
+  type WindowOperation,
 } from './window.js';
 import { checkWeights } from './winograd.js';
 
@@ -47,7 +47,7 @@ type KeptWeights = Pick<Divisible, 'layer' | 'packed'>;
 /** A convolution's checked options. */
 class Convolution {
   readonly #window: Window;
-  readonly #work: Work;
+  readonly #work: WindowOperation;
   readonly #bias: Float32Array | undefined;
   readonly #unit: number | undefined;
   readonly #choice: number;
@@ -85,7 +85,7 @@ class Convolution {
   }
 
   /** Without `kept`, the weights are packed for this run alone. */
-  layerOn(given: TensorLike, weights: Float32Array, kept?: KeptWeights): Layer {
+  layerOn(given: TensorLike, weights: Float32Array, kept?: KeptWeights): ChainStep {
     const input = toTensor('input', given);
     const [shape, bias] = [this.#window.over(input.shape, this.#work), this.#bias];
     const runIn = (wasm: Wasm) => new WindowRun(wasm, shape, this.#unit, this.#choice);

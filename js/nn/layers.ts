@@ -14,7 +14,7 @@ import {
   type Padding,
   pairOf,
   Window,
-  type Work,
+  type WindowOperation,
 } from './window.js';
 
 export interface PoolOptions {
@@ -28,7 +28,7 @@ export interface PoolOptions {
 const POOL_OPTIONS = ['kernel', 'stride', 'padding', 'layout'];
 
 function pool(
-  operation: Work['operation'],
+  operation: WindowOperation['operation'],
   given: TensorLike,
   options: PoolOptions,
 ): Tensor<'float32'> {

@@ -44,7 +44,7 @@ export interface WindowOptions {
   activation?: Activation;
 }
 
-export interface Work {
+export interface WindowOperation {
   operation: (typeof OPERATIONS)[number];
   groups: number;
   /** Channels of one group. */
@@ -78,7 +78,7 @@ export class Window {
     );
   }
 
-  over(input: Shape, { operation, groups, inputs, outputs }: Work): ConvShape {
+  over(input: Shape, { operation, groups, inputs, outputs }: WindowOperation): ConvShape {
     if (this.channelsOf(input) !== groups * inputs) {
       throw invalid(
         `input ${shapeText(input)} has ${this.channelsOf(input)} channels, but the weights take ${groups * inputs}`,

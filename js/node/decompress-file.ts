@@ -1,20 +1,20 @@
 import { join } from 'node:path';
 import { EMPTY } from '../base/bytes.js';
-import { invalid, located, truncated } from '../base/errors.js';
+import { invalid, located } from '../base/errors.js';
 import { checkJobOptions, type JobOptions } from '../base/options.js';
 import { idOf } from '../container/change.js';
-import { isLaterPart, UPDATE_SUFFIX, withoutTpz } from '../container/open-files.js';
+import { withoutTpz } from '../container/open-files.js';
 import { StreamReader } from '../container/stream-reader.js';
-import { asSource, type Input } from '../io/input.js';
-import { filesUnder } from './earlier-output.js';
-import { fileInput, pathOf, STANDARD_INPUT, statIfAny } from './file-input.js';
+import { asSource } from '../io/input.js';
+import { fileInput, pathOf, STANDARD_INPUT } from './file-input.js';
 import { type Listing, laterPartsOf, listFiles, packedPathsAt } from './model-paths.js';
+import { type PackedFile, packedFilesIn } from './packed-files.js';
 import { type Output, type Staging, writeStaged } from './staged-output.js';
 
 export interface DecompressFileOptions extends JobOptions {
   /** Default: true. */
   overwrite?: boolean;
-  /** For an update: the path of the .tpz that it was made from; or of a whole one, and of the updates since. */
+  /** For an update: the path of the .tpz that it was made from; or of a whole one, and of the updates since. For a folder, such folders. */
   base?: string | URL | readonly (string | URL)[];
   /** @internal Gets the id of a lone file. */
   onId?(id: string): void;
@@ -27,47 +27,24 @@ export interface Restored {
   lossless: boolean;
 }
 
-function packedFiles(inputs: Map<string, Input>, options: JobOptions): Map<string, Input> {
-  const packed = new Map<string, Input>();
-  for (const [path, input] of inputs) {
-    if (path === '' || withoutTpz(path) !== path) packed.set(path, input);
-    else if (UPDATE_SUFFIX.test(path))
-      continue; // It restores what the whole file beside it does.
-    else if (!isLaterPart(path))
-      options.onWarning?.({ code: 'SKIPPED', message: `skipped ${path}: it is not a .tpz` });
-    else if (!inputs.has(path.replace(/\.\d+$/, '')))
-      throw truncated(`${path} is a part of a .tpz whose first part is missing`);
-  }
-  if (packed.size === 0) throw invalid('the folder has no .tpz files');
-  return packed;
-}
-
 const basePathsOf = ({ base = [] }: DecompressFileOptions) =>
   [base].flat().map((path) => pathOf('base', path));
 
-/** Each original goes to `output` under its path without `.tpz`. */
-export async function restoreInto(
+async function restoreAll(
   output: Output,
-  inputs: Map<string, Input>,
+  packed: Map<string, PackedFile>,
   options: DecompressFileOptions,
 ): Promise<Restored> {
-  const packed = packedFiles(inputs, options);
-  const bases = basePathsOf(options);
-  const baseFor = (path: string) =>
-    bases.length > 0 ? bases.map((base) => asSource(fileInput(join(base, path)))) : undefined;
   const all = { originalBytes: 0, storedBytes: 0, lossless: true };
   const onProgress: JobOptions['onProgress'] = ({ done, total }) =>
     options.onProgress?.({
       done: all.storedBytes + done,
       total: packed.size === 1 ? total : undefined,
     });
-  for (const [path, input] of packed) {
+  for (const [path, { input, bases }] of packed) {
     try {
-      const reader = await StreamReader.open(input, {
-        ...options,
-        onProgress,
-        base: baseFor(path),
-      });
+      const base = bases.length > 0 ? bases.map((file) => asSource(fileInput(file))) : undefined;
+      const reader = await StreamReader.open(input, { ...options, onProgress, base });
       const checks: bigint[] = [];
       for await (const { bytes, check } of reader.restore()) {
         checks.push(check);
@@ -85,23 +62,29 @@ export async function restoreInto(
   return all;
 }
 
-export function restoreListing(
-  { inputs, paths }: Listing,
+/** Each original goes to `output` under its path without `.tpz`. */
+export const restoreInto = async (
+  output: Output,
+  listing: Listing,
+  options: DecompressFileOptions,
+) => restoreAll(output, await packedFilesIn(listing, basePathsOf(options), options), options);
+
+export async function restoreListing(
+  listing: Listing,
   target: string,
   options: DecompressFileOptions,
 ): Promise<Restored> {
+  const { inputs, paths } = listing;
+  const packed = await packedFilesIn(listing, basePathsOf(options), options);
   const outputOf = (path: string) => (path ? join(target, path) : target);
   const origins = new Map<string, string | undefined>();
-  for (const path of packedFiles(inputs, {}).keys()) {
+  for (const [path, { origin }] of packed) {
     const output = outputOf(withoutTpz(path));
     if (origins.has(output))
-      throw invalid(
-        `${origins.get(output)} and ${paths.get(path)} would both restore to ${output}`,
-      );
-    origins.set(output, paths.get(path));
+      throw invalid(`${origins.get(output)} and ${origin} would both restore to ${output}`);
+    origins.set(output, origin);
   }
   const lone = paths.get('');
-  const isFolder = !inputs.has('');
   const staging: Staging = {
     ...options,
     inputs: [
@@ -110,15 +93,12 @@ export function restoreListing(
       ...basePathsOf(options).flatMap(packedPathsAt),
     ],
     outputs: [...origins.keys()],
-    outputFolder: isFolder ? target : undefined,
+    outputFolder: inputs.has('') ? undefined : target,
     overwrite: options.overwrite ?? true,
     originOf: (path) => origins.get(path),
-    // Nothing marks a restored file as ours.
-    findStale: () => ({ removable: [], others: isRerun() ? filesUnder(target) : [] }),
   };
-  const isRerun = () => isFolder && staging.outputs.some(statIfAny);
   return writeStaged(staging, (staged) =>
-    restoreInto({ write: (path, bytes) => staged.write(outputOf(path), bytes) }, inputs, options),
+    restoreAll({ write: (path, bytes) => staged.write(outputOf(path), bytes) }, packed, options),
   );
 }
 

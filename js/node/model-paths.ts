@@ -3,6 +3,8 @@ import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { invalid, ioError } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
+import { SeekableTpz } from '../container/seekable-tpz.js';
+import { init } from '../engine/init.js';
 import type { Input } from '../io/input.js';
 import type { ModelInput } from '../model/inputs.js';
 import { fileInput, statIfAny, statOf, tryTo } from './file-input.js';
@@ -69,6 +71,22 @@ export function laterPartsOf(path: string): string[] {
   return parts;
 }
 
+/** A folder may let us open a file, and yet not list it. */
+export function namesIfListable(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}
+
+/** The id of what a .tpz restores, and for an update that of its base. */
+export async function identifyPacked(path: string): Promise<{ id: string; updateFrom?: string }> {
+  await init();
+  const tpz = await SeekableTpz.at(fileInput(path), {});
+  return { id: await tpz.id().finally(() => tpz.close()), updateFrom: tpz.packed.updateFrom };
+}
+
 const DESCRIBES_OTHERS = /(\.onnx|^model\.json|weights_manifest\.json)$/i;
 const HOLDS_RAW_WEIGHTS = /(\.onnx[._]?data.*|\.(data|bin|weights?|pb)|^[^.]*shard[^.]*)$/i;
 
@@ -76,13 +94,7 @@ const HOLDS_RAW_WEIGHTS = /(\.onnx[._]?data.*|\.(data|bin|weights?|pb)|^[^.]*sha
 export function modelsBeside(path: string): string[] {
   if (!HOLDS_RAW_WEIGHTS.test(basename(path))) return [];
   const folder = dirname(path);
-  let names: string[];
-  try {
-    names = readdirSync(folder);
-  } catch {
-    return []; // A folder may let us open a file, and yet not list it.
-  }
-  return names
+  return namesIfListable(folder)
     .filter((name) => DESCRIBES_OTHERS.test(name))
     .sort()
     .map((name) => join(folder, name))

@@ -43,8 +43,8 @@ export interface Staging extends Pick<JobOptions, 'signal' | 'onWarning'> {
   overwrite: boolean;
   /** The input whose permissions an output takes, and whose folders' its new folders take. */
   originOf(output: string): string | undefined;
-  /** Files that would look like part of the result if the job does not write them. */
-  findStale?(): { removable: string[]; others: string[] };
+  /** What the replaced outputs have left behind, given all that was written in their place. */
+  findLeftovers?(written: ReadonlySet<string>): Promise<string[]>;
 }
 
 /** Where a path's bytes go. A device, a pipe or an open file is written in place. */
@@ -106,27 +106,16 @@ class StagedOutput implements Output {
   }
 
   async commit(): Promise<void> {
-    const { overwrite, signal, onWarning } = this.staging;
+    const { overwrite, signal } = this.staging;
     await this.#closeAll();
     signal?.throwIfAborted();
     for (const { file, stats } of this.#inputs)
       checkUnchanged(typeof file === 'string' ? file : 'standard input', stats, statIfAny(file));
     for (const { final } of this.#staged) this.check(final);
-    const { removed, kept } = this.#staleFiles();
     inTransaction((changes) => {
       for (const { temporary, final } of this.#staged) changes.place(temporary, final, overwrite);
-      for (const path of removed) changes.remove(path);
     });
-    if (removed.length > 0)
-      onWarning?.({
-        code: 'STALE',
-        message: `removed what an earlier run wrote: ${someOf(removed)}`,
-      });
-    if (kept.length > 0)
-      onWarning?.({
-        code: 'STALE',
-        message: `no part of this result, and left there: ${someOf(kept)}`,
-      });
+    if (overwrite) await this.#removeLeftovers();
   }
 
   /** Takes back all that was written. */
@@ -155,14 +144,13 @@ class StagedOutput implements Output {
     this.#staged = this.#staged.filter(({ path }) => !paths.has(path));
   }
 
-  #staleFiles(): { removed: string[]; kept: string[] } {
-    const { removable = [], others = [] } = this.staging.findStale?.() ?? {};
-    const replaced = this.#staged.flatMap(({ final }) => statIfAny(final) ?? []).map(identityOf);
-    const inUse = new Set([...this.#inputIdentities, ...replaced]);
-    const isStale = (path: string) => !inUse.has(identityOf(statOf(path)));
-    return this.staging.overwrite
-      ? { removed: removable.filter(isStale), kept: others.filter(isStale) }
-      : { removed: [], kept: [...removable, ...others].filter(isStale) };
+  async #removeLeftovers(): Promise<void> {
+    const { findLeftovers, onWarning } = this.staging;
+    const found = (await findLeftovers?.(new Set(this.#staged.map(({ path }) => path)))) ?? [];
+    const leftovers = found.filter((path) => !this.#inputIdentities.has(identityOf(statOf(path))));
+    for (const path of leftovers) tryTo(`remove ${path}`, () => rmSync(path));
+    const message = `removed the earlier output's parts and updates: ${someOf(leftovers)}`;
+    if (leftovers.length > 0) onWarning?.({ code: 'STALE', message });
   }
 
   async #close(lane: number): Promise<void> {

@@ -1,52 +1,99 @@
-// A task on a model and inputs that lie on disk.
+// A task on a model and inputs that lie on disk, or on a model from the Hugging Face Hub.
 
+import { readdirSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
-import { invalid } from '../base/errors.js';
+import { invalid, ioError, messageOf } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
-import type { Transformers } from '../tuning/run/task.js';
-import { inputKindOf, PipelineTask } from '../tuning/run/task.js';
+import { quoted } from '../report/text.js';
+import { PipelineTask, type TaskInput, type Transformers } from '../tuning/run/task.js';
 import { inputsAmong, noInputsIn } from '../tuning/run/task-inputs.js';
+import { inputKindOf, kindOfTask } from '../tuning/run/task-kinds.js';
+import { TEXT_FILES } from '../tuning/run/texts.js';
 import { readWholeFile, statIfAny } from './file-input.js';
 import { filesIn, isFolder } from './model-paths.js';
 import { loadPeer } from './peers.js';
-import { textsIn } from './text-files.js';
+import { textsAt } from './sample-files.js';
+import { userCacheFolder } from './user-cache.js';
 
-export function taskOn(path: string, name: string): PipelineTask {
-  // A wrong name is refused before anything is loaded.
-  inputKindOf(name);
-  if (!isFolder(path))
-    throw invalid(
-      `a task needs the model's folder, with config.json and onnx/ in it, and ${path} is a file`,
-    );
-  const folder = resolve(path);
+/** `owner/name`, where there is no such file. */
+export const isHubName = (path: string) => /^\w[\w.-]*\/\w[\w.-]*$/.test(path) && !statIfAny(path);
+
+const exportCommand = (model: string, task: string, folder: string) =>
+  `pip install "optimum[onnx]" && optimum-cli export onnx --model ${quoted(model)} --task ${kindOfTask(task).pipeline} ${quoted(join(folder, 'onnx'))}`;
+
+/** `folder` is where the files lie, and `model` what transformers.js is told. */
+function pipelineTask(name: string, folder: string, model = folder, loading = {}): PipelineTask {
   const { module, require } = loadPeer(['@huggingface/transformers'], 'a task');
+  const has = (file: string) => Boolean(statIfAny(join(folder, file))?.isFile());
   return new PipelineTask(name, {
     transformers: module as Transformers,
     // Two copies of it in a process clash.
     runtime: require('onnxruntime-node'),
-    folder,
-    device: 'cpu',
-    has: (file) => Boolean(statIfAny(join(folder, file))?.isFile()),
-    graphPathOf: (model) =>
-      typeof model === 'string' ? relative(folder, model).replaceAll(sep, '/') : undefined,
+    folder: model,
+    loading: { device: 'cpu', ...loading },
+    has,
+    fileAt: (file) => (has(file) ? readWholeFile(join(folder, file)) : undefined),
+    graphPathOf: (graph) =>
+      typeof graph === 'string' ? relative(folder, graph).replaceAll(sep, '/') : undefined,
     read: readWholeFile,
   });
 }
 
-/** The lines of a text file, or the paths of a folder's sounds or pictures. */
+export function taskOn(path: string, name: string): PipelineTask {
+  // A wrong name is refused before anything is loaded.
+  kindOfTask(name);
+  if (!isFolder(path))
+    throw invalid(
+      `a task needs the model's folder, with config.json and onnx/ in it, and ${path} is a file`,
+    );
+  const graphs = statIfAny(join(path, 'onnx'))?.isDirectory()
+    ? readdirSync(join(path, 'onnx'))
+    : [];
+  if (!graphs.some((file) => file.endsWith('.onnx')))
+    throw invalid(
+      `${path} has no ONNX graphs in onnx/. Export them with: ${exportCommand(path, name, path)}`,
+    );
+  return pipelineTask(name, resolve(path));
+}
+
+/** transformers.js fetches what the task loads in each of `dtypes`, once. Returns the folder. */
+export async function downloadFromHub(
+  model: string,
+  task: string,
+  dtypes: string[],
+): Promise<string> {
+  const cache_dir = join(userCacheFolder(), 'models');
+  const folder = join(cache_dir, model);
+  for (const dtype of dtypes) {
+    const loading = { cache_dir, dtype, local_files_only: false, use_external_data_format: null };
+    const download = pipelineTask(task, folder, model, loading);
+    const { env } = download.host.transformers;
+    env.remoteHost = process.env.HF_ENDPOINT?.replace(/\/?$/, '/') ?? env.remoteHost;
+    await download.files().catch((error) => {
+      if (dtype === 'fp32' && /\.onnx/.test(messageOf(error)))
+        throw invalid(
+          `${model} has no ONNX graphs. Download it to model/, and export them with: ${exportCommand(model, task, 'model')}`,
+        );
+      throw ioError(
+        `there is no folder ${model}, and the Hub did not give its ${dtype} files`,
+        messageOf(error),
+      );
+    });
+  }
+  return folder;
+}
+
+/** The texts of a file, or the paths of a folder's sounds or pictures. */
 export async function taskInputsAt(
   path: string,
   task: string,
   options: JobOptions,
-): Promise<string[]> {
+): Promise<TaskInput[]> {
   const kind = inputKindOf(task);
-  if (kind !== 'text') {
-    const names = isFolder(path) ? [...filesIn(path, '', [], options)] : [];
-    return inputsAmong(names, path, kind, options).map((name) => join(path, name));
+  if (kind === 'text') {
+    if (isFolder(path) || !TEXT_FILES.test(path)) throw noInputsIn(path, kind);
+    return textsAt(path);
   }
-  const texts: string[] = [];
-  if (!isFolder(path) && /\.txt$/i.test(path))
-    for await (const text of textsIn(path)) texts.push(text);
-  if (texts.length === 0) throw noInputsIn(path, kind);
-  return texts;
+  const names = isFolder(path) ? [...filesIn(path, '', [], options)] : [];
+  return inputsAmong(names, path, kind, options).map((name) => ({ name: join(path, name) }));
 }

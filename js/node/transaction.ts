@@ -36,12 +36,6 @@ class Transaction {
     );
   }
 
-  remove(path: string): void {
-    const backup = temporaryBeside(path);
-    tryTo(`remove ${path}`, () => renameSync(path, backup));
-    this.#keepUntilDone(backup, path);
-  }
-
   /** Unlike a rename, a link fails where a file has appeared meanwhile. */
   #create(temporary: string, path: string): void {
     const isLinked = link(temporary, path);
@@ -55,20 +49,14 @@ class Transaction {
   #replace(temporary: string, path: string): void {
     const backup = temporaryBeside(path);
     // Windows can move a file aside that is open or read-only, but not rename another over it.
-    if (process.platform !== 'win32' && link(path, backup)) this.#keepUntilDone(backup, path);
-    else this.remove(path);
-    renameSync(temporary, path);
-  }
-
-  #keepUntilDone(backup: string, path: string): void {
+    if (process.platform === 'win32' || !link(path, backup)) renameSync(path, backup);
     this.undo.push(() => renameSync(backup, path));
     this.leftovers.push(backup);
+    renameSync(temporary, path);
   }
 }
 
-export function inTransaction(
-  work: (changes: Pick<Transaction, 'place' | 'remove'>) => void,
-): void {
+export function inTransaction(work: (changes: Pick<Transaction, 'place'>) => void): void {
   const transaction = new Transaction();
   const finish = () => {
     for (const path of transaction.leftovers) rmSync(path, { force: true });

@@ -5,7 +5,7 @@ import { MIB } from '../base/bytes.js';
 import { init } from '../engine/init.js';
 import { currentWasm } from '../engine/wasm.js';
 import { type Thread, WAYS_TO_SPAWN } from './spawn.js';
-import type { Job, Reply } from './task.js';
+import type { Reply, TaskCall } from './task.js';
 
 // One job runs while the next ones wait, so that a worker never idles during a message's trip.
 const JOBS_PER_WORKER = 3;
@@ -46,7 +46,7 @@ export class Helper {
     return this.isReady && this.#waiting.length < JOBS_PER_WORKER;
   }
 
-  async run(task: string, { bytes, args, into }: Job<unknown>): Promise<Reply['result']> {
+  async run(task: string, { bytes, args, into }: TaskCall<unknown>): Promise<Reply['result']> {
     const size = Math.max(CARRIER_BYTES, bytes.length, into?.length ?? 0);
     const spare = this.#carriers.pop();
     const carrier = spare && spare.byteLength >= size ? spare : new ArrayBuffer(size);
@@ -98,7 +98,7 @@ export function startWorkers(count: number): void {
 export const readyHelpers = () => [...helpers].filter(({ isReady }) => isReady);
 
 /** Gives the job to one of the first `count` workers, if one has room for it. */
-export const offer = (task: string, job: Job<unknown>, count: number) =>
+export const offer = (task: string, job: TaskCall<unknown>, count: number) =>
   [...helpers]
     .slice(0, count)
     .find((helper) => helper.hasRoom)

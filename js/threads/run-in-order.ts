@@ -4,7 +4,7 @@ import { init } from '../engine/init.js';
 import { abortable, breathe, nextTask, nodeModule } from '../io/platform.js';
 import { isBehind, timed } from './backlog.js';
 import { offer, startWorkers } from './pool.js';
-import type { Job, Task } from './task.js';
+import type { Task, TaskCall } from './task.js';
 
 const DEFAULT_THREADS = 4;
 const JOBS_PER_THREAD = 4;
@@ -33,7 +33,7 @@ interface Slot<J, Result> {
 export async function* runInOrder<
   Args,
   Result extends { bytes: Uint8Array },
-  J extends Job<Args, Result>,
+  J extends TaskCall<Args, Result>,
 >(
   task: Task<Args, Result>,
   jobs: AsyncIterator<J, unknown>,
@@ -47,7 +47,11 @@ export async function* runInOrder<
   }
 }
 
-async function* inOrder<Args, Result extends { bytes: Uint8Array }, J extends Job<Args, Result>>(
+async function* inOrder<
+  Args,
+  Result extends { bytes: Uint8Array },
+  J extends TaskCall<Args, Result>,
+>(
   task: Task<Args, Result>,
   jobs: AsyncIterator<J, unknown>,
   { threads = usualThreads(), signal }: JobOptions,

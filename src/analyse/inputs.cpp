@@ -50,37 +50,6 @@ std::vector<float> fromLowerHalf(const std::vector<float>& half, size_t inputs) 
   return matrix;
 }
 
-std::vector<int32_t> orderOf(const std::vector<float>& variances) {
-  std::vector<int32_t> order(variances.size());
-  for (size_t i = 0; i < order.size(); ++i) order[i] = static_cast<int32_t>(i);
-  std::ranges::stable_sort(order, std::greater(), [&](int32_t i) { return variances[i]; });
-  return order;
-}
-
-std::vector<float> inOrder(const std::vector<float>& rows, const std::vector<int32_t>& order,
-                           bool isSquare) {
-  std::vector<float> result;
-  result.reserve(rows.size());
-  for (size_t r = 0; r < rows.size() / order.size(); ++r) {
-    const float* const row = &rows[(isSquare ? order[r] : r) * order.size()];
-    for (const int32_t input : order) result.push_back(row[input]);
-  }
-  return result;
-}
-
-std::vector<float> outOfOrder(const std::vector<float>& values, const std::vector<int32_t>& order) {
-  std::vector<float> result(values.size());
-  for (size_t i = 0; i < order.size(); ++i) result[order[i]] = values[i];
-  return result;
-}
-
-void shrinkCovariance(std::span<float> covariance, size_t inputs, float trust, float floor) {
-  for (size_t i = 0; i < inputs; ++i) {
-    for (float& product : covariance.subspan(i * inputs, i)) product *= trust;
-    covariance[i * inputs + i] += floor;
-  }
-}
-
 void gatherPatches(std::span<const float> images, size_t channels, std::array<Window, 2> windows,
                    uint32_t seed, std::span<float> rows) {
   // Steps of the golden ratio spread any number of places evenly.

@@ -18,17 +18,6 @@ std::vector<float> finiteRows(const std::vector<float>& rows, size_t inputs);
 std::vector<float> lowerHalfOf(const std::vector<float>& matrix, size_t inputs, float scale);
 std::vector<float> fromLowerHalf(const std::vector<float>& half, size_t inputs);
 
-// The numbers of the inputs, from the largest variance down.
-std::vector<int32_t> orderOf(const std::vector<float>& variances);
-
-// Each row's values in that order; with `isSquare`, the rows too.
-std::vector<float> inOrder(const std::vector<float>& rows, const std::vector<int32_t>& order,
-                           bool isSquare);
-std::vector<float> outOfOrder(const std::vector<float>& values, const std::vector<int32_t>& order);
-
-// Trusts the correlations only by `trust`, and adds `floor` to each variance.
-void shrinkCovariance(std::span<float> covariance, size_t inputs, float trust, float floor);
-
 // One axis of a convolution.
 struct Window {
   size_t size;

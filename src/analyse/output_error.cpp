@@ -3,7 +3,6 @@
 
 #include "analyse/cells.h"
 #include "analyse/outputs.h"
-#include "base/logarithm.h"
 
 namespace tensorpress {
 namespace {
@@ -29,20 +28,6 @@ struct RowSums {
     sums.noises[part] += errors.total();
   }
 };
-
-double logOf(double chance) {
-  constexpr double kLn2 = 0.6931471805599453;
-  return kLn2 * portableLog2(std::max(chance, 1e-30));
-}
-
-// Never negative, so that rounding can't outweigh a small divergence.
-double divergenceOfEvent(double p, double q) {
-  constexpr double kNegligible = 1e-10;
-  if (p < kNegligible) return std::abs(q - p);
-  const double change = (q - p) / p;
-  if (std::abs(change) < 0.05) return p * change * change * (0.5 - change / 3);
-  return p * (change - logOf(q) + logOf(p));
-}
 
 }  // namespace
 
@@ -101,16 +86,6 @@ double signalOf(double energy, double variation) {
   if (offset <= kOrdinaryOffset * variation) return energy;
   const double fade = kOrdinaryOffset * variation / offset;
   return variation + offset * fade * fade * fade;
-}
-
-double divergenceOf(std::span<const float> expected, std::span<const float> actual,
-                    bool areSeparate) {
-  double total = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    total += divergenceOfEvent(expected[i], actual[i]);
-    if (areSeparate) total += divergenceOfEvent(1.0 - expected[i], 1.0 - actual[i]);
-  }
-  return total;
 }
 
 }  // namespace tensorpress

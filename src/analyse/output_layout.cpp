@@ -1,9 +1,14 @@
+// Learns from the original's first runs what does not count as an output's size: its masks, its
+// constants and its offsets.
 #include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <set>
 
 #include "analyse/cells.h"
+#include "analyse/output_groups.h"
 #include "analyse/outputs.h"
 
 namespace tensorpress {
@@ -11,40 +16,10 @@ namespace {
 
 // Memory against detail: past this, the longest axis counts as one place.
 constexpr double kMostCells = 1 << 21;
-// Scales this far apart are different things. Nearer ones hide at most this much of an error.
-constexpr double kScaleGap = 4;
-// What was concatenated lies in runs along its axis. Such a run needs only to be this far from the
-// rest as a whole, and a little from its nearest index.
-constexpr double kRunGap = 2;
-constexpr double kRunEdgeGap = 1.2;
-// Fewer values may look small by chance.
-constexpr double kFewestInGroup = 8;
-// Scores that never reach this decide nothing, however wrong their logarithms are.
-constexpr float kTellingScore = 0.05F;
 
 bool isChance(float value) { return value >= 0 && value <= 1; }
 
-// Of a cell, or of all cells at one index of an axis.
-struct Tally {
-  double count = 0;  // zeros are left out: they are what a mask or a threshold leaves
-  double energy = 0;
-  double variation = 0;
-  float least = std::numeric_limits<float>::infinity();
-  float most = -std::numeric_limits<float>::infinity();
-
-  void add(const Tally& other) {
-    count += other.count;
-    energy += other.energy;
-    variation += other.variation;
-    least = std::min(least, other.least);
-    most = std::max(most, other.most);
-  }
-  [[nodiscard]] double scale() const { return std::sqrt(signalOf(energy, variation) / count); }
-  [[nodiscard]] bool isScore() const { return least >= 0 && most <= 1; }
-  // A detector's scores are mostly near 0, where its boxes are not.
-  [[nodiscard]] bool isSparse() const { return energy < 1.3 * variation; }
-};
-
+// The shape that all runs share, with 0 for each axis on which they differ.
 std::vector<double> cellShapeOf(const std::vector<double>& shapes, size_t runs) {
   const size_t rank = shapes.size() / runs;
   std::vector<double> shape(shapes.begin(), shapes.begin() + static_cast<std::ptrdiff_t>(rank));
@@ -58,7 +33,7 @@ std::vector<double> cellShapeOf(const std::vector<double>& shapes, size_t runs) 
   }
 }
 
-// Masks lie beyond a gap of three octaves above the other values, or far beyond all that was seen.
+// The magnitude past which a value is a mask: where three empty octaves follow the ordinary values.
 float edgeOfValues(std::span<const float> values) {
   std::array<size_t, 256> counts{};
   for (const float value : values) ++counts[std::bit_cast<uint32_t>(value) >> 23 & 255];
@@ -82,90 +57,21 @@ bool spansAllChances(std::span<const float> values) {
          std::ranges::any_of(values, isSureYes);
 }
 
-// Some indices of an axis.
-struct Side {
-  Tally tally;
-  size_t count = 0;
-  size_t first = SIZE_MAX;
-  size_t last = 0;
-
-  void add(const Tally& own, size_t index) {
-    tally.add(own);
-    ++count;
-    first = std::min(first, index);
-    last = std::max(last, index);
+// Runs that differ in kind take the one that assumes least.
+ScoreKind commonScoreKind(std::span<const float> values, const std::vector<double>& shapes,
+                          size_t runs, OutputName name) {
+  const size_t rank = shapes.size() / runs;
+  std::set<ScoreKind> kinds;
+  for (size_t run = 0; run < runs; ++run) {
+    const auto shape = std::span(shapes).subspan(run * rank, rank);
+    const auto count =
+        static_cast<size_t>(std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()));
+    kinds.insert(scoreKindOf(name, values.first(count), shape));
+    values = values.subspan(count);
   }
-  // A few among many may be missing, as constants are.
-  [[nodiscard]] bool isRun() const { return count > 2 && 5 * count >= 4 * (last - first + 1); }
-};
-
-// `upper` and `next` are the two indices that are nearest to each other in scale.
-bool isApart(const Tally& upper, const Tally& next, const Side& above, const Side& below) {
-  if (std::min(above.tally.count, below.tally.count) < kFewestInGroup) return false;
-  if (upper.isScore() && below.tally.isScore() &&
-      (below.tally.most < kTellingScore || upper.isSparse()))
-    return false;
-  const double gap = upper.scale() / next.scale();
-  const bool hasRun = above.count < below.count ? above.isRun() : below.isRun();
-  return gap >= kScaleGap ||
-         (hasRun && gap >= kRunEdgeGap && above.tally.scale() >= kRunGap * below.tally.scale());
-}
-
-struct Grouping {
-  std::vector<int8_t> groups;  // of each index, from the largest scale down
-  int count = 1;
-  double contrast = 1;
-};
-
-// Indices with nothing that varies join the last group, whose scale their errors would spoil first.
-Grouping groupByScale(const std::vector<Tally>& indices) {
-  std::vector<size_t> order;
-  for (size_t i = 0; i < indices.size(); ++i) {
-    if (indices[i].variation > 0 && indices[i].count > 0) order.push_back(i);
-  }
-  std::ranges::sort(order, std::greater(), [&](size_t i) { return indices[i].scale(); });
-  std::vector<Side> below(order.size() + 1);
-  for (size_t k = order.size(); k-- > 0;)
-    (below[k] = below[k + 1]).add(indices[order[k]], order[k]);
-
-  Grouping grouping{std::vector<int8_t>(indices.size(), kGroupBits)};
-  Side above;
-  for (size_t k = 0; k < order.size(); ++k) {
-    const Tally& own = indices[order[k]];
-    if (k > 0 && grouping.count < kGroupBits &&
-        isApart(indices[order[k - 1]], own, above, below[k])) {
-      grouping.contrast *= indices[order[k - 1]].scale() / own.scale();
-      ++grouping.count;
-      above = {};
-    }
-    above.add(own, order[k]);
-    grouping.groups[order[k]] = static_cast<int8_t>(grouping.count - 1);
-  }
-  for (int8_t& group : grouping.groups)
-    group = std::min(group, static_cast<int8_t>(grouping.count - 1));
-  return grouping;
-}
-
-// Along the axis where the scales differ most.
-void groupCells(const std::vector<Tally>& cells, size_t axes, OutputLayout& layout) {
-  double bestContrast = 1;
-  size_t stride = cells.size();
-  for (size_t axis = 0; axis < axes; ++axis) {
-    std::vector<Tally> indices(static_cast<size_t>(std::max(1.0, layout.shape[axis])));
-    stride /= indices.size();
-    for (size_t cell = 0; cell < cells.size(); ++cell) {
-      if ((layout.cells[cell] & kIsConstant) == 0)
-        indices[cell / stride % indices.size()].add(cells[cell]);
-    }
-    const Grouping grouping = groupByScale(indices);
-    if (grouping.contrast <= bestContrast) continue;
-    bestContrast = grouping.contrast;
-    layout.groups = grouping.count;
-    for (size_t cell = 0; cell < cells.size(); ++cell) {
-      layout.cells[cell] = static_cast<int8_t>((layout.cells[cell] & ~kGroupBits) |
-                                               grouping.groups[cell / stride % indices.size()]);
-    }
-  }
+  if (kinds.size() == 1) return *kinds.begin();
+  if (kinds.contains(ScoreKind::Logits)) return ScoreKind::Logits;
+  return kinds.contains(ScoreKind::Chances) ? ScoreKind::Chances : ScoreKind::None;
 }
 
 class Learner {
@@ -186,15 +92,15 @@ class Learner {
   }
 
   OutputLayout learn(bool areScores) && {
-    std::vector<Tally> ranges(layout_.cells.size());
+    std::vector<CellStatistics> ranges(layout_.cells.size());
     forEachValue([&](float value, size_t cell) {
       ranges[cell].add({.count = 1, .least = value, .most = value});
     });
     findHiddenMasks(ranges);
     findOffsets(ranges);
-    std::vector<Tally> cells = tallyCells();
+    std::vector<CellStatistics> cells = tallyCells();
     if (!spansAllChances_) discountSharedOffsets(cells);
-    // Rows that add up to 1 have one scale, however sure some of them are.
+    // A row of scores is one thing, whatever its values' scales. So are all rows that add up to 1.
     if (!areScores || !std::ranges::all_of(values_, isChance))
       groupCells(cells, layout_.shape.size() - (areScores ? 1 : 0), layout_);
     if (spansAllChances_) {
@@ -223,8 +129,9 @@ class Learner {
     return (value != 0 || spansAllChances_) && (layout_.cells[cell] == kIsOffset || !isFar(value));
   }
 
-  // What a cell has in common with a neighbour is an offset that moves, and no part of its scale.
-  void discountSharedOffsets(std::vector<Tally>& cells) const {
+  // Lowers each cell's variation to that of its difference from a neighbour. What the two have in
+  // common is an offset that moves from run to run, and no part of their scale.
+  void discountSharedOffsets(std::vector<CellStatistics>& cells) const {
     constexpr double kFewestSteps = 4;
     // A longer row is a vocabulary, whose unused words are all alike.
     constexpr double kLongestRow = 4096;
@@ -241,29 +148,30 @@ class Learner {
     for (size_t cell = 1; cell < cells.size(); ++cell) {
       if (steps[cell].count < kFewestSteps) continue;
       const double variance = steps[cell].total() / (steps[cell].count - 1) / 2;
-      for (Tally* const own : {&cells[cell - 1], &cells[cell]}) {
+      for (CellStatistics* const own : {&cells[cell - 1], &cells[cell]}) {
         if (variance > 0) own->variation = std::min(own->variation, variance * own->count);
       }
     }
   }
 
-  // Larger values elsewhere may fill the gap that a mask leaves in its own cell.
-  void findHiddenMasks(const std::vector<Tally>& cells) {
+  // Finds masks cell by cell. Over the whole output, larger values may fill the gap below them.
+  void findHiddenMasks(const std::vector<CellStatistics>& cells) {
     constexpr float kGap = 64;
     constexpr double kFewestOnEachSide = 3;
-    std::vector<Tally> unmasked(cells.size());
+    std::vector<CellStatistics> unmasked(cells.size());
     forEachValue([&](float value, size_t cell) {
       if (value > cells[cell].least / 2) unmasked[cell].add({.count = 1, .most = std::abs(value)});
     });
     for (size_t cell = 0; cell < cells.size(); ++cell) {
-      const Tally& inner = unmasked[cell];
+      const CellStatistics& inner = unmasked[cell];
       if (std::min(inner.count, cells[cell].count - inner.count) >= kFewestOnEachSide &&
           inner.most > 0 && cells[cell].least < -kGap * std::max(1.F, inner.most))
         layout_.lowest = std::max(layout_.lowest, cells[cell].least / 2);
     }
   }
 
-  void findOffsets(const std::vector<Tally>& cells) {
+  // Marks the cells that always lie as far out as a mask, and yet vary.
+  void findOffsets(const std::vector<CellStatistics>& cells) {
     // A smaller range is the rounding of a mask.
     constexpr float kLeastRange = 0x1p-16F;
     for (size_t cell = 0; cell < cells.size(); ++cell) {
@@ -276,9 +184,10 @@ class Learner {
     }
   }
 
-  std::vector<Tally> tallyCells() {
+  // Also sets each cell's mean, and marks the constant ones.
+  std::vector<CellStatistics> tallyCells() {
     std::vector<bool> hasZeros(layout_.cells.size());
-    std::vector<Tally> cells(layout_.cells.size());
+    std::vector<CellStatistics> cells(layout_.cells.size());
     std::vector<double> sums(cells.size());
     forEachValue([&](float value, size_t cell) {
       if (value == 0) hasZeros[cell] = true;
@@ -310,8 +219,14 @@ class Learner {
 }  // namespace
 
 OutputLayout learnLayout(std::span<const float> values, const std::vector<double>& shapes,
-                         size_t runs, bool areScores) {
-  return Learner(values, shapes, runs).learn(areScores);
+                         size_t runs, OutputName name) {
+  const ScoreKind kind = commonScoreKind(values, shapes, runs, name);
+  const bool areSurelyScores =
+      kind == ScoreKind::Distribution || (kind == ScoreKind::Logits && name == OutputName::Logits);
+  OutputLayout layout = Learner(values, shapes, runs).learn(areSurelyScores);
+  layout.scores = static_cast<int>(kind);
+  layout.areSurelyScores = areSurelyScores;
+  return layout;
 }
 
 }  // namespace tensorpress

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "analyse/scores.h"
+
 namespace tensorpress {
 
 // What the first runs of the original show of an output. A cell is a place along the axes whose
@@ -18,6 +20,9 @@ struct OutputLayout {
   float lowest = 0;
   float highest = 0;
   int groups = 1;
+  int scores = 0;  // a ScoreKind
+  // Set where the divergence is sure to be what the output's user cares about.
+  bool areSurelyScores = false;
 };
 
 constexpr int8_t kGroupBits = 15;
@@ -25,10 +30,9 @@ constexpr int8_t kIsConstant = 16;
 constexpr int8_t kIsOffset = 32;     // always as far out as a mask, and yet it varies
 constexpr int8_t kCountsZeros = 64;  // a sigmoid's, and so no mask's
 
-// `values` are those of the runs, and `shapes` their shapes, one after the other. A row of
-// scores is one thing, whatever their values' scales.
+// `values` are those of the runs, and `shapes` their shapes, one after the other.
 OutputLayout learnLayout(std::span<const float> values, const std::vector<double>& shapes,
-                         size_t runs, bool areScores);
+                         size_t runs, OutputName name);
 
 // Sums of squares for each part: the groups, then the masks, then each group's rows about their own
 // means. Those of several runs add up.
@@ -44,10 +48,5 @@ OutputSums measureOutput(std::span<const float> expected, std::span<const float>
 
 // What an error is relative to: all of the energy, unless most of that is an offset.
 double signalOf(double energy, double variation);
-
-// The KL divergence of each row of probabilities, added up. With `areSeparate`, each value is the
-// chance of an event of its own.
-double divergenceOf(std::span<const float> expected, std::span<const float> actual,
-                    bool areSeparate);
 
 }  // namespace tensorpress

@@ -37,7 +37,7 @@ struct Codes {
   Pattern pattern;
   Buffer<int32_t> values;
   Prediction prediction;
-  // For bare codes in blocks, row by row. The model applies them, and no block stores them.
+  // For integer weights in blocks, row by row. The model applies them, and no block stores them.
   std::vector<float> blockFactors;
 };
 

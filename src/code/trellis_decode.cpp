@@ -108,7 +108,7 @@ Status restoreInBands(const Grid& grid, Pattern pattern, const Planes& planes, R
 }
 
 // Whether each weight is its code, as in a model that is restored to int8 or int4.
-bool holdsBareCodes(const Grid& grid) {
+bool holdsIntegerWeights(const Grid& grid) {
   const auto areUnits = [](Bytes factors) {
     return factors.size() >= kVecBytes &&
            std::ranges::all_of(factors, [](uint8_t factor) { return factor == kUnitFactor; });
@@ -118,8 +118,8 @@ bool holdsBareCodes(const Grid& grid) {
 }
 
 // What restoreInBands gives for such a grid, without the way through floats.
-Status restoreBareCodes(const Grid& grid, Pattern pattern, const Planes planes, Reader escapes,
-                        MutableBytes out) {
+Status restoreIntegerWeights(const Grid& grid, Pattern pattern, const Planes planes, Reader escapes,
+                             MutableBytes out) {
   const Buffer<> transposed(pattern == Pattern::TrellisAlongRows ? out.size() : 0);
   uint8_t* const codes = transposed.size() > 0 ? transposed.data() : out.data();
   const uint8_t zero = grid.type == Element::Uint8 ? 128 : 0;
@@ -203,8 +203,8 @@ Status decodeTrellis(BlockReader& in, MutableBytes out, bool isFromBase) {
   const Buffer<> states =
       chains == 0 ? Buffer<>() : statesOf((shift == 0 ? symbols : low).bytes, chains);
   const Planes planes{symbols.bytes, low.bytes, states, shift};
-  if (!isFromBase && shift == 0 && holdsBareCodes(grid))
-    return restoreBareCodes(grid, pattern, planes, Reader(escapes.bytes), out);
+  if (!isFromBase && shift == 0 && holdsIntegerWeights(grid))
+    return restoreIntegerWeights(grid, pattern, planes, Reader(escapes.bytes), out);
   return restoreInBands(grid, pattern, planes, Reader(escapes.bytes), guesses.data(), out);
 }
 

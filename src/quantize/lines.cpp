@@ -68,8 +68,8 @@ class LineRounder {
   Buffer<int32_t> takeCodes() { return std::move(codes_); }
 
  private:
-  // Most layers get inputs that are mostly positive, so the sum of an output's errors does more
-  // harm than all the rest. The lines that are still to come share it out, but for a small part.
+  // Most layers get inputs that are mostly positive, so the sum of an output's errors counts for
+  // more than all the rest. The lines that are still to come share it out, but for a small part.
   void takeOnSums(size_t line, std::span<float> targets) const {
     const auto lines = static_cast<float>(lines_.rows());
     addScaled(1 / (lines - static_cast<float>(line) + 4 + lines / 64), sums_, targets.data());

@@ -8,7 +8,7 @@ namespace tensorpress {
 class QuantizedPiece {
  public:
   // `restored` has the type `restoredType`: that of the weights, or on a fixed grid that of the
-  // bare codes. It may be the same bytes as `weights`.
+  // integer weights. It may be the same bytes as `weights`.
   QuantizedPiece(Bytes weights, Elements elements, const Usage& usage, float relativeStep,
                  MutableBytes restored, Element restoredType);
 

@@ -76,7 +76,7 @@ std::vector<int8_t> boundedByGains(std::vector<int8_t> shifts, std::vector<float
   return shifts;
 }
 
-double harmOf(const std::vector<float>& costs, const std::vector<int8_t>& shifts) {
+double meanErrorOf(const std::vector<float>& costs, const std::vector<int8_t>& shifts) {
   double total = 0;
   for (size_t i = 0; i < costs.size(); ++i)
     total += costs[i] * factorOfShift(shifts[i]) * factorOfShift(shifts[i]);

@@ -26,15 +26,15 @@ std::vector<int8_t> shiftsOfScales(const std::vector<float>& scales, float unit)
 std::vector<int8_t> followedShifts(std::vector<int8_t> earlier, const std::vector<int8_t>& own);
 double meanOctavesOf(const std::vector<int8_t>& shifts);
 
-// Steps at which lines with these costs for a squared error all do the same harm.
+// Steps at which lines with these costs for a squared error all add the same error.
 std::vector<int8_t> shiftsForCosts(const std::vector<float>& costs);
 
 // Lowers the shifts of inputs that a norm makes far larger than the others, so that scaling the
 // inputs by their factors tames them.
 std::vector<int8_t> boundedByGains(std::vector<int8_t> shifts, std::vector<float> gains);
 
-// The mean harm of lines with these costs and steps.
-double harmOf(const std::vector<float>& costs, const std::vector<int8_t>& shifts);
+// The mean squared error of lines with these costs and steps.
+double meanErrorOf(const std::vector<float>& costs, const std::vector<int8_t>& shifts);
 
 // The mean of `sizes`, each over its line's factor.
 double meanOverFactors(const std::vector<float>& sizes, const std::vector<int8_t>& shifts);

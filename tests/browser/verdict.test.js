@@ -43,9 +43,9 @@ await idle();
 test('calibration lowers the error, each target is restored, and at lossless neither is offered', async () => {
   await give('m.onnx', model);
   await giveSeveral(SAMPLE_FILES, '#samples');
-  const blind = await shownError();
+  const dataFree = await shownError();
   await page.check('#calibrate').then(idle);
-  assert.ok((await shownError()) < 0.7 * blind);
+  assert.ok((await shownError()) < 0.7 * dataFree);
   for (const [target, operator] of Object.entries({
     int8: 'MatMulInteger',
     int4: 'MatMulNBits',

@@ -66,7 +66,7 @@ TEST_CASE("a quantized piece decodes to what its codes stand for, and survives d
   }
 }
 
-TEST_CASE("bare codes come back as they are, or clamped, in every pattern and shape") {
+TEST_CASE("integer weights come back as they are, or clamped, in every pattern and shape") {
   const Element type = GENERATE(Element::Int8, Element::Uint8);
   const Pattern pattern =
       GENERATE(Pattern::Free, Pattern::TrellisDownColumns, Pattern::TrellisAlongRows);

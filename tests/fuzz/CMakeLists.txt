@@ -1,5 +1,5 @@
 # Without FUZZ they are only compiled, which keeps them building and lets clang-tidy see them.
-foreach(name frame change bare-codes rans huffman mindspore kaldi-matrix)
+foreach(name frame change integer-weights rans huffman mindspore kaldi-matrix)
   if(FUZZ)
     add_executable(fuzz-${name} ${name}.cpp)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)

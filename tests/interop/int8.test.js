@@ -119,12 +119,12 @@ test('an int8 file is coarsened in place, and still embeds', async () => {
 test('every runtime that we claim calibrates, and gives the same figures', async () => {
   const model = load(join(cases, 'external'));
   const packed = await compress(model, { bits: 4 });
-  const blind = await errorOf(model, packed);
+  const dataFree = await errorOf(model, packed);
   for (const runtime of [oldest, node]) {
-    assert.ok(Math.abs((await errorOf(model, packed, runtime)) - blind) < 1e-5);
+    assert.ok(Math.abs((await errorOf(model, packed, runtime)) - dataFree) < 1e-5);
     const statistics = await calibrate(model, { runtime, samples });
     assert.ok(
-      (await errorOf(model, await compress(model, { bits: 4, statistics }))) < 1.05 * blind,
+      (await errorOf(model, await compress(model, { bits: 4, statistics }))) < 1.05 * dataFree,
     );
   }
 });

@@ -65,12 +65,18 @@ test("the manual's PyTorch hook writes statistics that cut the error on other ph
   const path = scratchFolder(t);
   const script = new URL('python/hooked_resnet.py', import.meta.url);
   python(script, 'calibrate', modelPath, path('statistics'));
-  const ways = { blind: undefined, calibrated: readFileSync(path('statistics')) };
+  const ways = { dataFree: undefined, calibrated: readFileSync(path('statistics')) };
   for (const [name, statistics] of Object.entries(ways)) {
     const lossy = await compress(readFileSync(modelPath), { bits: 3, statistics });
     writeFileSync(path(name), await decompress(lossy));
   }
-  const [blind, calibrated] = python(script, 'judge', modelPath, path('blind'), path('calibrated'));
-  t.diagnostic(`KL: ${calibrated}, and ${blind} without statistics`);
-  assert.ok(calibrated < 0.8 * blind);
+  const [dataFree, calibrated] = python(
+    script,
+    'judge',
+    modelPath,
+    path('dataFree'),
+    path('calibrated'),
+  );
+  t.diagnostic(`KL: ${calibrated}, and ${dataFree} without statistics`);
+  assert.ok(calibrated < 0.8 * dataFree);
 });

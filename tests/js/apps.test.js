@@ -56,12 +56,12 @@ test('distances are word edits, the share of other labels, and 1 − cosine', as
 });
 
 test('one budget goes where the final outputs need it, and shared tensors get the same codes', async () => {
-  const [blind, calibrated] = [
+  const [dataFree, calibrated] = [
     await compress(TRANSLATOR, { bits: 4 }),
     await compress(TRANSLATOR, { bits: 4, statistics }),
   ];
   const klOf = async (candidate) => (await check(TRANSLATOR, candidate, others)).outputs[0].kl;
-  assert.ok((await klOf(calibrated)) < 0.6 * (await klOf(blind)));
+  assert.ok((await klOf(calibrated)) < 0.6 * (await klOf(dataFree)));
   assert.deepEqual(
     await valuesOf(calibrated[ENCODER], 'table'),
     await valuesOf(calibrated[DECODER], 'table'),

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 
 // As in docs/architecture.md.
 const FLOORS =
-  'base io engine threads tensor huffman nn kaldi formats model container fetch encoder tuning api node cli integrations'.split(
+  'base io engine threads tensor huffman nn kaldi formats model container fetch encoder tuning report job api node cli integrations'.split(
     ' ',
   );
 const root = new URL('../../js/', import.meta.url);
@@ -22,6 +22,25 @@ test('a folder uses only those before it, and only engine calls kernels', () => 
       assert.ok(floor >= 0 && floor <= floorOf(file), `${file} imports ${target}`);
     }
     if (!file.startsWith('engine/')) assert.doesNotMatch(text, /\.kernels\b/, file);
+  }
+});
+
+test('no front end imports another, and none assembles a job of its own', () => {
+  const FRONT_ENDS = [
+    /^cli\//,
+    /^api\/tune/,
+    /^integrations\/vite\//,
+    /^page\./,
+    /^node\/compress-file/,
+  ];
+  const frontEndOf = (path) => FRONT_ENDS.findIndex((pattern) => pattern.test(path));
+  for (const file of [...files, 'page.ts'].filter((path) => frontEndOf(path) >= 0)) {
+    const text = readFileSync(new URL(file, root), 'utf8');
+    for (const [, target] of text.matchAll(/from '(\.[^']*)'/g)) {
+      const path = posix.join(file, '..', target);
+      assert.ok([-1, frontEndOf(file)].includes(frontEndOf(path)), `${file} imports ${target}`);
+      assert.doesNotMatch(path, /encode-model|start-analysis|tuning\/(search|calibrate)/, file);
+    }
   }
 });
 

@@ -52,14 +52,14 @@ test('the covariance is that of a naive loop over the samples that are not held 
 });
 
 test('statistics cut the error on unseen inputs, and never add to it', async () => {
-  const blind = await errorWith({});
-  assert.ok((await errorWith({ statistics })) < 0.7 * blind);
+  const dataFree = await errorWith({});
+  assert.ok((await errorWith({ statistics })) < 0.7 * dataFree);
   for (const count of [1, 4])
     assert.ok(
       (await errorWith({
         statistics: await calibrate(model, { runtime: ort, samples: samples.slice(0, count) }),
       })) <
-        1.05 * blind,
+        1.05 * dataFree,
     );
 });
 
@@ -244,11 +244,11 @@ test('layers with the same inputs have them stored once, and both get feedback',
     (await openModel(own)).names.filter((name) => /covariance|inputs_of/.test(name)),
     ['a.covariance_half', 'b.inputs_of'],
   );
-  const blind = await outputsOf(await compress(forked, { bits: 4 }), forked);
+  const dataFree = await outputsOf(await compress(forked, { bits: 4 }), forked);
   for (const [i, { relativeError }] of (
     await outputsOf(await compress(forked, { bits: 4, statistics: own }), forked)
   ).entries())
-    assert.ok(relativeError < 0.7 * blind[i].relativeError);
+    assert.ok(relativeError < 0.7 * dataFree[i].relativeError);
 });
 
 test('statistics do not leak into another graph with the same names', async () => {
@@ -257,12 +257,12 @@ test('statistics do not leak into another graph with the same names', async () =
   });
   const files = { 'a.onnx': model, 'b.onnx': other };
   const plan = { version: 1, shaped: true, steps: { 'a.onnx:first': 0.2, 'b.onnx:first': 0.2 } };
-  const [blind, fitted] = [
+  const [dataFree, fitted] = [
     await compress(files, { plan }),
     await compress(files, { plan: { ...plan, calibrated: true }, statistics }),
   ];
-  assertBytes(fitted['b.onnx'], blind['b.onnx']);
-  assert.notDeepEqual(fitted['a.onnx'], blind['a.onnx']);
+  assertBytes(fitted['b.onnx'], dataFree['b.onnx']);
+  assert.notDeepEqual(fitted['a.onnx'], dataFree['a.onnx']);
 });
 
 test('compress takes the statistics of a model that has no layer to gather', async () => {

@@ -33,30 +33,17 @@ function packingFigures(
   const isCalibrated =
     isLossy(setting) && canCalibrate(state, model) && (state.calibrates || match !== undefined);
   const fitting = [model.id, task, isCalibrated && samples?.id];
-  const statistics =
-    evidence && isCalibrated ? ask('calibrateOn', 'Calibrating…', fitting, evidence) : NOTHING;
-  const calibrated = { ...options, statistics: statistics.value };
-  const plan =
-    evidence && rival && match !== undefined && statistics.value
-      ? ask('planToMatch', `Matching ${rival.name}…`, [fitting, setting], {
-          evidence,
-          rival: rival.files,
-          options: calibrated,
-        })
-      : NOTHING;
-
   const recipe = [fitting, setting, shipped?.id];
-  const isReady = match === undefined ? !isCalibrated || statistics.value : plan.value;
   const packed: Result<Output<'pack'>> = model.packed
     ? { value: { info: model.info, files: model.packed, updates: {}, warnings: [] } }
-    : isReady
-      ? ask('pack', 'Compressing…', recipe, {
-          files: model.files,
-          options: { ...calibrated, plan: plan.value, base: shipped?.packed },
-          hasTask: task !== undefined,
-        })
-      : NOTHING;
-  return { setting, isCalibrated, statistics, plan, packed, recipe };
+    : ask('pack', 'Compressing…', recipe, {
+        files: model.files,
+        options: { ...options, base: shipped?.packed },
+        task,
+        evidence: isCalibrated ? evidence : undefined,
+        rival: rival && match !== undefined ? { name: rival.name, model: rival.files } : undefined,
+      });
+  return { setting, isCalibrated, packed, recipe };
 }
 
 function downloadFigures(

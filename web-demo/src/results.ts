@@ -80,9 +80,16 @@ export class Results {
   }
 }
 
+const LABELS_OF_STAGES: Record<string, string | undefined> = {
+  calibrating: 'Calibrating…',
+  searching: 'Matching the other model…',
+  compressing: 'Compressing…',
+};
+
 export const contextFor = (activity: Activity, onChange: () => void) => ({
   signal: activity.stop.signal,
-  onProgress({ done, total }: { done: number; total?: number }) {
+  onProgress({ done, total, stage }: { done: number; total?: number; stage?: string }) {
+    activity.label = LABELS_OF_STAGES[stage ?? ''] ?? activity.label;
     const share = total ? Math.floor((100 * done) / total) / 100 : undefined;
     if (share === activity.share) return;
     activity.share = share;

@@ -2,7 +2,7 @@
 
 import { sum } from '../../base/bytes.js';
 import { unsupported } from '../../base/errors.js';
-import type { Work } from '../../base/options.js';
+import type { Execution } from '../../base/options.js';
 import { HEAD_BYTES } from '../../container/records.js';
 import type { ModelFile, Region } from '../../model/model-file.js';
 import type { ModelTensor } from '../../model/tensors.js';
@@ -10,12 +10,12 @@ import { tensorsOf } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { Matches } from '../base/match.js';
 import type { Treatment } from '../pieces/treatment.js';
-import type { Analysis, Budget, Candidate, Weight } from './analysis.js';
+import type { Analysis, Budget, Weight, WeightCandidate } from './analysis.js';
 import type { Constraints } from './constraints.js';
 import { chooseCopies, mayBeCopied } from './copies.js';
 import { keptBy } from './keep.js';
 import { FEWEST_VALUES, hasWeightType, KEPT, reasonsInHeaders, whyNoFloats } from './reasons.js';
-import { shaped } from './shape-candidates.js';
+import { withScalings } from './scale-weights.js';
 import type { Statistics, WeightStatistics } from './statistics.js';
 import { survey } from './survey.js';
 import { offsetsOf, SOME_GRID, treatmentOf } from './treatments.js';
@@ -28,7 +28,7 @@ export interface Brief {
   budget: Budget;
   keep: string[];
   frameBytes: number;
-  /** Set for a plan from before rows got different care. */
+  /** Plans without `shaped` use no per-row step. */
   isEven?: boolean;
   constraintsOf(family: readonly ModelTensor[]): Constraints;
   statistics?: Statistics;
@@ -60,7 +60,7 @@ async function candidatesIn(
   tensors: ModelTensor[],
   brief: Brief,
   released: ReadonlySet<ModelTensor>,
-  { signal }: Work,
+  { signal }: Execution,
 ) {
   const kept = keptBy(brief.keep, files, tensors);
   const reasons = reasonsInHeaders(files, tensors, released);
@@ -74,7 +74,7 @@ async function candidatesIn(
     twins.flat().flatMap(({ tensor, isTransposed }) => (isTransposed ? tensor : [])),
   );
 
-  const candidates: Candidate[] = [];
+  const candidates: WeightCandidate[] = [];
   for (const family of familiesOf([...eligible], twins)) {
     const isKept = family.some((tensor) => kept.has(tensor));
     const spared = family.find((tensor) => reasons.has(tensor));
@@ -99,7 +99,7 @@ async function candidatesIn(
   return { candidates, copies, reasons, kept };
 }
 
-function treatmentsForSurvey(candidate: Candidate): [Region, Treatment][] {
+function treatmentsForSurvey(candidate: WeightCandidate): [Region, Treatment][] {
   const { tensors, transposes, constraints } = candidate;
   return tensors.flatMap((tensor) => {
     const inPlace = treatmentOf(candidate, tensor);
@@ -114,32 +114,44 @@ function treatmentsForSurvey(candidate: Candidate): [Region, Treatment][] {
   });
 }
 
+/** The tensors that may be quantized, with their scaling. It is all that a probe needs. */
+export async function candidatesOf(
+  files: ModelFile[],
+  tensors: ModelTensor[],
+  statistics: ReadonlyMap<ModelTensor, WeightStatistics>,
+  brief: Brief,
+  work: Execution,
+) {
+  if (!tensors.some(couldBeWeight))
+    throw unsupported(
+      `this model can't be compressed lossily, as ${whyNoFloats(tensors)}; or leave out the budget, to compress it exactly`,
+    );
+  const { frameBytes, matches = new Map() } = brief;
+  const released = new Set(tensors.filter((tensor) => statistics.get(tensor)?.mayQuantize));
+  const { candidates, ...rest } = await candidatesIn(files, tensors, brief, released, work);
+  const knowledge = { statistics, matches, tensors, frameBytes };
+  return { ...rest, candidates: await withScalings(candidates, knowledge, work) };
+}
+
 export async function analyse(
   files: ModelFile[],
   brief: Brief,
-  work: Work,
+  work: Execution,
   advance?: (bytes: number) => void,
 ): Promise<Analysis> {
   const {
     budget: { bits, targetBytes },
     frameBytes,
-    matches = new Map(),
   } = brief;
   const tensors = tensorsOf(files);
-  if (!tensors.some(couldBeWeight))
-    throw unsupported(
-      `this model can't be compressed lossily, as ${whyNoFloats(tensors)}; or leave out the budget, to compress it exactly`,
-    );
-  const statistics =
-    (await brief.statistics?.of(tensors)) ?? new Map<ModelTensor, WeightStatistics>();
-  const released = new Set(tensors.filter((tensor) => statistics.get(tensor)?.mayQuantize));
-  const {
-    candidates: unshaped,
-    copies,
-    reasons,
-    kept,
-  } = await candidatesIn(files, tensors, brief, released, work);
-  const candidates = await shaped(unshaped, { statistics, matches, tensors, frameBytes }, work);
+  const statistics = (await brief.statistics?.of(tensors)) ?? new Map();
+  const { candidates, copies, reasons, kept } = await candidatesOf(
+    files,
+    tensors,
+    statistics,
+    brief,
+    work,
+  );
 
   const meanBits = bits ?? (8 * (targetBytes ?? 0)) / sum(candidates, ({ count }) => count);
   const treatments = new Map(candidates.flatMap(treatmentsForSurvey));

@@ -6,10 +6,10 @@ import type { Earlier } from '../base/match.js';
 import type { Copies } from '../pieces/treatment.js';
 import type { Constraints } from './constraints.js';
 import type { Ranges } from './ranges.js';
-import type { Shaping } from './shaping.js';
+import type { Scaling } from './scaling.js';
 
 /** A tensor that may be quantized, with its twins. They share one step. */
-export interface Candidate {
+export interface WeightCandidate {
   readonly tensors: readonly ModelTensor[];
   /** Those that are the first one's transpose. */
   readonly transposes: ReadonlySet<ModelTensor>;
@@ -21,22 +21,22 @@ export interface Candidate {
   readonly isReleased: boolean;
   /** Where a twin straddles files. */
   readonly breaks: readonly number[];
-  /** Set where all its rows get the same care. */
+  /** Set where all its rows get the same step, as they do under a plan without `shaped`. */
   readonly isEven: boolean;
   readonly constraints: Constraints;
-  /** Set where its shaping and its bare codes are those of the first tensor's transpose. */
+  /** Set where its scaling and its integer weights are those of the first tensor's transpose. */
   readonly isTurned?: boolean;
   /** What its first tensor was in the base, if it was quantized there with the same means. */
   readonly earlier?: Earlier;
-  readonly shaping?: Shaping;
+  readonly scaling?: Scaling;
 }
 
-export interface Weight extends Candidate {
+export interface Weight extends WeightCandidate {
   readonly exactBytes: number;
   readonly bytesByRung: readonly number[];
   /** Of its first tensor's bytes. */
   readonly hash?: string;
-  /** Set for bare codes. `peaks` are as in src/quantize/range.h. */
+  /** Set for integer weights. `peaks` are as in src/quantize/range.h. */
   readonly range?: { peaks: Float32Array; suitsTrellis: boolean };
   /** A finer step would buy nothing. */
   readonly finestStep: number;

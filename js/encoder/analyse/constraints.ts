@@ -1,6 +1,6 @@
 /** What a target allows a weight. The later stages know a target only by this. */
 export interface Constraints {
-  /** Set where the model gets the bare codes: the largest that each of their types holds, rising. */
+  /** Set where the model gets the integer weights: the largest that each of their types holds, rising. */
   readonly codeRanges?: readonly number[];
   /** Set where the codes have the outputs as their rows, and a scale for each block of so many inputs. */
   readonly block?: number;

@@ -1,6 +1,6 @@
 // The sizes of a whole tensor's rows and columns, from its pieces.
 
-import type { Work } from '../../base/options.js';
+import type { Execution } from '../../base/options.js';
 import type { Piece } from '../../engine/elements.js';
 import type { LineSizes } from '../../engine/lines.js';
 import { measureLines, sumsOf } from '../../engine/lines.js';
@@ -37,7 +37,7 @@ export async function lineSizesOf(
   tensor: ModelTensor,
   view: MatrixView,
   clips: boolean,
-  work: Work,
+  work: Execution,
 ): Promise<LineSizes> {
   const { columns, matrices } = view;
   const sizes = {

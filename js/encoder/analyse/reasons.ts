@@ -111,7 +111,7 @@ function reasonInUse(
 }
 
 /** A matrix of floats that the graph adds or slices, as it does a table of positions. Samples can show that it may be quantized. */
-export const isDoubtfulTable = ({ entry }: ModelTensor) =>
+export const mayBeWeightTable = ({ entry }: ModelTensor) =>
   isFloat(entry) &&
   entry.shape.filter((size) => size > 1).length === 2 &&
   entry.isWeight === false &&

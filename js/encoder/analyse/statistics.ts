@@ -11,11 +11,11 @@ import type { Input } from '../../io/input.js';
 import { closeFiles, type ModelFile } from '../../model/model-file.js';
 import { readStored, readTensor } from '../../model/read-tensor.js';
 import { type ModelTensor, tensorsOf } from '../../model/tensors.js';
+import { pathAs } from '../../model/variants.js';
 import { sameShape, shapeText, sizeOfShape } from '../../tensor/shape.js';
 import { floatsOf } from '../../tensor/tensor.js';
 import { areRelated } from '../base/likeness.js';
 import { comparablesOf } from '../base/values.js';
-import { isWordTable } from './emphasis.js';
 import type { Ranges } from './ranges.js';
 
 export interface WeightStatistics {
@@ -195,6 +195,11 @@ async function ownersAmong(
   return owners;
 }
 
+const withGraphAsFile = (name: string) =>
+  name.replace(/^[^:]*\.onnx[._]data(_\d+)?(?=:)/, (file) =>
+    pathAs(file, 'fp32').replace(/[._]data(_\d+)?$/, ''),
+  );
+
 async function statisticsByTensor(
   arrays: ModelTensor[],
   tensors: readonly ModelTensor[],
@@ -209,10 +214,13 @@ async function statisticsByTensor(
     groupBy(named, ({ regions }) => regions[0].file),
   ];
   const found = new Map<ModelTensor, WeightStatistics>();
+  // A job may rename a graph's external data, which is part of the name of a tensor in it.
+  const byGraph = new Map(tensors.map((tensor) => [withGraphAsFile(tensor.name), tensor]));
   let unclear: ModelTensor[] | undefined;
   for (const [name, its] of byWeight) {
     const exact =
       byName.get(name) ??
+      byGraph.get(withGraphAsFile(name)) ??
       (name.includes('.onnx:')
         ? tensors.find((tensor) => tensor.name.endsWith(`/${name}`))
         : undefined);
@@ -255,12 +263,3 @@ export async function openStatistics(
     close: () => closeFiles(files),
   };
 }
-
-export const withoutWordCounts = (statistics: Statistics): Statistics => ({
-  async of(tensors) {
-    const found = await statistics.of(tensors);
-    for (const [tensor, its] of found)
-      if (isWordTable(tensor.entry)) found.set(tensor, { ...its, lookups: undefined });
-    return found;
-  },
-});

@@ -2,7 +2,7 @@
 
 import { concat, EMPTY } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
-import type { Work } from '../../base/options.js';
+import type { Execution } from '../../base/options.js';
 import { COPY_BYTES } from '../../container/copies.js';
 import { checksumOf } from '../../engine/decoder.js';
 import type { Piece } from '../../engine/elements.js';
@@ -86,7 +86,7 @@ export async function survey(
   files: readonly ModelFile[],
   cutting: Cutting,
   measures: Measures,
-  work: Work,
+  work: Execution,
   advance?: (bytes: number) => void,
 ): Promise<Survey> {
   const result: Survey = { pieces: new Map(), hashes: new Map(), restBytes: 0, frames: 0 };

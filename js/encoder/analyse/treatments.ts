@@ -9,11 +9,11 @@ import type { MatrixView } from '../pieces/matrix.js';
 import { matrixOf } from '../pieces/matrix.js';
 import type { Supply, Treatment } from '../pieces/treatment.js';
 import { padded, transposed } from '../pieces/views.js';
-import type { Candidate } from './analysis.js';
+import type { WeightCandidate } from './analysis.js';
 import { emphasisOf, isWordTable } from './emphasis.js';
-import type { Shaping } from './shaping.js';
+import type { Scaling } from './scaling.js';
 
-function feedbackSupply({ couplings: load, order, inputShifts, outputShifts }: Shaping): Supply {
+function feedbackSupply({ couplings: load, order, inputShifts, outputShifts }: Scaling): Supply {
   const [inputs, values] = [inputShifts.length, inputShifts.length * outputShifts.length];
   let couplings: Float32Array | undefined;
   let errors: Float32Array | undefined;
@@ -31,24 +31,24 @@ function feedbackSupply({ couplings: load, order, inputShifts, outputShifts }: S
   };
 }
 
-/** The tensor that its shaping is of. */
-export const subjectOf = ({ tensors: [first], isTurned }: Candidate) =>
+/** The tensor that its scaling is of. */
+export const subjectOf = ({ tensors: [first], isTurned }: WeightCandidate) =>
   isTurned ? transposed(first) : first;
 
 /** The length of a row of its codes, which fills whole blocks. */
-const paddedLength = ({ constraints: { block = 1 } }: Candidate, length: number) =>
+const paddedLength = ({ constraints: { block = 1 } }: WeightCandidate, length: number) =>
   block * Math.ceil(length / block);
 
-/** The tensor that its bare codes are of. */
-export function codedSubjectOf(candidate: Candidate): ModelTensor {
+/** The tensor that its integer weights are of. */
+export function codedSubjectOf(candidate: WeightCandidate): ModelTensor {
   const subject = subjectOf(candidate);
   if (!candidate.constraints.block) return subject;
   return padded(subject, paddedLength(candidate, subject.entry.shape[1]));
 }
 
 /** With further inputs that are always zero, and so take no part in error feedback. */
-function paddedShaping(shaping: Shaping, inputs: number): Shaping {
-  const { view, inputShifts, columnMeans, couplings, order } = shaping;
+function paddedScaling(scaling: Scaling, inputs: number): Scaling {
+  const { view, inputShifts, columnMeans, couplings, order } = scaling;
   const given = inputShifts.length;
   async function paddedCouplings(): Promise<Float32Array> {
     const [own, all] = [(await couplings?.()) as Float32Array, new Float32Array(inputs * inputs)];
@@ -57,7 +57,7 @@ function paddedShaping(shaping: Shaping, inputs: number): Shaping {
     return all;
   }
   return {
-    ...shaping,
+    ...scaling,
     view: { ...view, columns: inputs },
     inputShifts: Int8Array.from({ length: inputs }, (_, i) => inputShifts[i] ?? 0),
     columnMeans: Float32Array.from({ length: inputs }, (_, i) => columnMeans[i] ?? 0),
@@ -66,13 +66,13 @@ function paddedShaping(shaping: Shaping, inputs: number): Shaping {
   };
 }
 
-function shapedView(
-  { view, inputShifts, outputShifts, spread }: Shaping,
+function scaledView(
+  { view, inputShifts, outputShifts, spread }: Scaling,
   { shape }: TensorEntry,
   isTransposed: boolean,
 ): MatrixView {
   const outputsAreColumns = view.usage.outputsAreColumns !== isTransposed;
-  // The shaping of a transposed stack has one set of inputs for all of its matrices.
+  // The scaling of a transposed stack has one set of inputs for all of its matrices.
   const matrices = isTransposed ? sizeOfShape(shape.slice(0, -2)) : view.matrices;
   const ofInputs = Int8Array.from(
     { length: inputShifts.length * (isTransposed ? matrices : 1) },
@@ -88,44 +88,48 @@ function shapedView(
   };
 }
 
-function blindView(entry: TensorEntry, isEven: boolean): MatrixView {
+function dataFreeView(entry: TensorEntry, isEven: boolean): MatrixView {
   const view = matrixOf(entry);
   return isEven ? view : { ...view, usage: { ...view.usage, ...emphasisOf(entry) } };
 }
 
 /** For one of its tensors, restored to the type that it has. Twins are cut alike, and so restore alike. */
 export function treatmentOf(
-  weight: Candidate & { hash?: string },
+  weight: WeightCandidate & { hash?: string },
   tensor: ModelTensor,
   step?: number,
 ): Treatment {
-  const { tensors, transposes, breaks, isEven, shaping, hash } = weight;
+  const { tensors, transposes, breaks, isEven, scaling, hash } = weight;
   const isTransposed = transposes.has(tensor);
   const { entry } = isTransposed ? tensor : tensors[0];
   const treatment = { breaks, step, hash: isTransposed ? undefined : hash };
-  if (!shaping) return { ...treatment, ...blindView(entry, isEven) };
+  if (!scaling) return { ...treatment, ...dataFreeView(entry, isEven) };
   return {
     ...treatment,
-    ...shapedView(shaping, entry, isTransposed !== Boolean(weight.isTurned)),
-    isCalibrated: shaping.isCalibrated,
-    startSupply: step && shaping.couplings ? () => feedbackSupply(shaping) : undefined,
+    ...scaledView(scaling, entry, isTransposed !== Boolean(weight.isTurned)),
+    isCalibrated: scaling.isCalibrated,
+    startSupply: step && scaling.couplings ? () => feedbackSupply(scaling) : undefined,
   };
 }
 
 /** A table's rows have much in common. With no prediction, offsets take that off. */
-export const offsetsOf = ({ tensors: [{ entry }], shaping }: Candidate) =>
-  isWordTable(entry) && !shaping?.view.usage.outputsAreColumns ? shaping?.columnMeans : undefined;
+export const offsetsOf = ({ tensors: [{ entry }], scaling }: WeightCandidate) =>
+  isWordTable(entry) && !scaling?.view.usage.outputsAreColumns ? scaling?.columnMeans : undefined;
 
-/** Until bare codes are planned, any grid will do. */
+/** Until integer weights are planned, any grid will do. */
 export const SOME_GRID: FixedGrid = { unit: 0, largestCode: 1, isOnTrellis: false };
 
-/** For its bare codes, which are those of its coded subject. */
-export function bareTreatmentOf(given: Candidate, step?: number, grid = SOME_GRID): Treatment {
-  const { shaping: own } = given;
+/** For its integer weights, which are those of its coded subject. */
+export function integerTreatmentOf(
+  given: WeightCandidate,
+  step?: number,
+  grid = SOME_GRID,
+): Treatment {
+  const { scaling: own } = given;
   const inputs = own?.inputShifts.length ?? 0;
   const isPadded = paddedLength(given, inputs) > inputs;
-  const shaping = own && isPadded ? paddedShaping(own, paddedLength(given, inputs)) : own;
-  const weight = { ...given, shaping, isTurned: false };
+  const scaling = own && isPadded ? paddedScaling(own, paddedLength(given, inputs)) : own;
+  const weight = { ...given, scaling, isTurned: false };
   const treatment = treatmentOf(weight, weight.tensors[0], step);
   return { ...treatment, usage: { ...treatment.usage, grid, offsets: offsetsOf(weight) } };
 }

@@ -5,10 +5,10 @@ import { RUNGS } from '../../engine/encoder.js';
 import { finestWithinRange, largerOf, stepsWithinRange } from '../../engine/lines.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { placeOf } from '../pieces/pieces.js';
-import type { Candidate, Weight } from './analysis.js';
+import type { Weight, WeightCandidate } from './analysis.js';
 import { mergeInto } from './line-sizes.js';
 import { REASONS_BY_FINDING } from './reasons.js';
-import type { Shaping } from './shaping.js';
+import type { Scaling } from './scaling.js';
 import type { Survey, SurveyedPiece } from './survey.js';
 
 // About 16 bits a weight.
@@ -23,12 +23,12 @@ const USUAL_EXACT_SHARE = 0.85;
 // Two versions of a tensor pass for one about once in 10¹⁴ times. Each digit costs the catalog half a byte.
 const HASH_BITS = 48;
 
-export const largestCodeOf = ({ constraints }: Candidate) =>
+export const largestCodeOf = ({ constraints }: WeightCandidate) =>
   constraints.codeRanges?.at(-1) ?? Infinity;
 
 function rangeFrom(
-  { tensors: [{ entry }] }: Candidate,
-  { view, outputShifts }: Shaping,
+  { tensors: [{ entry }] }: WeightCandidate,
+  { view, outputShifts }: Scaling,
   pieces: SurveyedPiece[],
 ) {
   const peaks = new Float32Array(outputShifts.length);
@@ -43,14 +43,18 @@ function rangeFrom(
 }
 
 /** As floats, a product would be slower, so only most of its outputs count. Other layers lose nothing but size. */
-export function exceedsRange(candidate: Candidate, peaks: Float32Array, step: number): boolean {
+export function exceedsRange(
+  candidate: WeightCandidate,
+  peaks: Float32Array,
+  step: number,
+): boolean {
   const { geometricMean, rootMeanSquare } = stepsWithinRange(peaks, step, largestCodeOf(candidate));
   return candidate.constraints.roundsInputs
     ? geometricMean > Math.max(2 * step, COARSEST_IN_PRODUCT)
     : rootMeanSquare > Math.max(2 * step, COARSEST_ELSEWHERE);
 }
 
-const finestStepOf = (candidate: Candidate, peaks: Float32Array) =>
+const finestStepOf = (candidate: WeightCandidate, peaks: Float32Array) =>
   exceedsRange(candidate, peaks, FINEST_STEP)
     ? FINEST_STEP
     : Math.max(FINEST_STEP, finestWithinRange(peaks, largestCodeOf(candidate)));
@@ -68,14 +72,17 @@ function reasonIn(pieces: SurveyedPiece[], isReleased: boolean): string | undefi
 }
 
 /** A `reason` says that it must stay exact after all. */
-export function surveyed(candidate: Candidate, found: Survey): { weight: Weight; reason?: string } {
-  const { tensors, shaping, constraints } = candidate;
+export function surveyed(
+  candidate: WeightCandidate,
+  found: Survey,
+): { weight: Weight; reason?: string } {
+  const { tensors, scaling, constraints } = candidate;
   const piecesIn = ({ regions }: ModelTensor) =>
     regions.flatMap(({ region }) => found.pieces.get(region) ?? []);
   const pieces = tensors.flatMap(piecesIn);
   const range =
-    constraints.codeRanges && !constraints.block && shaping
-      ? rangeFrom(candidate, shaping, piecesIn(tensors[0]))
+    constraints.codeRanges && !constraints.block && scaling
+      ? rangeFrom(candidate, scaling, piecesIn(tensors[0]))
       : undefined;
   const hash = found.hashes.get(tensors[0].regions[0].region);
   const weight = {

@@ -19,7 +19,7 @@ import type { Matchable } from './likeness.js';
 
 export interface Comparable extends Matchable {
   region: Region;
-  /** Set for bare codes, which are read as the weights that they stand for. */
+  /** Set for integer weights, which are read as the weights that they stand for. */
   scales?(): Promise<Scales>;
   /** Set where those lie in blocks of so many. They are then known by their name alone, and can't be read. */
   block?: number;

@@ -1,4 +1,4 @@
-// From an ONNX model and its weights' bare codes to the model that computes with them.
+// From an ONNX model and its weights' integer weights to the model that computes with them.
 
 import { groupBy } from '../../base/collections.js';
 import type { Graph, OnnxModel, OnnxTensor } from '../../formats/onnx/graph.js';
@@ -39,7 +39,7 @@ type Find = (stored: OnnxTensor) => { tensor: ModelTensor; quantized: QuantizedW
 function packWeights(graph: Graph, find: Find, lowering: Lowering) {
   const found = [...storedIn(graph)].flatMap((stored) => {
     const its = find(stored);
-    return its?.quantized.bare ? { stored, bare: its.quantized.bare, ...its } : [];
+    return its?.quantized.integers ? { stored, integers: its.quantized.integers, ...its } : [];
   });
   const products = layersOf(graph).filter(({ kind }) => kind === 'product');
   const multiplied = new Set(products.map(({ weight }) => weight.tensor));
@@ -52,12 +52,12 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
   const weights: LoweredWeight[] = [];
   const conversions = new Map<OnnxTensor, Omit<WeightView, 'dataType'>>();
   for (const [quantized, twins] of groupBy(found, (one) => one.quantized)) {
-    const [{ stored, tensor, bare }] = twins;
+    const [{ stored, tensor, integers }] = twins;
     const { tensors, transposes, isTurned = false } = quantized.weight;
     const { shape } = subjectOf(quantized.weight).entry;
     const stack = isTurned ? tensors[0].entry.shape.at(-3) : undefined;
     const isMultiplied = twins.some((twin) => multiplied.has(twin.stored));
-    const { dtype, dims } = lowering.pack(bare, shape, isMultiplied);
+    const { dtype, dims } = lowering.pack(integers, shape, isMultiplied);
     const dataType = DTYPES.indexOf(dtype);
     const codes = {
       name: tensor.name,
@@ -65,7 +65,7 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
       dataType,
       rawData: blank.subarray(0, sizeOfShape(dims)),
     };
-    const packed = { codes, scales: bare, shape, stack, isMultiplied };
+    const packed = { codes, scales: integers, shape, stack, isMultiplied };
     weights.push({
       quantized,
       packed,
@@ -81,7 +81,7 @@ function packWeights(graph: Graph, find: Find, lowering: Lowering) {
   return { weights, conversions };
 }
 
-/** The same model, where none of its weights has bare codes. */
+/** The same model, where none of its weights has integer weights. */
 export function lowerModel(model: OnnxModel, find: Find, lowering: Lowering) {
   const { graph = {}, opsets = [] } = model;
   const { weights, conversions } = packWeights(graph, find, lowering);

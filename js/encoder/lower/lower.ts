@@ -104,7 +104,7 @@ export async function lower(
   target: Target,
   signal?: AbortSignal,
 ): Promise<Recipe> {
-  if (!quantized.some(({ bare }) => bare || target.finish)) return inPlace;
+  if (!quantized.some(({ integers }) => integers || target.finish)) return inPlace;
   const { files, weights } = await lowerFiles(analysis, quantized, target);
   const tensors = tensorsOf(files);
   const treatments = new Map<Region, Treatment>();
@@ -126,7 +126,7 @@ export async function lower(
   const byName = new Map(added.map(({ entry, regions }) => [entry.name, regions[0].region]));
   const blanks = new Set<Region>();
   for (const {
-    quantized: { bare },
+    quantized: { integers },
     packed: { codes },
     tensors: [first],
     vectors,
@@ -135,7 +135,7 @@ export async function lower(
     const region = byName.get(codes.name) as Region;
     blanks.add(region);
     notes.set(region, { expandedFor });
-    if (bare) treatments.set(region, bare.codes);
+    if (integers) treatments.set(region, integers.codes);
     for (const name of [codes.name, ...vectors])
       origins.set(byName.get(name) as Region, {
         region: first.regions[0].region,

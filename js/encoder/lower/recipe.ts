@@ -44,12 +44,12 @@ export function recipeInPlace(
   for (const [tensor, exactBecause] of reasons) note(tensor, { exactBecause });
   for (const { tensors, isKept } of weights)
     for (const tensor of tensors) note(tensor, { exactBecause: isKept ? KEPT : whyExact });
-  for (const { weight, inPlace, bare, floatBecause } of quantized) {
+  for (const { weight, inPlace, integers, floatBecause } of quantized) {
     for (const tensor of weight.tensors) {
       const treatment = inPlace(tensor);
       for (const { region } of tensor.regions) treatments.set(region, treatment);
       note(tensor, {
-        floatBecause: bare ? 'it is no part of a graph that can be rewritten' : floatBecause,
+        floatBecause: integers ? 'it is no part of a graph that can be rewritten' : floatBecause,
       });
     }
   }

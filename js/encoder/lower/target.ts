@@ -7,7 +7,7 @@ import type { Scales } from '../../model/scales.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import type { Constraints } from '../analyse/constraints.js';
 import type { Ranges } from '../analyse/ranges.js';
-import type { BareCodes } from '../quantize/bare-codes.js';
+import type { IntegerWeights } from '../quantize/integer-weights.js';
 import type { GraphBuilder } from './graph-builder.js';
 import type { NodeList } from './node-list.js';
 
@@ -57,13 +57,13 @@ export interface Operator {
   lower(site: Site, view: WeightView): string | { inputs: string[] };
 }
 
-/** How bare codes enter an ONNX graph. */
+/** How integer weights enter an ONNX graph. */
 export interface Lowering {
   /** In front of the names of new values. */
   prefix: string;
   /** The tensor that holds a weight's codes. */
   pack(
-    bare: BareCodes,
+    integers: IntegerWeights,
     shape: number[],
     isMultiplied: boolean,
   ): { dtype: 'int8' | 'uint8'; dims: number[] };
@@ -89,7 +89,7 @@ export interface Target {
   /** Set where it must know how large the model's values get. */
   needsRanges?: boolean;
   constraints(family: readonly ModelTensor[]): Constraints;
-  /** Absent where no constraint asks for bare codes. */
+  /** Absent where no constraint asks for integer weights. */
   lowering?: Lowering;
   /** A change to the whole graph, once the codes are in it. Its tensors keep their names and shapes. */
   finish?(model: OnnxModel, finishing: Finishing): Promise<OnnxModel>;

@@ -4,11 +4,10 @@ import { sum } from '../../base/bytes.js';
 import { fromOctaves, log2 } from '../../engine/lines.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
-import type { Weight } from '../analyse/analysis.js';
+import type { WeightCandidate } from '../analyse/analysis.js';
 import { isWordTable } from '../analyse/emphasis.js';
-import type { Steps } from './steps.js';
 
-// Measured on MiniLM: a table of words does a little more harm than its size suggests.
+// Measured on MiniLM: a table of words adds a little more output error than its size suggests.
 const PROPORTION_OF_TABLES = 0.9;
 // How far a measurement may move a step. It is noisy, and too coarse costs more than too fine.
 const [FINEST_FACTOR, COARSEST_FACTOR] = [1 / 64, 4];
@@ -25,11 +24,13 @@ function mayScoreWords({ entry }: ModelTensor): boolean {
 }
 
 /**
- * Tensors do about equal harm at equal SNR, and a large one pays more for each bit, so its step grows
+ * Tensors add about equal output error at equal SNR, and a large one pays more for each bit, so its step grows
  * with the square root of its size. The errors of an output layer, though, meet no later layer that
  * could average them out. And in an archive of features, a long utterance is no less precious.
  */
-function guessedProportions(weights: readonly Weight[]): Steps {
+function guessedProportions<Weight extends WeightCandidate>(
+  weights: readonly Weight[],
+): Map<Weight, number> {
   const sizeOf = ({ tensors }: Weight) => sizeOfShape(tensors[0].entry.shape);
   const isOutputLayer = ({ tensors }: Weight) => tensors.some(mayScoreWords);
   const largestInner = weights.reduce(
@@ -39,7 +40,7 @@ function guessedProportions(weights: readonly Weight[]): Steps {
   const proportionOf = (weight: Weight) => {
     if (weight.tensors[0].regions[0].file.format === 'kaldi') return 1;
     return (
-      (weight.shaping?.gain ?? 1) *
+      (weight.scaling?.gain ?? 1) *
       (isWordTable(weight.tensors[0].entry) ? PROPORTION_OF_TABLES : 1) *
       Math.sqrt(largestInner > 0 && isOutputLayer(weight) ? largestInner / 16 : sizeOf(weight))
     );
@@ -48,12 +49,14 @@ function guessedProportions(weights: readonly Weight[]): Steps {
 }
 
 /** At the best steps, each value adds the same error to the outputs. The guess stands where that was not measured. */
-export function proportionsOf(weights: readonly Weight[]): Steps {
+export function proportionsOf<Weight extends WeightCandidate>(
+  weights: readonly Weight[],
+): Map<Weight, number> {
   const guesses = guessedProportions(weights);
   const octavesAboveGuess = new Map<Weight, number>();
   for (const [weight, guess] of guesses) {
-    const harm = weight.shaping?.harm;
-    if (harm) octavesAboveGuess.set(weight, -log2(guess * Math.sqrt(harm)));
+    const error = weight.scaling?.outputError;
+    if (error) octavesAboveGuess.set(weight, -log2(guess * Math.sqrt(error)));
   }
   const usual =
     sum(octavesAboveGuess, ([{ count }, octaves]) => count * octaves) /

@@ -15,13 +15,19 @@ export interface Plan {
   calibrated?: boolean;
   /** As `tune` got it, and `compress` must. */
   as?: 'int8' | 'int4' | 'float16' | 'int4-float16';
+  /** With a base: the tensors that keep its codes, if they have not changed since. */
+  reused?: string[];
 }
 
 /** What a plan holds for. */
 type Setting = Pick<Plan, 'as'> & { calibrated: boolean };
 
 /** @internal */
-export const planOf = (steps: Steps, { calibrated, as }: Setting): Plan => ({
+export const planOf = (
+  steps: Steps,
+  { calibrated, as }: Setting,
+  reused?: ReadonlySet<Weight>,
+): Plan => ({
   version: 1,
   shaped: true,
   ...(calibrated && { calibrated }),
@@ -29,7 +35,18 @@ export const planOf = (steps: Steps, { calibrated, as }: Setting): Plan => ({
   steps: Object.fromEntries(
     [...steps].flatMap(([{ tensors }, step]) => tensors.map(({ name }) => [name, step])),
   ),
+  ...(reused && { reused: [...reused].map(({ tensors }) => tensors[0].name) }),
 });
+
+/** @internal Undefined for a plan that was made without a base. */
+export function reusedIn(
+  { reused }: Plan,
+  unchanged: ReadonlySet<Weight>,
+): Set<Weight> | undefined {
+  if (!Array.isArray(reused)) return undefined;
+  const names = new Set(reused);
+  return new Set([...unchanged].filter(({ tensors }) => names.has(tensors[0].name)));
+}
 
 /** @internal */
 export function stepsOf(

@@ -44,6 +44,10 @@ function scaledToFit(proportions: Steps, bytes: number): Steps {
   return worthwhile(scaled(proportions, fromOctaves(coarse)));
 }
 
+/** The step at which a weight should take `bytes`. */
+export const stepForBytes = (weight: Weight, bytes: number) =>
+  scaledToFit(new Map([[weight, 1]]), bytes).get(weight) ?? weight.finestStep;
+
 /** The weights to keep exact with what the finest step leaves of `bytes`. */
 function affordedExact(weights: Weight[], bytes: number): Set<Weight> {
   const atFinest = (weight: Weight) =>

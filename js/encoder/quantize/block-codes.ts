@@ -1,4 +1,4 @@
-// Bare codes with a scale for each block: of 4 bits, or of 8 where sixteen levels are too few.
+// Integer weights with a scale for each block: of 4 bits, or of 8 where sixteen levels are too few.
 
 import type { Usage } from '../../engine/elements.js';
 import { LARGEST_NIBBLE } from '../../engine/elements.js';
@@ -13,13 +13,13 @@ import {
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { Weight } from '../analyse/analysis.js';
-import type { Shaping } from '../analyse/shaping.js';
-import { bareTreatmentOf, codedSubjectOf, offsetsOf } from '../analyse/treatments.js';
+import type { Scaling } from '../analyse/scaling.js';
+import { codedSubjectOf, integerTreatmentOf, offsetsOf } from '../analyse/treatments.js';
 import { largestCodeOf } from '../analyse/weights.js';
 import { readPieces } from '../pieces/pieces.js';
 import type { Treatment } from '../pieces/treatment.js';
-import type { BareCodes } from './bare-codes.js';
-import { ofCodes } from './bare-codes.js';
+import type { IntegerWeights } from './integer-weights.js';
+import { ofCodes } from './integer-weights.js';
 
 // How much the blocks that outgrow 4 bits may raise the squared error, before the weight gets 8. They
 // also take fewer bits, so at this limit about a fifth of a bit is lost. 8 bits take twice the memory.
@@ -47,14 +47,14 @@ async function blockFactorsIn(
 
 export async function blockCodes(
   weight: Weight,
-  shaping: Shaping,
+  scaling: Scaling,
   block: number,
   step: number,
-): Promise<BareCodes> {
+): Promise<IntegerWeights> {
   const subject = codedSubjectOf(weight);
   async function onGrid(largestCode: number, isOnTrellis: boolean) {
-    const unit = Math.fround(shaping.spread * (isOnTrellis ? trellisUnit(step) : step));
-    const treatment = bareTreatmentOf(weight, step, { unit, largestCode, isOnTrellis, block });
+    const unit = Math.fround(scaling.spread * (isOnTrellis ? trellisUnit(step) : step));
+    const treatment = integerTreatmentOf(weight, step, { unit, largestCode, isOnTrellis, block });
     return {
       unit,
       largestCode,
@@ -69,13 +69,13 @@ export async function blockCodes(
       ? nibbles
       : await onGrid(
           largestCodeOf(weight),
-          shaping.outputShifts.length >= FEWEST_OUTPUTS_ON_TRELLIS,
+          scaling.outputShifts.length >= FEWEST_OUTPUTS_ON_TRELLIS,
         );
   return {
     codes: ofCodes(weight, treatment),
     largestCode,
-    rowScales: scaledByRow(factors, scaledBy(factorsOf(shaping.outputShifts), unit)),
-    columnScales: factorsOf(shaping.inputShifts),
+    rowScales: scaledByRow(factors, scaledBy(factorsOf(scaling.outputShifts), unit)),
+    columnScales: factorsOf(scaling.inputShifts),
     offsets: offsetsOf(weight),
   };
 }

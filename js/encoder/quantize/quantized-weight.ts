@@ -5,13 +5,13 @@ import { factorsOf, fitRange, scaledBy } from '../../engine/lines.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { Weight } from '../analyse/analysis.js';
-import { bareTreatmentOf, offsetsOf, treatmentOf } from '../analyse/treatments.js';
+import { integerTreatmentOf, offsetsOf, treatmentOf } from '../analyse/treatments.js';
 import { exceedsRange, largestCodeOf } from '../analyse/weights.js';
 import type { Earlier } from '../base/match.js';
 import type { Supply, Treatment } from '../pieces/treatment.js';
-import type { BareCodes } from './bare-codes.js';
-import { ofCodes } from './bare-codes.js';
 import { blockCodes } from './block-codes.js';
+import type { IntegerWeights } from './integer-weights.js';
+import { ofCodes } from './integer-weights.js';
 
 /**
  * Codes are never whole in memory. They stand here as a treatment, by which each frame makes its own
@@ -22,8 +22,8 @@ export interface QuantizedWeight {
   /** For a tensor that stays in its place. The decoder applies the scales. */
   inPlace(tensor: ModelTensor): Treatment;
   /** Set where the constraints ask for it. */
-  readonly bare?: BareCodes;
-  /** Why there are no bare codes after all. */
+  readonly integers?: IntegerWeights;
+  /** Why there are no integer weights after all. */
   readonly floatBecause?: string;
 }
 
@@ -53,7 +53,7 @@ async function keptCodes(
   weight: Weight,
   step: number,
   earlier: Earlier,
-): Promise<BareCodes | undefined> {
+): Promise<IntegerWeights | undefined> {
   const { region, outcome } = earlier;
   if (!earlier.scales) return undefined;
   const [smallest] = weight.constraints.codeRanges ?? [];
@@ -62,16 +62,16 @@ async function keptCodes(
   const largestCode = isNarrow ? smallest : largestCodeOf(weight);
   const grid = { unit: outcome.step ?? 0, largestCode, isOnTrellis: false };
   const codes = {
-    ...ofCodes(weight, bareTreatmentOf(weight, step, grid)),
+    ...ofCodes(weight, integerTreatmentOf(weight, step, grid)),
     startSupply: () => earlierBlocks(earlier),
   };
   return { ...(await earlier.scales()), codes, largestCode };
 }
 
 /** Undefined where the range of the codes would force too coarse a step. */
-function freshCodes(weight: Weight, step: number): BareCodes | undefined {
-  const { shaping, range, constraints, earlier } = weight;
-  if (!shaping || !range) return undefined;
+function freshCodes(weight: Weight, step: number): IntegerWeights | undefined {
+  const { scaling, range, constraints, earlier } = weight;
+  if (!scaling || !range) return undefined;
   const { peaks, suitsTrellis } = range;
   const widest = largestCodeOf(weight);
   if (exceedsRange(weight, peaks, step)) return undefined;
@@ -80,21 +80,21 @@ function freshCodes(weight: Weight, step: number): BareCodes | undefined {
     unit: spreads,
     isOnTrellis,
     neededRange,
-  } = fitRange(peaks, shaping.outputShifts, step, widest, suitsTrellis);
+  } = fitRange(peaks, scaling.outputShifts, step, widest, suitsTrellis);
   // Codes of another type than the base's could not be told from them.
   const needed = earlier?.region.tensor.dtype === 'uint8' ? widest : neededRange;
   const largestCode = constraints.codeRanges?.find((largest) => largest >= needed) ?? widest;
-  const unit = Math.fround(shaping.spread * spreads);
+  const unit = Math.fround(scaling.spread * spreads);
 
-  const treatment = bareTreatmentOf(
-    { ...weight, shaping: { ...shaping, outputShifts: shifts } },
+  const treatment = integerTreatmentOf(
+    { ...weight, scaling: { ...scaling, outputShifts: shifts } },
     step,
     { unit, largestCode, isOnTrellis },
   );
   const codes = ofCodes(weight, treatment);
   // The unit goes with the outputs, so that layers with the same inputs can share their scaling.
-  const [ofInputs, ofOutputs] = [factorsOf(shaping.inputShifts), scaledBy(factorsOf(shifts), unit)];
-  const [rowScales, columnScales] = shaping.view.usage.outputsAreColumns
+  const [ofInputs, ofOutputs] = [factorsOf(scaling.inputShifts), scaledBy(factorsOf(shifts), unit)];
+  const [rowScales, columnScales] = scaling.view.usage.outputsAreColumns
     ? [ofInputs, ofOutputs]
     : [ofOutputs, ofInputs];
   return { codes, largestCode, rowScales, columnScales, offsets: offsetsOf(weight) };
@@ -113,17 +113,17 @@ export async function quantizeWeight(
     return { ...treatment, startSupply: () => earlierBlocks(kept) };
   }
   const {
-    shaping,
+    scaling,
     constraints: { codeRanges, block, floatBecause },
   } = weight;
   if (!codeRanges) return { weight, inPlace, floatBecause };
-  const bare =
+  const integers =
     (kept && (await keptCodes(weight, step, kept))) ??
-    (block && shaping ? await blockCodes(weight, shaping, block, step) : freshCodes(weight, step));
+    (block && scaling ? await blockCodes(weight, scaling, block, step) : freshCodes(weight, step));
   return {
     weight,
     inPlace,
-    bare,
-    floatBecause: bare ? undefined : 'its codes do not fit in 8 bits',
+    integers,
+    floatBecause: integers ? undefined : 'its codes do not fit in 8 bits',
   };
 }

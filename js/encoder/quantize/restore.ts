@@ -1,6 +1,6 @@
 // What a file will decode to, without coding it.
 
-import type { Work } from '../../base/options.js';
+import type { Execution } from '../../base/options.js';
 import { HeldFrames } from '../../container/copies.js';
 import type { Piece } from '../../engine/elements.js';
 import { withWasm } from '../../engine/wasm.js';
@@ -12,7 +12,7 @@ import type { Cutting } from '../pieces/treatment.js';
 import { quantizeFrame, staysHere } from './quantize-frame.js';
 
 export function restoredFrame(original: Uint8Array, pieces: Piece[]): Uint8Array {
-  if (!pieces.some(({ step }) => step)) return original;
+  if (!pieces.some(({ step, earlier }) => step || earlier)) return original;
   return withWasm((wasm) => {
     const { address, size } = quantizeFrame(wasm, original, pieces).restored;
     return wasm.view(address, size).slice();
@@ -27,7 +27,7 @@ export const quantizeAndRestore: Task<Piece[], { bytes: Uint8Array }> = {
 export async function* restoredFrames(
   file: ModelFile,
   cutting: Cutting,
-  work: Work,
+  work: Execution,
 ): AsyncGenerator<{ offset: number; bytes: Uint8Array }> {
   const held = new HeldFrames();
   async function* jobs() {

@@ -18,6 +18,13 @@ export interface ReadOptions extends JobOptions {
 // A stream that ends within this gives the very bytes that a file of known size gives.
 const LOOK_AHEAD = 8 * MIB;
 
+/** The other files that a model file names, relative to it. */
+export async function filesNamedBy(input: Input, { signal }: JobOptions = {}): Promise<string[]> {
+  const files = await read(new Map([['', input]]), { signal });
+  await closeFiles(files);
+  return files[0].refersTo;
+}
+
 export async function read(inputs: Map<string, Input>, options: ReadOptions): Promise<ModelFile[]> {
   const { context = new Map<string, Input>(), onWarning } = options;
   options.signal?.throwIfAborted();

@@ -2,7 +2,7 @@
 
 import { sum } from '../../base/bytes.js';
 import { MAX_TENSORS } from '../../base/limits.js';
-import type { JobOptions, Work } from '../../base/options.js';
+import type { Execution, JobOptions } from '../../base/options.js';
 import { HeldFrames } from '../../container/copies.js';
 import { decodeFrame } from '../../container/decode-frame.js';
 import { FRAME, HEAD_BYTES, HELD, parseHead } from '../../container/records.js';
@@ -21,7 +21,7 @@ import { withRightDigests } from './digests.js';
 import { Tally } from './outcomes.js';
 import { UpdateWriter } from './update-writer.js';
 
-export interface Writing extends Work, Pick<JobOptions, 'onWarning'> {
+export interface Writing extends Execution, Pick<JobOptions, 'onWarning'> {
   /** The largest part, in bytes. */
   split?: number;
   /** Lets a stream drop what has been read. */

@@ -1,6 +1,7 @@
 // What transformers.js 3 and 4 call. `match` answers only for what is really in the cache: the
 // registry goes by that, and Firefox gets no progress for a match.
 import { asHttp, fromHttp } from '../../fetch/cache-keys.js';
+import type { LocalCopies } from './local-copies.js';
 import type { ModelFiles } from './model-files.js';
 
 export class Hooks {
@@ -10,14 +11,15 @@ export class Hooks {
   readonly #declined = new Set<string>();
   readonly #fetched = new WeakSet<Response>();
   /** In Node, a download is put into the cache unread, and then asked for again. */
-  readonly #parked = new Map<string, Response>();
+  readonly #parked = new Map<string, Response | string>();
 
   constructor(
     private readonly root: string,
     private readonly files: ModelFiles,
+    private readonly copies?: LocalCopies,
   ) {}
 
-  async match(url: string): Promise<Response | undefined> {
+  async match(url: string): Promise<Response | string | undefined> {
     const parked = this.#parked.get(url);
     if (this.#parked.delete(url)) return parked;
     const found = url.startsWith(this.root)
@@ -29,7 +31,8 @@ export class Hooks {
 
   async put(url: string, response: Response): Promise<void> {
     this.#declined.delete(url);
-    if (this.#fetched.has(response)) this.#parked.set(url, response);
+    if (this.#fetched.has(response))
+      this.#parked.set(url, (await this.copies?.write(this.#addressOf(url), response)) ?? response);
     else await (await this.#cacheFor(url))?.put(url, response);
   }
 

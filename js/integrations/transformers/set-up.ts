@@ -8,6 +8,7 @@ import { absoluteUrl } from '../../io/http.js';
 import { nodeModule } from '../../io/platform.js';
 import { fileFetch } from './file-fetch.js';
 import { Hooks } from './hooks.js';
+import { LocalCopies } from './local-copies.js';
 import { ModelFiles } from './model-files.js';
 
 export interface TransformersOptions extends Omit<FetchOptions, 'match'> {
@@ -53,7 +54,7 @@ export function setUpTransformers(env: object, options: TransformersOptions = {}
   const earlierFetch = fetchBehind.get(holder.fetch) ?? holder.fetch.bind(globalThis);
   const hostFetch = nodeModule && folder.startsWith('file:') ? fileFetch : earlierFetch;
   const files = new ModelFiles({ cache: 'tensorpress', fetch: hostFetch, ...options });
-  const hooks = new Hooks(root, files);
+  const hooks = new Hooks(root, files, LocalCopies.for(env));
   holder.fetch = (resource, init) =>
     hooks.fetch(String(resource), init, holder !== env) ?? earlierFetch(resource, init);
   fetchBehind.set(holder.fetch, earlierFetch);

@@ -2,20 +2,23 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { UPDATE_SUFFIX } from '../../container/open-files.js';
-import { SeekableTpz } from '../../container/seekable-tpz.js';
-import { fileInput } from '../../node/file-input.js';
 import { isFolder, packedPathsAt } from '../../node/model-paths.js';
-import type { PublicModel } from './rules.js';
+import type { PublicModel, Rule } from './rules.js';
 
-/** By the path of the new file. A first deployment has none. */
-export function basePathsOf({ rule: { base }, paths }: PublicModel, root: string) {
+/** Where a path under the public folder was in that build. A base that is one .tpz stands for any. */
+export function earlierPathOf({ base }: Rule, root: string, path: string): string | undefined {
   const home = base && resolve(root, base);
-  if (!home || !existsSync(home)) return new Map<string, string>();
-  if (!isFolder(home)) return new Map([[paths[0], home]]);
-  return new Map(
-    paths
-      .map((path) => [path, join(home, `${path}.tpz`)] as const)
-      .filter(([, file]) => existsSync(file)),
+  if (!home || !existsSync(home)) return undefined;
+  return isFolder(home) ? join(home, path) : home;
+}
+
+/** All of a model's files in that build. A first deployment has none. */
+export function earlierFilesOf({ rule, paths, folder }: PublicModel, root: string): string[] {
+  // A task names its files itself.
+  const wanted = rule.task ? [String(folder)] : paths.map((path) => `${path}.tpz`);
+  const found = wanted.flatMap((path) => earlierPathOf(rule, root, path) ?? []).filter(existsSync);
+  return [...new Set(found)].flatMap((path) =>
+    isFolder(path) ? packedPathsAt(path) : releasedWith(path),
   );
 }
 
@@ -25,9 +28,4 @@ export function releasedWith(file: string): string[] {
     (name) => name !== basename(file) && name.replace(UPDATE_SUFFIX, '') === basename(file),
   );
   return [...packedPathsAt(file), ...updates.sort().map((name) => join(dirname(file), name))];
-}
-
-export async function idOfFile(path: string): Promise<string> {
-  const tpz = await SeekableTpz.at(fileInput(path), {});
-  return tpz.id().finally(() => tpz.close());
 }

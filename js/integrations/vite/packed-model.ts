@@ -2,7 +2,6 @@
 
 import { createHash } from 'node:crypto';
 import {
-  appendFileSync,
   copyFileSync,
   createReadStream,
   existsSync,
@@ -14,21 +13,24 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
-import type { Files, JobOptions, Source } from '../../base/options.js';
+import type { JobOptions } from '../../base/options.js';
 import { UPDATE_SUFFIX } from '../../container/open-files.js';
-import { openStatistics } from '../../encoder/analyse/statistics.js';
-import { encodeModel } from '../../encoder/encode-model.js';
-import { drain, START_OVER } from '../../encoder/passes.js';
 import { asSource } from '../../io/input.js';
-import { Evidence } from '../../node/evidence.js';
+import { checkModels } from '../../job/check.js';
+import { Evidence, fittedBy } from '../../job/evidence.js';
+import type { Sampling } from '../../job/types.js';
+import { pathAs, VARIANTS, type Variant } from '../../model/variants.js';
+import { runOnDisk } from '../../node/disk-job.js';
 import { fileInput } from '../../node/file-input.js';
-import { listFiles, modelAt } from '../../node/model-paths.js';
+import { graphsOf, modelOnDisk } from '../../node/model-on-disk.js';
+import { filesIn, identifyPacked, listFiles, modelAt } from '../../node/model-paths.js';
 import { packageVersion } from '../../node/version.js';
+import { figuresOf } from '../../report/figures.js';
 import { worstErrorIn } from '../../tuning/judge/judge.js';
-import { basePathsOf, idOfFile, releasedWith } from './earlier-build.js';
+import { earlierFilesOf, earlierPathOf, releasedWith } from './earlier-build.js';
 import type { PublicModel } from './rules.js';
 import type { Site } from './site.js';
 
@@ -40,64 +42,91 @@ export interface PackedModel {
   storedBytes: number;
   updateBytes?: number;
   error?: number;
+  /** With samples: the command's last sentence. */
+  summary?: string;
   warnings: string[];
 }
 
 const SUMMARY = 'summary.json';
 
+/** Under the public folder, what the command would be given: a lone file, or a folder and some of its files. */
+function inputOf({ rule, paths, folder }: PublicModel): {
+  path: string;
+  output: string;
+  only?: string[];
+} {
+  if (folder === undefined && paths.length === 1)
+    return { path: paths[0], output: `${paths[0]}.tpz` };
+  const path = folder ?? posix.dirname(paths[0]);
+  return {
+    path,
+    output: path,
+    only: rule.task ? undefined : paths.map((file) => posix.relative(path, file)),
+  };
+}
+
+const isDtype = (match?: string) => VARIANTS.includes(match as Variant);
+
 /** All files that the result depends on. */
 export function filesBehind(model: PublicModel, { root, publicDir }: Site): string[] {
-  const { statistics, check } = model.rule;
-  const named = [statistics, check?.samples].flatMap((path) =>
-    path ? [...listFiles(resolve(root, path), {}).paths.values()] : [],
+  const { statistics, samples, match, check } = model.rule;
+  const named = [statistics, samples, check?.samples, isDtype(match) ? undefined : match].flatMap(
+    (path) => (path ? [...listFiles(resolve(root, path), {}).paths.values()] : []),
   );
-  return [
-    ...model.paths.map((path) => join(publicDir, path)),
-    ...named,
-    ...[...basePathsOf(model, root).values()].flatMap(releasedWith),
-  ];
+  const own = model.paths.map((path) => join(publicDir, path));
+  const graphs = isDtype(match) ? own.filter((path) => path.endsWith('.onnx')) : [];
+  const rivals = graphs.map((path) => pathAs(path, match as Variant)).filter(existsSync);
+  return [...own, ...rivals, ...named, ...earlierFilesOf(model, root)];
 }
 
-async function evidenceFor(
-  { rule, paths, folder }: PublicModel,
-  { root, publicDir }: Site,
-): Promise<Evidence> {
-  const samples = resolve(root, String(rule.check?.samples));
-  return Evidence.open(
-    { model: join(publicDir, folder ?? paths[0]), samples, isFloatsOnly: true },
-    {},
-  );
-}
-
-async function fittedBy(path?: string): Promise<Set<number> | undefined> {
-  return path === undefined ? undefined : (await openStatistics(fileInput(path), {})).fitted();
+async function withSamples(model: PublicModel, { root, publicDir }: Site, path: string) {
+  const { path: input, only } = inputOf(model);
+  const selection = { only, task: model.rule.task, samples: resolve(root, path) };
+  const onDisk = await modelOnDisk(join(publicDir, input), selection, {});
+  return { graphs: await graphsOf(onDisk, {}), sampling: onDisk.sampling as Sampling };
 }
 
 async function keyOf(model: PublicModel, site: Site): Promise<string> {
   const hash = createHash('sha256').update(JSON.stringify([packageVersion(), model]));
   for (const file of filesBehind(model, site))
     for await (const chunk of createReadStream(file)) hash.update(chunk);
-  if (model.rule.check) hash.update(await (await evidenceFor(model, site)).fingerprint());
+  // A module may read its samples from anywhere, so what it feeds counts.
+  for (const path of [model.rule.samples, model.rule.check?.samples]) {
+    if (!path || !/\.m?js$/i.test(path)) continue;
+    const { graphs, sampling } = await withSamples(model, site, path);
+    hash.update(await (await Evidence.record(graphs, sampling, {})).key());
+  }
   return hash.digest('hex').slice(0, 32);
 }
 
-const sourcesAt = (paths: Iterable<readonly [string, string]>): Files<Source> =>
-  Object.fromEntries([...paths].map(([path, file]) => [path, asSource(fileInput(file))]));
-
 /** A file that has not changed since the base ships as it did then, with the updates that lead to it. */
-async function withEarlierUpdates(folder: string, fresh: string[], bases: Map<string, string>) {
-  let files = fresh;
-  for (const [path, base] of bases) {
-    const packed = `${path}.tpz`;
-    if ((await idOfFile(join(folder, packed))) !== (await idOfFile(base))) continue;
-    files = files.filter((file) => !file.startsWith(packed));
-    for (const earlier of releasedWith(base)) {
-      const file = packed + earlier.slice(base.length);
-      copyFileSync(earlier, join(folder, file));
-      files.push(file);
-    }
-  }
-  return files;
+async function restoreEarlierUpdates(output: string, earlier: string | undefined): Promise<void> {
+  if (!earlier || !existsSync(earlier)) return;
+  if ((await identifyPacked(output)).id !== (await identifyPacked(earlier)).id) return;
+  for (const file of releasedWith(output)) rmSync(file);
+  for (const file of releasedWith(earlier)) copyFileSync(file, output + file.slice(earlier.length));
+}
+
+/** Returns the result's error, or throws if it is too large. */
+async function passGate(packed: string, model: PublicModel, site: Site, options: JobOptions) {
+  const { check, statistics } = model.rule;
+  if (!check) return undefined;
+  const { samples, maxError, outputs } = check;
+  const fitted = await fittedBy(
+    statistics && asSource(fileInput(resolve(site.root, statistics))),
+    {},
+  );
+  const { graphs, sampling } = await withSamples(model, site, samples);
+  const candidate = { name: 'the result', model: modelAt(packed, {}) };
+  const [{ verdict }] = await checkModels(graphs, [candidate], sampling, {
+    ...options,
+    maxError,
+    outputs,
+    fitted,
+  });
+  const error = worstErrorIn(verdict.result);
+  if (error <= maxError) return error;
+  throw invalid(`the relative error is ${error.toPrecision(3)}, which is above ${maxError}`);
 }
 
 async function compressInto(
@@ -106,57 +135,36 @@ async function compressInto(
   site: Site,
 ): Promise<Omit<PackedModel, 'folder'>> {
   const { root, publicDir } = site;
-  const { rule, paths } = model;
+  const { rule } = model;
+  const { path, output, only } = inputOf(model);
   const warnings: string[] = [];
   const onWarning: JobOptions['onWarning'] = ({ message }) => warnings.push(message);
-  const bases = basePathsOf(model, root);
-  if (rule.base && bases.size === 0)
+  const hasBase = earlierFilesOf(model, root).length > 0;
+  if (rule.base && !hasBase)
     warnings.push(`there is no earlier version in ${rule.base}, so there is no update`);
-  const options = {
+  const inRoot = (file?: string) => file && resolve(root, file);
+  const { info, verdict, outputs } = await runOnDisk(join(publicDir, path), join(folder, output), {
     ...rule,
+    only,
     onWarning,
-    canStartOver: true,
-    statistics: rule.statistics && asSource(fileInput(resolve(root, rule.statistics))),
-    base: bases.size > 0 ? sourcesAt(bases) : undefined,
-  };
-  const written = new Map<string, string | undefined>();
-  const info = await drain(
-    encodeModel(new Map(paths.map((path) => [path, fileInput(join(publicDir, path))])), options),
-    (chunk) => {
-      if (chunk === START_OVER) {
-        for (const file of written.keys()) rmSync(join(folder, file));
-        return written.clear();
-      }
-      const file = `${chunk.path}.tpz${chunk.from ? `.from-${chunk.from}` : ''}${chunk.part ? `.${chunk.part}` : ''}`;
-      written.set(file, chunk.from && chunk.path);
-      mkdirSync(dirname(join(folder, file)), { recursive: true });
-      appendFileSync(join(folder, file), chunk.bytes);
-    },
-  );
-  const { originalBytes, inputBytes = originalBytes, storedBytes, updates = [] } = info;
-  const fresh = [...written].flatMap(([file, updated]) =>
-    !updated || updates.some(({ path }) => path === updated) ? file : [],
-  );
-  const files = await withEarlierUpdates(folder, fresh, bases);
-  const updateFiles = files.filter((file) => UPDATE_SUFFIX.test(file));
-  const updateBytes = sum(updateFiles, (file) => statSync(join(folder, file)).size) || undefined;
-  if (!rule.check) return { files, inputBytes, storedBytes, updateBytes, warnings };
-
-  const { maxError, outputs } = rule.check;
-  const fitted = await fittedBy(rule.statistics && resolve(root, rule.statistics));
-  const packed = modelAt(join(folder, model.folder ?? `${paths[0]}.tpz`), {});
-  const { result } = await (await evidenceFor(model, site)).check(packed, {
-    onWarning,
-    maxError,
-    outputs,
-    fitted,
+    samples: inRoot(rule.samples),
+    statistics: inRoot(rule.statistics),
+    match: isDtype(rule.match) ? rule.match : inRoot(rule.match),
+    base: hasBase ? earlierPathOf(rule, root, output) : undefined,
   });
-  const error = worstErrorIn(result);
-  if (!(error <= rule.check.maxError))
-    throw invalid(
-      `the relative error is ${error.toPrecision(3)}, which is above ${rule.check.maxError}`,
-    );
-  return { files, inputBytes, storedBytes, updateBytes, error, warnings };
+  for (const file of outputs.values())
+    await restoreEarlierUpdates(file, earlierPathOf(rule, root, file.slice(folder.length + 1)));
+  const files = [...filesIn(folder, '', [], {})];
+  const updateFiles = files.filter((file) => UPDATE_SUFFIX.test(file));
+  return {
+    files,
+    inputBytes: info.inputBytes ?? info.originalBytes,
+    storedBytes: info.storedBytes,
+    updateBytes: sum(updateFiles, (file) => statSync(join(folder, file)).size) || undefined,
+    error: await passGate(join(folder, output), model, site, { onWarning }),
+    summary: verdict && figuresOf(verdict, info).summary,
+    warnings,
+  };
 }
 
 export async function packModel(model: PublicModel, site: Site): Promise<PackedModel> {

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Plugin, ResolvedConfig } from 'vite';
 import { located, TensorpressError } from '../../base/errors.js';
-import { formatBytes, formatChange, printable } from '../../cli/text.js';
+import { formatBytes, formatChange, printable } from '../../report/text.js';
 import { filesBehind, type PackedModel, packModel } from './packed-model.js';
 import { checkRule, findModels, type PublicModel, type Rule } from './rules.js';
 import { sendFile } from './send-file.js';
@@ -12,15 +12,16 @@ const PACKED_SUFFIX = /\.tpz(\.from-[\da-f]{16})?(\.\d+)?$/;
 
 function lineFor(
   path: string,
-  { inputBytes, storedBytes, updateBytes, error }: PackedModel,
+  { inputBytes, storedBytes, updateBytes, error, summary }: PackedModel,
 ): string {
-  return [
+  const figures = [
     `tensorpress: ${printable(path)}: ${formatChange(inputBytes, storedBytes)}`,
     updateBytes !== undefined && `update ${formatBytes(updateBytes)}`,
     error !== undefined && `relative error ${error.toPrecision(3)}`,
   ]
     .filter(Boolean)
     .join(', ');
+  return summary ? `${figures}. ${summary}` : figures;
 }
 
 /** What a build ships, by the paths of the files that it replaces. Undefined for nothing. */
@@ -109,7 +110,11 @@ export function tensorpress(given: Rule | Rule[]): Plugin {
           const { pathname } = new URL(request.originalUrl ?? '', 'http://localhost');
           const path = decodeURIComponent(pathname).slice(site.base.length).replace(/^\//, '');
           const { models, unwanted } = await found;
-          const model = models.find(({ paths }) => paths.includes(path.replace(PACKED_SUFFIX, '')));
+          const model = models.find(({ paths, rule, folder }) =>
+            rule.task
+              ? path.startsWith(`${folder}/`)
+              : paths.includes(path.replace(PACKED_SUFFIX, '')),
+          );
           if (!model && !unwanted.includes(path)) return next();
           const packed = model && (await pack(model));
           if (packed?.files.includes(path))

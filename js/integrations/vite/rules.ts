@@ -6,13 +6,13 @@ import { createFilter } from 'vite';
 import { groupBy } from '../../base/collections.js';
 import { checkChoice, checkInteger, checkOptions, invalid } from '../../base/errors.js';
 import { COMPRESS_OPTIONS, type CompressOptions } from '../../encoder/options.js';
-import { read } from '../../encoder/read/read.js';
+import { filesNamedBy } from '../../encoder/read/read.js';
 import { SMALLEST_PART } from '../../encoder/write/container-writer.js';
 import { WEIGHT_FILES } from '../../fetch/create-fetch.js';
-import { closeFiles } from '../../model/model-file.js';
 import { pathAs, VARIANTS, variantOf } from '../../model/variants.js';
 import { fileInput } from '../../node/file-input.js';
 import { filesIn } from '../../node/model-paths.js';
+import { isFinderFile } from '../../tuning/run/samples.js';
 
 /** Paths are relative to Vite's root. */
 export interface Rule
@@ -24,6 +24,14 @@ export interface Rule
   dtype?: string;
   /** The file that `tensorpress calibrate` wrote. */
   statistics?: string;
+  /** A pipeline of transformers.js. Each Hugging Face folder then ships just the files that it loads. */
+  task?: string;
+  /** The path of samples to calibrate on and judge by, as for `--calibrate`. */
+  samples?: string;
+  /** The result is no worse than this: a file, a folder, or a dtype such as `q8`. */
+  match?: string;
+  /** The relative error of each output stays within this. */
+  maxError?: number;
   /** The largest part, in bytes. */
   split?: number;
   /** The folder of the build that clients hold, or one .tpz. Updates from it are written too. */
@@ -36,7 +44,7 @@ export interface PublicModel {
   rule: Rule;
   /** Under the public folder. The first names the others. */
   paths: string[];
-  /** Set where it has several graphs: the folder that an app's paths are relative to. */
+  /** Set where it has a task or several graphs: the folder that their paths are relative to. */
   folder?: string;
   /** Set for another form of a float graph that lies beside it. The rule may not suit it. */
   isSpare?: boolean;
@@ -46,6 +54,7 @@ export function checkRule(rule: Rule): Rule {
   checkOptions(rule, [
     ...COMPRESS_OPTIONS,
     ...['include', 'exclude', 'dtype', 'split', 'threads', 'check'],
+    ...['task', 'samples', 'match', 'maxError'],
   ]);
   if (rule.check) checkOptions(rule.check, ['samples', 'maxError', 'outputs']);
   if (!rule.include) throw invalid("a rule needs include, such as 'models/**'");
@@ -56,10 +65,8 @@ export function checkRule(rule: Rule): Rule {
   return rule;
 }
 
-async function filesNamedBy(publicDir: string, path: string): Promise<string[]> {
-  const files = await read(new Map([['', fileInput(join(publicDir, path))]]), {});
-  await closeFiles(files);
-  return files[0].refersTo
+async function filesBelongingTo(publicDir: string, path: string): Promise<string[]> {
+  return (await filesNamedBy(fileInput(join(publicDir, path))))
     .map((name) => posix.join(posix.dirname(path), name))
     .filter((other) => existsSync(join(publicDir, other)));
 }
@@ -79,7 +86,12 @@ function isSpare(path: string, all: string[]): boolean {
 /** With samples or statistics, the graphs of a Hugging Face folder are one model, with one budget. */
 function joinGraphs(models: PublicModel[], all: string[]): PublicModel[] {
   function folderOf({ rule, paths: [path], isSpare }: PublicModel): string | undefined {
-    if (isSpare || !(rule.check || rule.statistics) || !path.endsWith('.onnx')) return undefined;
+    if (
+      isSpare ||
+      !(rule.check || rule.statistics || rule.samples || rule.task) ||
+      !path.endsWith('.onnx')
+    )
+      return undefined;
     const home = posix.dirname(path);
     return [home, posix.dirname(home)].find((folder) =>
       all.includes(posix.join(folder, 'config.json')),
@@ -89,7 +101,7 @@ function joinGraphs(models: PublicModel[], all: string[]): PublicModel[] {
     ...groupBy(its, folderOf),
   ]);
   return byFolder.flatMap(([folder, its]) =>
-    folder === undefined || its.length === 1
+    folder === undefined || (its.length === 1 && !its[0].rule.task)
       ? its
       : { rule: its[0].rule, folder, paths: its.flatMap(({ paths }) => paths) },
   );
@@ -105,10 +117,14 @@ export async function findModels(
   const unwanted = new Set<string>();
   for (const rule of rules) {
     const matches = createFilter(rule.include, rule.exclude, { resolve: publicDir });
+    // A task, or a rival among the variants, starts from the float graphs.
+    const startsFromFloats = rule.task ?? rule.match;
+    const dtype = rule.dtype ?? (startsFromFloats ? 'fp32' : undefined);
     const isWanted = (path: string) =>
-      !rule.dtype || (variantOf(path) ? variantOf(path) === rule.dtype : !isSpare(path, all));
+      !dtype || (variantOf(path) ? variantOf(path) === dtype : !isSpare(path, all));
     const paths = all.filter(
-      (path) => matches(join(publicDir, path)) && WEIGHT_FILES.test(`/${path}`),
+      (path) =>
+        matches(join(publicDir, path)) && WEIGHT_FILES.test(`/${path}`) && !isFinderFile(path),
     );
     if (!paths.some(isWanted))
       throw invalid(
@@ -119,17 +135,30 @@ export async function findModels(
       else
         models.set(path, {
           rule,
-          paths: [path, ...(await filesNamedBy(publicDir, path))],
-          isSpare: !rule.dtype && isSpare(path, all),
+          paths: [path, ...(await filesBelongingTo(publicDir, path))],
+          isSpare: !dtype && isSpare(path, all),
         });
     }
   }
   const named = new Set([...models.values()].flatMap(({ paths }) => paths.slice(1)));
+  const joined = joinGraphs(
+    [...models.values()].filter(({ paths }) => !named.has(paths[0])),
+    all,
+  );
+  const stray = joined.find(({ rule, folder }) => rule.task && folder === undefined);
+  if (stray)
+    throw invalid(
+      `a task needs a folder with config.json and onnx/ in it, and ${stray.paths[0]} is in none`,
+    );
   return {
-    models: joinGraphs(
-      [...models.values()].filter(({ paths }) => !named.has(paths[0])),
-      all,
-    ),
+    // A task also writes the folder's other files, or leaves them out.
+    models: joined.map((model) => {
+      const inFolder = (path: string) =>
+        model.folder === '.' || path.startsWith(`${model.folder}/`);
+      return model.rule.task
+        ? { ...model, paths: [...new Set([...model.paths, ...all.filter(inFolder)])] }
+        : model;
+    }),
     unwanted: [...unwanted].filter((path) => !models.has(path) && !named.has(path)),
   };
 }

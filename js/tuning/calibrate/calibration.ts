@@ -1,17 +1,16 @@
 // Calibration from end to end: record the episodes, gather what the layers get, then probe what their errors do.
 
 import { MIB, sum } from '../../base/bytes.js';
-import type { JobOptions, Work } from '../../base/options.js';
-import { analyse } from '../../encoder/analyse/analyse.js';
+import type { Execution, JobOptions } from '../../base/options.js';
+import { candidatesOf } from '../../encoder/analyse/analyse.js';
 import { FREE } from '../../encoder/analyse/constraints.js';
-import { FEWEST_VALUES, isDoubtfulTable } from '../../encoder/analyse/reasons.js';
+import { FEWEST_VALUES, mayBeWeightTable } from '../../encoder/analyse/reasons.js';
 import { openStatistics } from '../../encoder/analyse/statistics.js';
 import { frameBytesFor } from '../../encoder/pieces/treatment.js';
 import { rewrite } from '../../encoder/read/rewrite.js';
 import { meanOf } from '../../engine/lines.js';
 import { sourceInput } from '../../io/input.js';
 import type { SizedSource } from '../../io/reader.js';
-import type { ModelTensor } from '../../model/tensors.js';
 import { tensorsOf } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import { Graphs } from '../run/graphs.js';
@@ -21,7 +20,7 @@ import { bytesIn, graphsIn, record } from '../run/recording.js';
 import { gather, planGathering } from './gather.js';
 import { measureRanges } from './ranges.js';
 import { measureSensitivities } from './sensitivity.js';
-import type { Shelf } from './statistics-file.js';
+import type { Spill } from './statistics-file.js';
 import { StatisticsFile } from './statistics-file.js';
 
 // The recording stays in memory, for each pass to play. This holds some 3,000 pictures, or 2,000 clips.
@@ -83,27 +82,18 @@ async function playedPartOf(all: Graphs, episodes: Episode[]): Promise<Graphs> {
   return new Graphs(await rewrite(all.files.filter((file) => played.has(file))));
 }
 
-/** With every large tensor shaped, and the doubtful tables among the weights. */
-async function analyseForProbes(graphs: Graphs, file: StatisticsFile, work: Work) {
+/** Every large weight, and the tables that may be weights, with what was gathered of them so far. */
+async function weightsToProbe(graphs: Graphs, file: StatisticsFile, work: Execution) {
   const statistics = await openStatistics(sourceInput(file.source), work);
-  async function of(tensors: readonly ModelTensor[]) {
-    const gathered = await statistics.of(tensors);
-    const large = tensors.filter(({ entry }) => sizeOfShape(entry.shape) >= FEWEST_VALUES);
-    return new Map(
-      large.map((tensor) => [
-        tensor,
-        { ...gathered.get(tensor), mayQuantize: isDoubtfulTable(tensor) },
-      ]),
-    );
-  }
-  const brief = {
-    budget: {},
-    keep: [],
-    frameBytes: frameBytesFor(),
-    constraintsOf: () => FREE,
-    statistics: { of },
-  };
-  return analyse([...graphs.files], brief, work);
+  const tensors = tensorsOf(graphs.files);
+  const gathered = await statistics.of(tensors);
+  const large = tensors.filter(({ entry }) => sizeOfShape(entry.shape) >= FEWEST_VALUES);
+  const known = large.map(
+    (tensor) =>
+      [tensor, { ...gathered.get(tensor), mayQuantize: mayBeWeightTable(tensor) }] as const,
+  );
+  const brief = { budget: {}, keep: [], frameBytes: frameBytesFor(), constraintsOf: () => FREE };
+  return (await candidatesOf([...graphs.files], tensors, new Map(known), brief, work)).candidates;
 }
 
 /** Returns the statistics. */
@@ -112,17 +102,17 @@ export async function calibrateOn(
   episodes: Episode[],
   runtime: object,
   options: JobOptions,
-  shelf?: Shelf,
+  spill?: Spill,
 ): Promise<SizedSource> {
   const { signal, threads, onProgress, onWarning } = options;
   const running = { runtime, signal };
   const graphs = await playedPartOf(all, episodes);
-  const file = new StatisticsFile(shelf);
+  const file = new StatisticsFile(spill);
   await file.addFitted(new Set(episodes.flatMap(({ hash, isHeldOut }) => (isHeldOut ? [] : hash))));
 
   const gathering = await planGathering(graphs, tensorsOf(graphs.files), episodes);
-  const total = episodes.length * (2 + gathering.passes.length + PROBES_AS_PASSES);
-  let played = episodes.length;
+  const total = episodes.length * (1 + gathering.passes.length + PROBES_AS_PASSES);
+  let played = 0;
   const onEpisode = () => onProgress?.({ done: ++played, total });
   await file.addRanges(await measureRanges(graphs, episodes, { ...running, onEpisode }));
   // With fine steps for the very rows that the samples meet, a probe would miss what the others do. So lookups are saved last.
@@ -132,10 +122,10 @@ export async function calibrateOn(
   });
   const lookupsByName = new Map([...lookups].map(([{ name }, counts]) => [name, counts]));
 
-  const analysis = await analyseForProbes(graphs, file, { signal, threads });
+  const weights = await weightsToProbe(graphs, file, { signal, threads });
   const sensitivities = await measureSensitivities(
     graphs,
-    analysis,
+    weights,
     episodesToProbe(episodes, products),
     {
       ...running,

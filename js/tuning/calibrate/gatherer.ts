@@ -3,7 +3,7 @@
 import { invalid } from '../../base/errors.js';
 import { MOST_CORRELATED_INPUTS } from '../../encoder/analyse/statistics.js';
 import { meanOf, scaledBy, sumsOf } from '../../engine/lines.js';
-import { addCovariance, lowerHalfOf, measureCosts } from '../../engine/statistics.js';
+import { addCovariance, lowerHalfOf, meanSquares } from '../../engine/statistics.js';
 import type { LayerInput } from '../run/layer-inputs.js';
 
 // The sums go through wasm once for so many rows.
@@ -101,6 +101,6 @@ export class Gatherer {
     if (count === 0) return;
     this.#count += count;
     if (this.#sums.length > this.inputs) addCovariance(rows, this.inputs, this.#sums);
-    else this.#sums.set(sumsOf(this.#sums, scaledBy(measureCosts(rows, this.inputs), count)));
+    else this.#sums.set(sumsOf(this.#sums, scaledBy(meanSquares(rows, this.inputs), count)));
   }
 }

@@ -2,10 +2,10 @@
 
 import { allocateBytes, MIB } from '../../base/bytes.js';
 import type { Files } from '../../base/options.js';
+import type { WeightCandidate } from '../../encoder/analyse/analysis.js';
 import { treatmentOf } from '../../encoder/analyse/treatments.js';
 import { readPieces } from '../../encoder/pieces/pieces.js';
 import type { Treatment } from '../../encoder/pieces/treatment.js';
-import type { Steps } from '../../encoder/plan/steps.js';
 import { restoredFrame } from '../../encoder/quantize/restore.js';
 import type { ByteSource } from '../../io/reader.js';
 import { sizeOf } from '../../io/reader.js';
@@ -60,7 +60,7 @@ export class PatchedModel {
 
   /** `work` gets the paths of the graphs that differ from the original meanwhile. */
   async with<T>(
-    steps: Steps,
+    steps: ReadonlyMap<WeightCandidate, number>,
     outputs: boolean[] | undefined,
     work: (changed: string[]) => Promise<T>,
   ): Promise<T> {

@@ -1,14 +1,16 @@
 // From probes to sensitivities: how much the model's error grows with a squared error at a layer's outputs.
 
 import { sum } from '../../base/bytes.js';
-import type { Analysis, Weight } from '../../encoder/analyse/analysis.js';
-import type { Shaping } from '../../encoder/analyse/shaping.js';
-import { stepsAtBits } from '../../encoder/plan/budget.js';
-import { factorsOf, harmOf, meanOf, quantileOf } from '../../engine/lines.js';
+import type { WeightCandidate as Weight } from '../../encoder/analyse/analysis.js';
+import type { Scaling } from '../../encoder/analyse/scaling.js';
+import { FINEST_STEP } from '../../encoder/analyse/weights.js';
+import { proportionsOf } from '../../encoder/plan/proportions.js';
+import { fromOctaves, log2 } from '../../engine/lines.js';
+import { largerHalfOf, sensitivitiesOf } from '../../engine/scaling.js';
 import { judge } from '../judge/judge.js';
 import type { KeptReference } from '../judge/reference.js';
 import { keptReference } from '../judge/reference.js';
-import { harmIn } from '../judge/standing.js';
+import { squaredErrorIn } from '../judge/standing.js';
 import type { Graphs } from '../run/graphs.js';
 import type { Player } from '../run/player.js';
 import type { Episode } from '../run/recording.js';
@@ -18,12 +20,8 @@ import type { Finding } from '../search/probe.js';
 import { groupsOf, MOST_GROUPS, noCoarserThan, probe } from '../search/probe.js';
 import { PatchedModel } from './patched-model.js';
 
-// About what most jobs ask for, and no coarser than where the error still grows with the step's square.
-const [PROBE_BITS, COARSEST_PROBE] = [5, 0.25];
-// The larger half of a layer's outputs is probed apart if it is this much larger than the rest.
-const UNEVEN_OUTPUTS = 1.5;
-// A probe draws the errors only once, so of two halves, neither is believed to be this much more than the other.
-const WIDEST_RATIO = 16;
+// The step of about 5 bits, which most jobs ask for; and the last at which the error still grows with its square.
+const [USUAL_PROBE, COARSEST_PROBE] = [0.13, 0.25];
 // Each probe opens a graph anew. So many bytes of that take a minute or two, and fewer probes share their findings.
 const [BYTES_FOR_ALL_PROBES, FEWEST_GROUPS] = [24e9, 24];
 
@@ -33,58 +31,13 @@ export interface Gathered {
   lookups?: Float32Array;
 }
 
-const squaresOf = ({ outputShifts }: Shaping) =>
-  factorsOf(outputShifts).map((factor) => factor * factor);
-const among = (values: Float32Array, outputs?: boolean[]) =>
-  values.filter((_, i) => outputs?.[i] ?? true);
+/** Empty where a weight's outputs are probed together, as a table's are. */
+const largerHalfFor = ({ outputSizes }: Scaling, { isLayer, lookups }: Gathered) =>
+  isLayer && !lookups ? largerHalfOf(outputSizes) : new Int8Array();
 
-function halvesOf(
-  { outputSizes }: Shaping,
-  { isLayer, lookups }: Gathered,
-): boolean[][] | undefined {
-  if (!isLayer || lookups) return undefined;
-  const middle = quantileOf(outputSizes, 0.5);
-  const large = Array.from(outputSizes, (size) => size >= middle);
-  const small = large.map((isLarge) => !isLarge);
-  return meanOf(among(outputSizes, large)) > UNEVEN_OUTPUTS * meanOf(among(outputSizes, small))
-    ? [large, small]
-    : undefined;
-}
-
-/** The sum of the squared errors that a probe makes at these outputs of the layer. */
-function layerErrorOf(
-  shaping: Shaping,
-  step: number,
-  { lookups }: Gathered,
-  outputs?: boolean[],
-): number {
-  const { noise, inputShifts, outputShifts } = shaping;
-  const squares = squaresOf(shaping);
-  const probed = among(squares, outputs);
-  // A table's rows count as often as they are looked up, also where they score the next word.
-  const meanSquare = lookups ? harmOf(lookups, outputShifts) / meanOf(lookups) : meanOf(probed);
-  return (noise * step * step * inputShifts.length * probed.length * meanSquare) / meanOf(squares);
-}
-
-/** Within each half, an output's harm is the same at the step that its size suggests. */
-function sensitivityFrom(
-  shaping: Shaping,
-  step: number,
-  gathered: Gathered,
-  findings: Finding[],
-): Float32Array {
-  const perError = findings.map(
-    ({ harm, outputs }) => harm / layerErrorOf(shaping, step, gathered, outputs),
-  );
-  if (findings.length === 1) return Float32Array.from(perError);
-  const squares = squaresOf(shaping);
-  const harms = findings.map(
-    ({ outputs }, half) => perError[half] * meanOf(among(squares, outputs)),
-  );
-  const least = Math.max(...harms) / WIDEST_RATIO;
-  return squares.map(
-    (square, i) => Math.max(least, harms[findings[0].outputs?.[i] ? 0 : 1]) / square,
-  );
+function halvesOf(scaling: Scaling, gathered: Gathered): boolean[][] | undefined {
+  const larger = Array.from(largerHalfFor(scaling, gathered), Boolean);
+  return larger.length > 0 ? [larger, larger.map((isLarger) => !isLarger)] : undefined;
 }
 
 /** The outputs of runs that later ones need, so that a graph that comes before the changed one need not run again. */
@@ -107,6 +60,20 @@ async function openingsOf(
   return openings;
 }
 
+/** In the proportions that a job would give them without sensitivities. */
+function probeSteps(weights: Weight[]): Map<Weight, number> {
+  const proportions = proportionsOf(weights);
+  const meanOctaves =
+    sum(proportions, ([{ count }, proportion]) => count * log2(proportion)) /
+    sum(weights, ({ count }) => count);
+  const scale = USUAL_PROBE / fromOctaves(meanOctaves);
+  const steps = [...proportions].map(
+    ([weight, proportion]) =>
+      [weight, Math.max(FINEST_STEP, Math.fround(scale * proportion))] as const,
+  );
+  return noCoarserThan(COARSEST_PROBE, new Map(steps));
+}
+
 class LengthChanged extends Error {}
 
 export interface Measuring extends RuntimeOptions {
@@ -117,13 +84,13 @@ export interface Measuring extends RuntimeOptions {
 /** Undefined for a model whose outputs change their length. A weight that the episodes never reach, or that breaks the model, gets none. */
 export async function measureSensitivities(
   graphs: Graphs,
-  analysis: Analysis,
+  candidates: Weight[],
   episodes: Episode[],
   { runtime, signal, gatheredOf, advance }: Measuring,
 ): Promise<Map<Weight, Float32Array> | undefined> {
   const running = { runtime, signal };
-  const steps = noCoarserThan(COARSEST_PROBE, stepsAtBits(PROBE_BITS, analysis));
-  const weights = [...steps.keys()].filter(({ shaping }) => shaping);
+  const weights = candidates.filter(({ scaling }) => scaling);
+  const steps = probeSteps(weights);
   const largest = Math.max(
     ...graphs.paths.map((path) => sum(graphs.filesOf(path), ([, { source }]) => source.size ?? 0)),
   );
@@ -140,8 +107,8 @@ export async function measureSensitivities(
     const openings = await openingsOf(reference, player);
     findings = await probe(groups, steps, {
       advance,
-      halvesOf: (weight) => halvesOf(weight.shaping as Shaping, gatheredOf(weight)),
-      harmOf: (some, outputs) =>
+      halvesOf: (weight) => halvesOf(weight.scaling as Scaling, gatheredOf(weight)),
+      squaredErrorOf: (some, outputs) =>
         model.with(some, outputs, async (changed) => {
           const known = (episode: Episode, run: number) =>
             episode.runs.slice(0, run + 1).some(({ graph }) => changed.includes(graph))
@@ -150,7 +117,7 @@ export async function measureSensitivities(
           const verdict = await judge(reference, { player, known }, running);
           if (verdict.result.outputs.some(({ lengthChanged }) => lengthChanged))
             throw new LengthChanged();
-          return harmIn(verdict);
+          return squaredErrorIn(verdict);
         }),
     });
   } catch (error) {
@@ -162,13 +129,17 @@ export async function measureSensitivities(
 
   const sensitivities = new Map<Weight, Float32Array>();
   for (const [weight, its] of findings) {
-    const values = sensitivityFrom(
-      weight.shaping as Shaping,
-      Number(steps.get(weight)),
-      gatheredOf(weight),
-      its,
-    );
-    if (meanOf(values) > 0 && meanOf(values) < Infinity) sensitivities.set(weight, values);
+    const [scaling, gathered] = [weight.scaling as Scaling, gatheredOf(weight)];
+    const values = sensitivitiesOf({
+      step: Number(steps.get(weight)),
+      layerError: scaling.layerError,
+      inputs: scaling.inputShifts.length,
+      outputShifts: scaling.outputShifts,
+      lookups: gathered.lookups ?? new Float32Array(),
+      largerHalf: its.length > 1 ? largerHalfFor(scaling, gathered) : new Int8Array(),
+      squaredErrors: Float64Array.from(its, ({ squaredError }) => squaredError),
+    });
+    if (values.length > 0) sensitivities.set(weight, values);
   }
   return sensitivities;
 }

@@ -7,10 +7,10 @@ import type { SizedSource } from '../../io/reader.js';
 import { joinedSource, memorySource } from '../../io/reader.js';
 import type { ModelTensor } from '../../model/tensors.js';
 
-/** Keeps bytes until the header that goes before them is known. */
-export type Shelf = (bytes: Uint8Array) => Promise<SizedSource>;
+/** Keeps bytes, in memory or in a spill file, until the header that goes before them is known. */
+export type Spill = (bytes: Uint8Array) => Promise<SizedSource>;
 
-const inMemory: Shelf = async (bytes) => memorySource(bytes.slice());
+const inMemory: Spill = async (bytes) => memorySource(bytes.slice());
 
 type Values = Float32Array | Float64Array | Int32Array | Uint8Array;
 
@@ -24,7 +24,7 @@ const DTYPES: Record<string, string> = {
 export class StatisticsFile {
   readonly #arrays = new Map<string, { dtype: string; shape: number[]; source: SizedSource }>();
 
-  constructor(private readonly shelf = inMemory) {}
+  constructor(private readonly spill = inMemory) {}
 
   has({ name }: ModelTensor, key: string): boolean {
     return this.#arrays.has(`${name}.${key}`);
@@ -81,7 +81,7 @@ export class StatisticsFile {
     this.#arrays.set(name, {
       dtype: DTYPES[values.constructor.name],
       shape,
-      source: await this.shelf(bytesOf(values)),
+      source: await this.spill(bytesOf(values)),
     });
   }
 }

@@ -1,11 +1,10 @@
 // Compares a candidate with the original, on the original's own runs.
 
-import { bytesOf } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import { matchesGlob } from '../../encoder/analyse/keep.js';
-import type { ForeignTensor } from '../../tensor/tensor.js';
 import type { Graphs } from '../run/graphs.js';
+import { isAllZeros } from '../run/hold-out.js';
 import { Player } from '../run/player.js';
 import type { Episode } from '../run/recording.js';
 import type { RuntimeOptions, Values } from '../run/runtime.js';
@@ -38,15 +37,6 @@ export interface Verdict {
   whyNoEvidence?: string;
 }
 
-const isZero = ({ data }: ForeignTensor) =>
-  ArrayBuffer.isView(data) && bytesOf(data).every((byte) => byte === 0);
-
-/** Masks that were filled in are no part of what was given. */
-export const isAllZeros = ({ runs: [{ feeds }] }: Episode) =>
-  Object.entries(feeds).every(
-    ([name, tensor]) => isZero(tensor) || /(mask|position_ids)$/.test(name),
-  );
-
 function whyNoEvidence(
   judged: Verdict['judged'],
   first: Episode,
@@ -76,14 +66,14 @@ class Meters {
 
   add(episode: Episode, run: number, expected: Values, actual: Values): void {
     const { graph } = episode.runs[run];
-    const { graphs, outputs: globs, lessons } = this.reference;
+    const { graphs, outputs: globs, layouts } = this.reference;
     for (const [output, tensor] of Object.entries(expected)) {
       const name =
         graphs.paths.length > 1 ? `${graph.replace(/.*\/|\.onnx$/g, '')}:${output}` : output;
       this.#allNames.add(name);
       if (globs && !globs.some((glob) => matchesGlob(glob, name) || matchesGlob(glob, output)))
         continue;
-      const meter = this.#byName.get(name) ?? new OutputMeter(name, lessons);
+      const meter = this.#byName.get(name) ?? new OutputMeter(name, layouts);
       this.#byName.set(name, meter);
       meter.add(tensor, actual[output], episode.number);
     }

@@ -1,9 +1,10 @@
 // How often an output of labels, indices or text differs.
 
 import { sum } from '../../base/bytes.js';
+import { marginOfMean } from '../../engine/outputs.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
 import type { Meter, Reading } from './meter.js';
-import { marginOfMean, worstOf } from './meter.js';
+import { worstOf } from './meter.js';
 
 // With more kinds than these, none is so common that it could hide the others.
 const MOST_COUNTED = 4096;
@@ -43,13 +44,13 @@ export class LabelMeter implements Meter {
       ]),
     );
     const agreement = count > 0 ? 1 - misses / count : 1;
-    const margin = marginOfMean([...losses.values()]);
+    const margin = marginOfMean(Float64Array.from(losses.values()));
     return {
       check: {
         name: this.name,
         relativeError: error,
         // No miss among n still allows for 3 in n.
-        ...(margin !== undefined && { margin: Math.max(margin, 3 / Math.max(3, telling)) }),
+        ...(losses.size > 1 && { margin: Math.max(margin, 3 / Math.max(3, telling)) }),
         cosine: agreement,
         top1Agreement: agreement,
         worstSample: worstOf(
@@ -58,7 +59,9 @@ export class LabelMeter implements Meter {
       },
       grade: Math.sqrt(error),
       losses,
-      harm: 0,
+      freedom: count / losses.size,
+      labels: { count, changed: misses },
+      squaredError: 0,
     };
   }
 }

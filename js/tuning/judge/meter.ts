@@ -1,6 +1,5 @@
 // What the meters of floats and of labels have in common.
 
-import { sum } from '../../base/bytes.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
 
 export interface OutputCheck {
@@ -23,31 +22,22 @@ export interface OutputCheck {
 
 export interface Reading {
   check: OutputCheck;
-  /** What a rival is matched by: the root of `kl` where that is sure to suit, and else the error. */
+  /** What a rival is matched by: the root of `kl` among many classes, and else the error. */
   grade: number;
   /** The square of the grade, as each sample adds to it. Their mean is that square. */
   losses: Map<number, number>;
+  /** How many independent errors a sample's loss is the sum of, at most. */
+  freedom: number;
+  /** For scores and labels: how many there are, and how many of the best differ. */
+  labels?: { count: number; changed: number };
   /** A sum of squares that grows smoothly with each weight's errors. */
-  harm: number;
+  squaredError: number;
 }
 
 export interface Meter {
   /** The two have one shape. */
   add(expected: ForeignTensor, actual: ForeignTensor, sample: number): void;
   read(): Reading;
-}
-
-// Student's t at 97.5%, within 4%.
-const spreadsFor = (count: number) => 1.96 + 2.4 / (count - 1) + 8.3 / (count - 1) ** 3;
-
-/** The half width of a 95% interval for the mean of `values`. */
-export function marginOfMean(values: number[]): number | undefined {
-  const { length: count } = values;
-  if (count < 2) return undefined;
-  const mean = sum(values, Number) / count;
-  return (
-    spreadsFor(count) * Math.sqrt(sum(values, (value) => (value - mean) ** 2) / (count - 1) / count)
-  );
 }
 
 export const worstOf = (bySample: Map<number, number>) =>

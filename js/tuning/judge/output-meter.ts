@@ -3,8 +3,8 @@
 import { invalid } from '../../base/errors.js';
 import { sameShape, sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
-import { hashOfTensor } from '../run/recording.js';
-import type { Lesson } from './float-meter.js';
+import { hashOfTensor } from '../run/recorder.js';
+import type { Layouts } from './float-meter.js';
 import { FloatMeter } from './float-meter.js';
 import { LabelMeter } from './label-meter.js';
 import type { Meter, Reading } from './meter.js';
@@ -20,7 +20,7 @@ export class OutputMeter {
 
   constructor(
     readonly name: string,
-    private readonly lessons: Map<string, Lesson>,
+    private readonly layouts: Layouts,
   ) {}
 
   get isEmpty(): boolean {
@@ -37,7 +37,7 @@ export class OutputMeter {
       this.#contents.set(sample, hashOfTensor(expected, this.#contents.get(sample)));
     this.#size += sizeOfShape(expected.dims);
     this.#meter ??= expected.type.includes('float')
-      ? new FloatMeter(this.name, this.lessons)
+      ? new FloatMeter(this.name, this.layouts)
       : new LabelMeter(this.name);
     if (sameShape(expected.dims, actual.dims)) {
       this.#meter.add(expected, actual, sample);
@@ -62,7 +62,8 @@ export class OutputMeter {
       },
       grade: error,
       losses: new Map(),
-      harm: error * error,
+      freedom: Infinity,
+      squaredError: error * error,
     };
   }
 }

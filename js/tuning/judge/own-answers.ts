@@ -4,18 +4,18 @@ import { sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import { differenceOfAnswers, plainAnswerOf } from '../run/answers.js';
+import type { App } from '../run/app.js';
+import { runApp } from '../run/app.js';
 import { suitedFeeds } from '../run/feeds.js';
 import type { Graphs } from '../run/graphs.js';
 import { Player } from '../run/player.js';
-import type { App } from '../run/recording.js';
-import { runApp } from '../run/recording.js';
 import type { RuntimeOptions, Session, Values } from '../run/runtime.js';
 import type { AnswerCheck } from './check-result.js';
 import type { AnswerPair, Verdict } from './judge.js';
 
 const SHOWN_ANSWERS = 3;
 
-export async function pairAnswers(
+async function pairAnswers(
   app: App,
   candidate: Graphs,
   judged: Verdict['judged'],
@@ -26,7 +26,7 @@ export async function pairAnswers(
   const pairs: AnswerPair[] = [];
   let sample = 0;
   const run = async (path: string, session: Session, feeds: Values) =>
-    session.run(suitedFeeds(feeds, (await player.graphAt(path)).inputs, sample));
+    session.run(suitedFeeds(feeds, (await player.graphAt(path)).inputs, `sample ${sample}`));
   try {
     for await (const answer of runApp(app, player, run)) {
       if (expected.has(sample)) {
@@ -47,7 +47,26 @@ export async function pairAnswers(
   return pairs;
 }
 
-export function withAnswers(verdict: Verdict, pairs: AnswerPair[]): Verdict {
+/** With what the app answers when it runs on the candidate. Samples give no answers. */
+export async function withOwnAnswers(
+  verdict: Verdict,
+  candidate: Graphs,
+  { app, appFor }: { app?: App; appFor?(samples: number[]): App },
+  options: RuntimeOptions & Pick<JobOptions, 'onProgress'>,
+): Promise<Verdict> {
+  const { judged } = verdict;
+  if (!app) return verdict;
+  if (!appFor) return withAnswers(verdict, await pairAnswers(app, candidate, judged, options));
+  const samples = judged.map(({ number }) => number);
+  const renumbered = judged.map((episode, number) => ({ ...episode, number }));
+  const pairs = await pairAnswers(appFor(samples), candidate, renumbered, options);
+  return withAnswers(
+    verdict,
+    pairs.map((pair) => ({ ...pair, sample: samples[pair.sample] })),
+  );
+}
+
+function withAnswers(verdict: Verdict, pairs: AnswerPair[]): Verdict {
   const answers: AnswerCheck = {
     count: pairs.length,
     same: pairs.filter(({ off }) => off === 0).length,

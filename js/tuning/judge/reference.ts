@@ -6,7 +6,7 @@ import { Player } from '../run/player.js';
 import type { Episode } from '../run/recording.js';
 import { bytesIn } from '../run/recording.js';
 import type { RuntimeOptions, Values } from '../run/runtime.js';
-import type { Lesson } from './float-meter.js';
+import type { Layouts } from './float-meter.js';
 
 export interface Expectation {
   episode: Episode;
@@ -18,7 +18,7 @@ export interface Expectation {
 export interface Reference {
   graphs: Graphs;
   expectations: Iterable<Expectation> | AsyncIterable<Expectation>;
-  lessons: Map<string, Lesson>;
+  layouts: Layouts;
   /** Globs of the outputs that count. Default: all. */
   outputs?: string[];
 }
@@ -82,5 +82,5 @@ export async function keptReference(
   } finally {
     await player.release();
   }
-  return { graphs, expectations, lessons: new Map() };
+  return { graphs, expectations, layouts: new Map() };
 }

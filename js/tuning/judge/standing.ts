@@ -1,8 +1,9 @@
 // How one candidate stands against another, on the same samples.
 
 import { sum } from '../../base/bytes.js';
+import { marginOfMean } from '../../engine/outputs.js';
 import type { Verdict } from './judge.js';
-import { marginOfMean, type Reading } from './meter.js';
+import type { Reading } from './meter.js';
 import { isCacheOutput } from './reference.js';
 
 const counted = ({ readings }: Verdict) => {
@@ -20,7 +21,7 @@ function allowanceForChance(own: Reading, rival: Reading, samples: number[]): nu
     const mean = sum(values, Number) / values.length;
     return values.map((value) => value / mean);
   });
-  const margin = marginOfMean(ours.map((share, i) => share - theirs[i])) ?? Infinity;
+  const margin = marginOfMean(Float64Array.from(ours, (share, i) => share - theirs[i]));
   return Math.min(MOST_ALLOWED_FOR_CHANCE, Math.sqrt(1 + (margin || 0)));
 }
 
@@ -48,9 +49,10 @@ export function standingOf(verdict: Verdict, other: Verdict): 'better' | 'worse'
     (sample) => lossOf(verdict, sample) - lossOf(other, sample),
   );
   const mean = sum(differences, Number) / differences.length;
-  if (!(Math.abs(mean) > (marginOfMean(differences) ?? Infinity))) return undefined;
+  if (!(Math.abs(mean) > marginOfMean(Float64Array.from(differences)))) return undefined;
   return mean < 0 ? 'better' : 'worse';
 }
 
 /** What a probe goes by. A cache is no result: its errors show in the others. */
-export const harmIn = (verdict: Verdict) => sum(counted(verdict), ({ harm }) => harm);
+export const squaredErrorIn = (verdict: Verdict) =>
+  sum(counted(verdict), ({ squaredError }) => squaredError);

@@ -91,10 +91,10 @@ function filled(input: GraphInput, [batch = 1, length = 1]: readonly number[]): 
 export function fitFeeds(
   feeds: Feeds,
   inputs: GraphInput[],
-  sample: number,
+  sample: string,
 ): { values: Values; unused: string[] } {
   const refusal = (problem: string) =>
-    invalid(`sample ${sample} ${problem}. The model takes ${describeInputs(inputs)}`);
+    invalid(`${sample} ${problem}. The model takes ${describeInputs(inputs)}`);
   if (Object(feeds) !== feeds || Array.isArray(feeds) || ArrayBuffer.isView(feeds))
     throw refusal('must be an object of inputs by name');
   const names = Object.keys(feeds);
@@ -122,7 +122,7 @@ export function fitFeeds(
 }
 
 /** The original's feeds, for a graph that may take other types, or more or fewer inputs. */
-export function suitedFeeds(feeds: Values, inputs: GraphInput[], sample: number): Values {
+export function suitedFeeds(feeds: Values, inputs: GraphInput[], sample: string): Values {
   const isSuited =
     Object.keys(feeds).length === inputs.length &&
     inputs.every(({ name, dtype }) => feeds[name]?.type === dtype);

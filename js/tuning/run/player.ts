@@ -1,11 +1,13 @@
 // Runs recorded episodes again. Each run gets the feeds that the original got, so a candidate never
 // strays into another text. But what an earlier run gave is its own, so its errors carry on.
 
+import { located } from '../../base/errors.js';
 import type { GraphInput } from '../../formats/onnx/inputs.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
 import { suitedFeeds } from './feeds.js';
 import { filesToRun, type Graphs } from './graphs.js';
-import type { Episode, Link } from './recording.js';
+import type { Link } from './recorder.js';
+import type { Episode } from './recording.js';
 import type { RuntimeOptions, Session, Values } from './runtime.js';
 import { openSession } from './runtime.js';
 
@@ -42,7 +44,7 @@ export class Player {
 
   /** `known` gives a run's outputs where they need not be made again. */
   async *play(
-    { runs, number }: Episode,
+    { runs, name: sample }: Episode,
     known?: (run: number) => Values | undefined,
   ): AsyncGenerator<Played> {
     const keyOf = ({ run, output }: Link) => `${run} ${output}`;
@@ -61,7 +63,7 @@ export class Player {
       const outputs = known?.(i);
       const played = outputs
         ? { outputs, milliseconds: 0 }
-        : await this.#run(graph, all, number, isWanted);
+        : await this.#run(graph, all, sample, isWanted);
       for (const [output, tensor] of Object.entries(played.outputs))
         if (lastUses.has(keyOf({ run: i, output }))) waiting.set(keyOf({ run: i, output }), tensor);
       yield played;
@@ -83,14 +85,16 @@ export class Player {
   async #run(
     path: string,
     feeds: Values,
-    sample: number,
+    sample: string,
     isWanted: (output: string) => boolean,
   ): Promise<Played> {
     const { session, inputs, extras = [] } = await this.graphAt(path);
     const suited = suitedFeeds(feeds, inputs, sample);
     const fetches = [...new Set([...session.outputNames.filter(isWanted), ...extras])];
     const start = performance.now();
-    const outputs = await session.run(suited, fetches.length > 0 ? fetches : undefined);
+    const outputs = await session
+      .run(suited, fetches.length > 0 ? fetches : undefined)
+      .catch((error) => Promise.reject(located(sample, error)));
     return { outputs, milliseconds: performance.now() - start };
   }
 }

@@ -61,9 +61,7 @@ export async function openSession(
       name,
       new ort.Tensor(type, data, dims),
     ]);
-    return session
-      .run(Object.fromEntries(tensors), fetches)
-      .catch(failedTo('run the model on the samples'));
+    return session.run(Object.fromEntries(tensors), fetches).catch(failedTo('run the model'));
   }
   return Object.assign(
     { inputNames, outputNames, inputMetadata, run, release: () => session.release() },

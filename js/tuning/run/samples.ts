@@ -18,13 +18,27 @@ import type { Values } from './runtime.js';
 /** A source is an .npz or a safetensors file, with an array for each input. */
 export type Samples = Source | Iterable<Feeds> | AsyncIterable<Feeds>;
 
+const names = new WeakMap<Feeds, string>();
+
+/** Notes where a sample comes from, for any message about it. */
+export function named(name: string, feeds: Feeds): Feeds {
+  if (Object(feeds) === feeds) names.set(feeds, name);
+  return feeds;
+}
+
+/** macOS writes these beside the real files, on other file systems and into archives. */
+export const isFinderFile = (path: string) => /(^|\/)(\._[^/]*|\.DS_Store)$/.test(path);
+
 /** An array of another type than numbers is left out, unless the model takes it. */
 async function readArrays(
   source: Source | Input,
   inputs: GraphInput[],
   options: JobOptions,
+  place = 'samples',
 ): Promise<Record<string, Tensor>> {
-  const files = await openFiles(source, forSideInput(options));
+  const files = await openFiles(source, forSideInput(options)).catch((error) =>
+    Promise.reject(located(place, error)),
+  );
   try {
     const arrays: [string, Tensor][] = [];
     const tensors = tensorsOf(files);
@@ -43,7 +57,7 @@ async function readArrays(
       throw invalid('the file has no arrays: it must be an .npz, an .npy or a safetensors file');
     return Object.fromEntries(arrays);
   } catch (error) {
-    throw located('samples', error);
+    throw located(place, error);
   } finally {
     await closeFiles(files);
   }
@@ -56,12 +70,14 @@ export async function* runsInFiles(
   options: JobOptions,
 ): AsyncGenerator<Feeds> {
   for (const [name, file] of files) {
-    if (/\.(np[yz]|safetensors)$/i.test(name)) yield await readArrays(file, inputs, options);
+    if (isFinderFile(name)) continue;
+    if (/\.(np[yz]|safetensors)$/i.test(name))
+      yield named(name, await readArrays(file, inputs, options, name));
     else options.onWarning?.({ code: 'SKIPPED', message: `skipped ${name}: it is not an .npz` });
   }
 }
 
-/** The first axis counts runs if the model lacks it, fixes it at 1, or takes a batch of any size along it. */
+/** The first axis counts runs if the model lacks it, fixes it at a size that divides it, or takes a batch of any size along it. */
 function* runsInArrays(arrays: Record<string, Tensor>, inputs: GraphInput[]): Generator<Feeds> {
   const entries = Object.entries(arrays);
   const shapeFor = (name: string) =>
@@ -80,16 +96,15 @@ function* runsInArrays(arrays: Record<string, Tensor>, inputs: GraphInput[]): Ge
   const splits = entries.map(([name, array]) => {
     const expected = shapeFor(name);
     const isStacked = array.ndim - 1 === expected?.length;
-    const hasRuns =
-      isStacked ||
-      (array.ndim === expected?.length &&
-        (expected[0] === 1 || (isOneBatch && typeof expected[0] === 'string' && array.ndim > 1)));
-    const shape = !hasRuns
-      ? array.shape
-      : isStacked
-        ? array.shape.slice(1)
-        : array.shape.with(0, 1);
-    return { name, array, shape, runs: hasRuns ? array.shape[0] : 1 };
+    const [first] = expected ?? [];
+    const batch = typeof first === 'number' ? first : 1;
+    const isBatched =
+      array.ndim === expected?.length &&
+      (typeof first === 'number' ? array.shape[0] % batch === 0 : isOneBatch && array.ndim > 1);
+    if (isStacked) return { name, array, shape: array.shape.slice(1), runs: array.shape[0] };
+    if (isBatched)
+      return { name, array, shape: array.shape.with(0, batch), runs: array.shape[0] / batch };
+    return { name, array, shape: array.shape, runs: 1 };
   });
   if (splits.some(({ runs }) => runs === 0)) return;
   // A single one goes with every run, as a sampling rate does.
@@ -133,11 +148,13 @@ export async function* runsOf(
   samples: Samples,
   inputs: GraphInput[],
   options: JobOptions,
-): AsyncGenerator<Values> {
+): AsyncGenerator<{ name: string; values: Values }> {
   const reported = new Set<string>();
   let count = 0;
   for await (const feeds of feedsIn(samples, inputs, options)) {
-    const { values, unused } = fitFeeds(feeds, inputs, count++);
+    const sample = names.get(feeds) ?? `sample ${count}`;
+    const { values, unused } = fitFeeds(feeds, inputs, sample);
+    count++;
     for (const name of unused.filter((name) => !reported.has(name))) {
       reported.add(name);
       options.onWarning?.({
@@ -145,7 +162,7 @@ export async function* runsOf(
         message: `the samples have "${name}", which the model does not take`,
       });
     }
-    yield values;
+    yield { name: sample, values };
   }
   if (count === 0)
     throw invalid(`the samples are empty. The model takes ${describeInputs(inputs)}`);

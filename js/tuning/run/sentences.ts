@@ -4,13 +4,21 @@ import type { JobOptions } from '../../base/options.js';
 import type { JsonObject } from '../../formats/json.js';
 import type { GraphInput } from '../../formats/onnx/inputs.js';
 import type { Feeds } from './feeds.js';
+import { named } from './samples.js';
+import type { Text } from './texts.js';
 
 /** The module of @huggingface/tokenizers. */
 export interface Tokenizers {
   Tokenizer: new (
     tokenizer: JsonObject,
     config: JsonObject,
-  ) => { encode(text: string): { ids: number[] }; token_to_id(token: string): number | undefined };
+  ) => {
+    encode(
+      text: string,
+      options: { text_pair?: string; return_token_type_ids: boolean },
+    ): { ids: number[]; token_type_ids?: number[] };
+    token_to_id(token: string): number | undefined;
+  };
 }
 
 // What most text models take. Calibration gains little from longer runs.
@@ -18,7 +26,7 @@ const MOST_TOKENS = 512;
 
 /** `definition` and `config` are what tokenizer.json and tokenizer_config.json hold. */
 export async function* tokenized(
-  lines: AsyncIterable<string> | Iterable<string>,
+  texts: Text[],
   { Tokenizer, definition, config }: Tokenizers & { definition: JsonObject; config: JsonObject },
   inputs: GraphInput[],
   options: JobOptions,
@@ -31,24 +39,30 @@ export async function* tokenized(
     tokenizer.token_to_id(String(Object(config.pad_token).content ?? config.pad_token)) ?? 0;
   const mask = inputs.find(({ name }) => name.endsWith('attention_mask'));
   let cut = 0;
-  for await (const line of lines) {
-    const { ids: all } = tokenizer.encode(line);
-    if (all.length > most) cut++;
-    // The last token may be one that closes the text.
-    const ids = all.length > most ? [...all.slice(0, most - 1), ...all.slice(-1)] : all;
-    const padded = (values: number[], filler: number) => [
-      Array.from({ length: fixed ?? ids.length }, (_, i) => values[i] ?? filler),
-    ];
-    yield {
-      input_ids: padded(ids, padding),
+  const takesSegments = inputs.some(({ name }) => name === 'token_type_ids');
+  for (const { name, text, pair } of texts) {
+    const { ids, token_type_ids: segments } = tokenizer.encode(text, {
+      text_pair: pair,
+      return_token_type_ids: true,
+    });
+    if (ids.length > most) cut++;
+    function fitted(values: number[], filler: number): number[][] {
+      // The last token may be one that closes the text.
+      const kept =
+        values.length > most ? [...values.slice(0, most - 1), ...values.slice(-1)] : values;
+      return [Array.from({ length: fixed ?? kept.length }, (_, i) => kept[i] ?? filler)];
+    }
+    yield named(name, {
+      input_ids: fitted(ids, padding),
       ...(fixed &&
         mask && {
-          [mask.name]: padded(
+          [mask.name]: fitted(
             ids.map(() => 1),
             0,
           ),
         }),
-    };
+      ...(takesSegments && segments && { token_type_ids: fitted(segments, 0) }),
+    });
   }
   if (cut > 0)
     options.onWarning?.({

@@ -4,11 +4,13 @@ import { invalid, messageOf } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import { scaledBy, sumsOf } from '../../engine/lines.js';
 
+import { isFinderFile } from './samples.js';
+
 export type InputKind = 'text' | 'sound' | 'picture';
 
 const ENDINGS = { sound: /\.wav$/i, picture: /\.(png|jpe?g|webp|gif|tiff?|avif)$/i };
 const NAMES = {
-  text: 'a .txt with one text on each line',
+  text: 'a .txt, .csv or .tsv with one text on each line',
   sound: 'a folder of .wav files',
   picture: 'a folder of pictures',
 };
@@ -18,11 +20,12 @@ export const noInputsIn = (place: string, kind: InputKind) =>
 
 /** Of the names of the files in `place`, those of the kind, in order. */
 export function inputsAmong(
-  names: string[],
+  all: string[],
   place: string,
   kind: 'sound' | 'picture',
   { onWarning }: JobOptions,
 ): string[] {
+  const names = all.filter((name) => !isFinderFile(name));
   const found = names.filter((name) => ENDINGS[kind].test(name)).sort();
   const others = names.filter((name) => !ENDINGS[kind].test(name)).sort();
   if (found.length === 0) throw noInputsIn(place, kind);
@@ -34,26 +37,27 @@ export function inputsAmong(
   return found;
 }
 
-/** In one channel, between −1 and 1. */
-export async function soundIn(
-  bytes: Uint8Array,
-  name: string,
-  rate: number,
-): Promise<Float32Array> {
-  const { WaveFile } = await import('wavefile');
+/** As transformers.js reads it in a page: the first channel, or the mix of two at their joint power. */
+export async function soundIn(bytes: Uint8Array, rate: number): Promise<Float32Array> {
+  const [{ default: decode }, { WaveFile }] = await Promise.all([
+    import('@audio/decode-wav'),
+    import('wavefile'),
+  ]);
+  let decoded: ReturnType<typeof decode>;
   try {
-    const wave = new WaveFile(bytes);
-    if (wave.bitDepth === '8a') wave.fromALaw();
-    if (wave.bitDepth === '8m') wave.fromMuLaw();
-    // Converting to floats here would take ten times as long.
-    if (wave.bitDepth !== '16') wave.toBitDepth('16');
-    if ((wave.fmt as { sampleRate: number }).sampleRate !== rate) wave.toSampleRate(rate);
-    const channels = [wave.getSamples(false, Float32Array)].flat() as unknown as Float32Array[];
-    return scaledBy(
-      channels.reduce((mix, channel) => sumsOf(mix, channel)),
-      1 / (2 ** 15 * channels.length),
-    );
+    decoded = decode(bytes);
   } catch (error) {
-    throw invalid(`${name} is no .wav file that can be read: ${messageOf(error)}`);
+    throw invalid(`it is no .wav file that can be read: ${messageOf(error)}`);
   }
+  const {
+    channelData: [first, second, third],
+    sampleRate,
+  } = decoded;
+  if (!first?.length) throw invalid('it holds no sound');
+  const mono = second && !third ? scaledBy(sumsOf(first, second), Math.SQRT1_2) : first;
+  if (sampleRate === rate) return mono;
+  const wave = new WaveFile();
+  wave.fromScratch(1, sampleRate, '32f', mono);
+  wave.toSampleRate(rate);
+  return wave.getSamples(false, Float32Array) as unknown as Float32Array;
 }

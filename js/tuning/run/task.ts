@@ -1,22 +1,46 @@
-// Ready apps: transformers.js's pipelines.
+// Runs a pipeline of transformers.js as an app, with our sessions in place of its own.
 
-import { invalid, messageOf, TensorpressError } from '../../base/errors.js';
-import type { App } from './recording.js';
+import { invalid, located, messageOf, TensorpressError } from '../../base/errors.js';
+import { parseObject } from '../../formats/json.js';
+import type { App } from './app.js';
 import type { Session } from './runtime.js';
-import type { InputKind } from './task-inputs.js';
 import { soundIn } from './task-inputs.js';
+import { kindOfTask, type TaskKind } from './task-kinds.js';
+import type { Text } from './texts.js';
+
+interface Tokenizer {
+  (text: string, options: object): object;
+  chat_template?: unknown;
+  /** Set for a model with many languages, which must be told them. */
+  _build_translation_inputs?: unknown;
+}
 
 interface Pipeline {
   (input: unknown, options?: object): Promise<unknown>;
+  task: string;
+  model: ((inputs: object) => Promise<{ logits: { data: Float32Array } }>) & {
+    config: { task_specific_params?: Record<string, unknown>; id2label?: Record<number, string> };
+  };
   processor?: { feature_extractor?: { config: { sampling_rate?: number } } };
-  tokenizer?: { chat_template?: unknown };
+  tokenizer?: Tokenizer | null;
+}
+
+interface Picture {
+  data: Uint8ClampedArray;
+  width: number;
+  height: number;
+  channels: number;
 }
 
 export interface Transformers {
-  env: { logLevel?: number };
+  env: { logLevel?: number; remoteHost: string };
   LogLevel?: { NONE: number };
   pipeline(task: string, model: string, options: object): Promise<Pipeline>;
-  RawImage: { fromBlob(picture: Blob): Promise<unknown> };
+  PreTrainedTokenizer: new (definition: object, config: object) => Tokenizer;
+  RawImage: {
+    new (data: Uint8ClampedArray, width: number, height: number, channels: number): Picture;
+    fromBlob(picture: Blob): Promise<Picture>;
+  };
 }
 
 /** What differs between Node and a page. */
@@ -26,107 +50,38 @@ export interface TaskHost {
   runtime: { InferenceSession: { create(model: unknown, options: unknown): Promise<unknown> } };
   /** The model's folder, as transformers.js takes it. */
   folder: string;
-  device: string;
+  /** For its `pipeline`, such as the device. */
+  loading: object;
+  /** A file of that folder. Undefined if there is none. */
+  fileAt(path: string): Promise<Uint8Array> | undefined;
   has(path: string): boolean;
   /** The path of the graph for which transformers.js asks a session. Undefined for any other model. */
   graphPathOf(model: unknown): string | undefined;
   /** The bytes of a sound or a picture. */
-  read(input: string): Promise<Uint8Array>;
+  read(name: string): Promise<Uint8Array>;
   /** What transformers.js gets in place of a session of ours. Default: that session. */
   handOver?(session: Promise<Session>): Promise<unknown>;
 }
 
-interface Recipe {
-  takes: InputKind;
-  options?: object;
-  /** From what the pipeline gives. */
-  answerOf(result: unknown): unknown;
-}
+/** A text, or the name of a sound or a picture that the host reads. */
+export type TaskInput = Text | { name: string; text?: never; pair?: never };
 
-// Enough to show how a text goes on. Each token is a run of the model.
-const GREEDY = { max_new_tokens: 24, do_sample: false };
-// A model that is stuck repeats itself up to its limit, which would outweigh all other mistakes.
-const TRANSCRIBING = { max_new_tokens: 128, do_sample: false };
-
-const field = (name: string) => (result: unknown) => Object([result].flat()[0])[name];
-const labelsOf = (result: unknown) =>
-  [result]
-    .flat()
-    .map((one) => String(Object(one).label ?? Object(one).entity).replaceAll(' ', '_'))
-    .join(' ');
-const bestLabel = (takes: InputKind): Recipe => ({
-  takes,
-  options: { top_k: 1 },
-  answerOf: labelsOf,
-});
-
-function generatedText(result: unknown): unknown {
-  const text = field('generated_text')(result);
-  return Array.isArray(text) ? text.at(-1).content : text;
-}
-
-const RECIPES: Record<string, Recipe | undefined> = {
-  'automatic-speech-recognition': {
-    takes: 'sound',
-    options: TRANSCRIBING,
-    answerOf: field('text'),
-  },
-  'text-generation': {
-    takes: 'text',
-    options: { ...GREEDY, return_full_text: false },
-    answerOf: generatedText,
-  },
-  'text2text-generation': { takes: 'text', options: GREEDY, answerOf: generatedText },
-  translation: { takes: 'text', options: TRANSCRIBING, answerOf: field('translation_text') },
-  summarization: { takes: 'text', options: GREEDY, answerOf: field('summary_text') },
-  'feature-extraction': {
-    takes: 'text',
-    options: { pooling: 'mean', normalize: true },
-    answerOf: (tensor) => tensor,
-  },
-  'text-classification': bestLabel('text'),
-  'token-classification': { takes: 'text', answerOf: labelsOf },
-  'audio-classification': bestLabel('sound'),
-  'image-classification': bestLabel('picture'),
-  'image-feature-extraction': { takes: 'picture', answerOf: (tensor) => tensor },
-  'image-to-text': { takes: 'picture', options: GREEDY, answerOf: generatedText },
-  'object-detection': { takes: 'picture', answerOf: labelsOf },
-};
-
-const ALIASES: Record<string, string | undefined> = {
-  asr: 'automatic-speech-recognition',
-  embeddings: 'feature-extraction',
-  ner: 'token-classification',
-  'sentiment-analysis': 'text-classification',
-};
-
-/** Translation may name its languages, as in `translation_en_to_de`. */
-function recipeFor(name: string): Recipe {
-  const stem = name.split('_')[0];
-  const known = Object.hasOwn(ALIASES, stem) ? String(ALIASES[stem]) : stem;
-  if (Object.hasOwn(RECIPES, known)) return RECIPES[known] as Recipe;
-  throw invalid(
-    `there is no task "${name}", only ${TASK_NAMES.join(', ')}. For another, give an .mjs that exports app`,
-  );
-}
-
-export const TASK_NAMES = Object.keys(RECIPES);
-
-export const inputKindOf = (task: string) => recipeFor(task).takes;
+/** Where a folder has no tokenizer_config.json, this file has the settings that matter. */
+export const SPECIAL_TOKENS = 'special_tokens_map.json';
 
 export class PipelineTask {
-  readonly #recipe: Recipe;
+  readonly #kind: TaskKind;
 
   constructor(
     readonly name: string,
     readonly host: TaskHost,
   ) {
-    this.#recipe = recipeFor(name);
+    this.#kind = kindOfTask(name);
     // Its errors reach us too, without a dump of every input.
     host.transformers.env.logLevel = host.transformers.LogLevel?.NONE;
   }
 
-  /** The paths of those that the pipeline loads, with the float graphs. */
+  /** The paths of those that the pipeline loads, with the float graphs and without their external data. */
   async files(): Promise<string[]> {
     const asked = new Set<string>();
     const noSession = async () => ({
@@ -135,39 +90,91 @@ export class PipelineTask {
       run: async () => ({}),
       async release() {},
     });
-    await this.#pipeline(noSession, (file) => asked.add(file.replace(/^\//, '')));
+    const { tokenizer } = await this.#pipeline(noSession, (file) =>
+      asked.add(file.replace(/^\//, '')),
+    );
+    if (tokenizer) asked.add('tokenizer.json');
     return [...asked].filter((path) => this.host.has(path)).sort();
   }
 
-  /** `inputs` are texts, or what the host reads. */
-  appOn(inputs: string[]): App {
-    const { options, answerOf } = this.#recipe;
+  appOn(inputs: TaskInput[]): App {
     const open = (session: (path: string) => Promise<Session>) => this.#pipeline(session);
-    const prepared = (input: string, pipeline: Pipeline) => this.#prepared(input, pipeline);
+    const answerTo = (input: TaskInput, pipeline: Pipeline) =>
+      this.#answerTo(input, pipeline).catch((error) => {
+        if (!(error instanceof Error) || error.name === 'AbortError') throw error;
+        throw located(
+          input.name,
+          error instanceof TensorpressError ? error : invalid(messageOf(error)),
+        );
+      });
     return async function* (host) {
       const pipeline = await open(host.session);
-      for (const input of inputs)
-        yield answerOf(await pipeline(await prepared(input, pipeline), { ...options }));
+      for (const input of inputs) yield await answerTo(input, pipeline);
     };
   }
 
-  async #prepared(input: string, { processor, tokenizer }: Pipeline): Promise<unknown> {
-    const { transformers, read } = this.host;
-    if (this.#recipe.takes === 'sound')
+  async #answerTo(input: TaskInput, pipeline: Pipeline): Promise<unknown> {
+    const { options, answerOf } = this.#kind;
+    if (input.pair !== undefined) return this.#labelOfPair(input, pipeline);
+    const settings = { ...options, ...this.#languagesFor(pipeline) };
+    return answerOf(await pipeline(await this.#prepared(input, pipeline), settings));
+  }
+
+  /** The pipeline takes no pairs, so a page calls the model itself, as this does. */
+  async #labelOfPair({ text, pair }: Text, { tokenizer, model }: Pipeline): Promise<unknown> {
+    if (this.#kind.pipeline !== 'text-classification' || !tokenizer)
+      throw invalid(
+        'it holds a pair of texts, which only text-classification and text-ranking take',
+      );
+    const { data } = (await model(tokenizer(text, { text_pair: pair, truncation: true }))).logits;
+    const best = data.indexOf(Math.max(...data));
+    return model.config.id2label?.[best] ?? String(best);
+  }
+
+  #languagesFor({ tokenizer }: Pipeline): object | undefined {
+    if (this.#kind.pipeline !== 'translation' || !tokenizer?._build_translation_inputs)
+      return undefined;
+    const [, src_lang, tgt_lang] = /^translation_(.+)_to_(.+)$/.exec(this.name) ?? [];
+    if (src_lang) return { src_lang, tgt_lang };
+    throw invalid(
+      'this model has many languages: name two in the task, as in translation_eng_Latn_to_fra_Latn',
+    );
+  }
+
+  async #prepared({ name, text }: TaskInput, { processor, tokenizer }: Pipeline): Promise<unknown> {
+    if (this.#kind.takes === 'sound')
       return soundIn(
-        await read(input),
-        input,
+        await this.host.read(name),
         processor?.feature_extractor?.config.sampling_rate ?? 16000,
       );
-    if (this.#recipe.takes === 'picture')
-      return transformers.RawImage.fromBlob(new Blob([(await read(input)) as BlobPart])).catch(
-        (error) =>
-          Promise.reject(invalid(`${input} is no picture that can be read: ${messageOf(error)}`)),
-      );
+    if (this.#kind.takes === 'picture') return this.#pictureIn(await this.host.read(name));
     // A chat model gets each line as its user's message.
     return this.name === 'text-generation' && tokenizer?.chat_template
-      ? [{ role: 'user', content: input }]
-      : input;
+      ? [{ role: 'user', content: text }]
+      : text;
+  }
+
+  async #pictureIn(bytes: Uint8Array): Promise<Picture> {
+    const { RawImage } = this.host.transformers;
+    const picture = await RawImage.fromBlob(new Blob([bytes as BlobPart])).catch((error) =>
+      Promise.reject(invalid(`it is no picture that can be read: ${messageOf(error)}`)),
+    );
+    if (picture.channels !== 2) return picture;
+    // transformers.js can't convert grey with alpha. It drops the alpha of a colour picture too.
+    const grey = picture.data.filter((_, i) => i % 2 === 0);
+    return new RawImage(grey, picture.width, picture.height, 1);
+  }
+
+  /** transformers.js looks for a tokenizer only by its tokenizer_config.json. */
+  async #loneTokenizer(): Promise<Tokenizer | undefined> {
+    const [definition, config] = await Promise.all(
+      ['tokenizer.json', SPECIAL_TOKENS].map(this.host.fileAt),
+    );
+    if (!definition) return undefined;
+    return new this.host.transformers.PreTrainedTokenizer(
+      parseObject(definition, 'tokenizer.json'),
+      config ? parseObject(config, SPECIAL_TOKENS) : {},
+    );
   }
 
   /** transformers.js has no hook for sessions, so while it loads, the runtime hands out ours. */
@@ -179,7 +186,7 @@ export class PipelineTask {
       transformers,
       runtime,
       folder,
-      device,
+      loading,
       graphPathOf,
       handOver = (own) => own,
     } = this.host;
@@ -192,12 +199,18 @@ export class PipelineTask {
         : handOver(session(path));
     };
     try {
-      return await transformers.pipeline(this.name, folder, {
+      const pipeline = await transformers.pipeline(this.#kind.pipeline, folder, {
         dtype: 'fp32',
-        device,
         local_files_only: true,
+        // Our sessions find it by what the graphs name, whatever config.json declares.
+        use_external_data_format: false,
         progress_callback: onFile && (({ file }: { file?: string }) => file && onFile(file)),
+        ...loading,
       });
+      // T5 takes the prefix of its prompt from this name.
+      if (pipeline.model.config.task_specific_params?.[this.name]) pipeline.task = this.name;
+      pipeline.tokenizer ??= await this.#loneTokenizer();
+      return pipeline;
     } catch (error) {
       if (error instanceof TensorpressError) throw error;
       throw invalid(`transformers.js can't load ${folder} for ${this.name}: ${messageOf(error)}`);

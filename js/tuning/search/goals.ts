@@ -8,14 +8,19 @@ import type { Reference } from '../judge/reference.js';
 import { ratioTo } from '../judge/standing.js';
 import { type Graphs, withGraphs } from '../run/graphs.js';
 import type { RuntimeOptions } from '../run/runtime.js';
-import type { Aim } from './find-plan.js';
+import type { Objective } from './find-plan.js';
+
+export interface QualityGoal extends Objective {
+  /** The rival's own, on the held-out samples. */
+  rival?: Verdict;
+}
 
 /** Throws if the reference is no evidence. The error against a `rival` is a ratio. */
-export async function aimFor(
+export async function qualityGoalFor(
   reference: Reference,
   goal: { maxError?: number; rival?: Graphs },
   options: RuntimeOptions,
-): Promise<Aim & { rival?: Verdict }> {
+): Promise<QualityGoal> {
   const verdictOn = (model: Files<Uint8Array>) =>
     withGraphs(model, { signal: options.signal }, (graphs) =>
       judgeGraphs(reference, graphs, options),

@@ -1,9 +1,8 @@
-// Measures what each weight's errors do: it is quantized alone, and the model is run.
+// The one probe of sensitivity: a weight is quantized alone, and the model's output error is measured.
 
 import { sum } from '../../base/bytes.js';
 import { append } from '../../base/collections.js';
-import type { Weight } from '../../encoder/analyse/analysis.js';
-import type { Steps } from '../../encoder/plan/steps.js';
+import type { WeightCandidate } from '../../encoder/analyse/analysis.js';
 
 // Each group takes a run of the model, or two. With the search, `tune` stays within 109.
 export const MOST_GROUPS = 94;
@@ -11,13 +10,13 @@ export const MOST_GROUPS = 94;
 export interface Finding {
   /** Which of the layer's outputs were quantized. Absent for all. */
   outputs?: boolean[];
-  /** This weight's part of the squared error. */
-  harm: number;
+  /** This weight's part of the squared output error. */
+  squaredError: number;
 }
 
-export interface Probing {
-  /** The squared error with only these weights quantized, and of those only `outputs`. */
-  harmOf(steps: Steps, outputs?: boolean[]): Promise<number>;
+export interface Probing<Weight> {
+  /** The squared output error with only these weights quantized, and of those only `outputs`. */
+  squaredErrorOf(steps: ReadonlyMap<Weight, number>, outputs?: boolean[]): Promise<number>;
   /** Where a weight that is probed alone should be so in halves. */
   halvesOf?(weight: Weight): boolean[][] | undefined;
   /** Called after each group. */
@@ -25,7 +24,10 @@ export interface Probing {
 }
 
 /** Past the limit, the largest stay alone and the rest share groups with their neighbours. */
-export function groupsOf(weights: Weight[], most = MOST_GROUPS): Weight[][] {
+export function groupsOf<Weight extends WeightCandidate>(
+  weights: Weight[],
+  most = MOST_GROUPS,
+): Weight[][] {
   const groups = weights.map((weight) => [weight]);
   if (groups.length <= most) return groups;
   const half = Math.floor(most / 2);
@@ -39,10 +41,10 @@ export function groupsOf(weights: Weight[], most = MOST_GROUPS): Weight[][] {
   return [...alone, ...shared];
 }
 
-export async function probe(
+export async function probe<Weight extends WeightCandidate>(
   groups: Weight[][],
-  steps: Steps,
-  { harmOf, halvesOf, advance }: Probing,
+  steps: ReadonlyMap<Weight, number>,
+  { squaredErrorOf, halvesOf, advance }: Probing<Weight>,
 ): Promise<Map<Weight, Finding[]>> {
   const findings = new Map<Weight, Finding[]>();
   for (const [done, group] of groups.entries()) {
@@ -50,9 +52,9 @@ export async function probe(
     const values = sum(group, ({ count }) => count);
     const halves = group.length === 1 ? halvesOf?.(group[0]) : undefined;
     for (const outputs of halves ?? [undefined]) {
-      const harm = await harmOf(theirSteps, outputs);
+      const ofGroup = await squaredErrorOf(theirSteps, outputs);
       for (const weight of group)
-        append(findings, weight, { outputs, harm: (harm * weight.count) / values });
+        append(findings, weight, { outputs, squaredError: (ofGroup * weight.count) / values });
     }
     advance?.(done + 1, groups.length);
   }
@@ -60,5 +62,5 @@ export async function probe(
 }
 
 /** Probes stay where the error still grows with the square of the step. */
-export const noCoarserThan = (coarsest: number, steps: Steps): Steps =>
+export const noCoarserThan = <Weight>(coarsest: number, steps: ReadonlyMap<Weight, number>) =>
   new Map([...steps].map(([weight, step]) => [weight, Math.min(step, coarsest)]));

@@ -25,13 +25,13 @@ export async function measureProportions(
   // A KL divergence grows with the square of the step, and a relative error with the step itself.
   const isSquared = (await added(scaled(steps, 1 / 2))) > 8 * (await added(scaled(steps, 1 / 8)));
   const findings = await probe(groups, steps, {
-    async harmOf(some) {
+    async squaredErrorOf(some) {
       const error = await added(some);
       return isSquared ? error : error * error;
     },
   });
   const rateOf = (weight: Weight) =>
-    sum(findings.get(weight) ?? [], ({ harm }) => harm) / weight.count;
+    sum(findings.get(weight) ?? [], ({ squaredError }) => squaredError) / weight.count;
   const felt = groups
     .map(([weight]) => rateOf(weight))
     .filter((rate) => rate > 0 && rate < Infinity)

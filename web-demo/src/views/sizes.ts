@@ -17,13 +17,9 @@ const sizeText = ({ bytes, estimated }: Measure) =>
   estimated ? `about ${size(bytes)}` : size(bytes);
 
 /** For the moment before the result is there. A typed size may be impossible and a match is unknown, so they get none. */
-function estimateOf({
-  model,
-  figures: { setting, packed, statistics, forTask },
-}: View): Measure | undefined {
+function estimateOf({ model, figures: { setting, packed, forTask } }: View): Measure | undefined {
   const { bits, targetBytes, match, keep = [] } = setting;
-  if (targetBytes || match || packed.problem || statistics.problem || forTask.problem)
-    return undefined;
+  if (targetBytes || match || packed.problem || forTask.problem) return undefined;
   let bytes = USUAL_LOSSLESS_SHARE * model.info.originalBytes;
   for (const { name, shape, originalBytes } of bits ? model.info.tensors : []) {
     const isWeight = shape.length > 1 && countOf(shape) >= 1024 && !keep.includes(name);

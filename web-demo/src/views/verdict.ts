@@ -17,7 +17,7 @@ const transposed = (rows: string[][]) => rows[0].map((_, i) => rows.map((row) =>
 
 export function verdict({ state, figures }: View) {
   const { value, problem } = figures.verdict;
-  const refusal = figures.statistics.problem ?? figures.plan.problem ?? problem;
+  const refusal = (figures.isCalibrated ? figures.packed.problem : undefined) ?? problem;
   if (!value) {
     const waiting = state.samples
       ? 'The error at this setting is not known yet.'

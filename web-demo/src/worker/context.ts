@@ -2,7 +2,7 @@ import type { Files } from 'tensorpress';
 
 export interface Context {
   signal: AbortSignal;
-  onProgress(progress: { done: number; total?: number }): void;
+  onProgress(progress: { done: number; total?: number; stage?: string }): void;
 }
 
 /** Blobs cross to the worker and back without a copy. */
@@ -36,3 +36,5 @@ export const withoutPacked = (files: Model) => filesWhere(files, (path) => !isPa
 
 /** Blobs take any bytes, whatever their type says of the buffer. */
 export const blobOf = (chunks: Uint8Array[] = []) => new Blob(chunks as BlobPart[]);
+
+export const bytesIn = async (file: Blob) => new Uint8Array(await file.arrayBuffer());

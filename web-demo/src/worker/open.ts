@@ -1,10 +1,13 @@
 // What the given files are.
 import { decompress, inspect, type ModelInfo } from 'tensorpress';
 import {
+  filesOfTask,
   type InputKind,
   inputKindOf,
   pathAs,
+  SPECIAL_TOKENS,
   TASK_NAMES,
+  toInput,
   VARIANTS,
   variantOf,
 } from 'tensorpress/page';
@@ -112,7 +115,13 @@ export async function openForTask(
   { files, task }: { files: Model; task: string },
   context: Context,
 ): Promise<Contents> {
-  const paths = await taskOn(files, task, {}, (pipeline) => pipeline.files());
+  const { origins } = await taskOn(files, task, {}, (pipeline) =>
+    filesOfTask(pipeline, (path) => toInput(files[path]), undefined),
+  );
+  const paths = [
+    ...origins.values(),
+    ...(origins.has('tokenizer_config.json') ? [] : [SPECIAL_TOKENS]),
+  ];
   const contents = await open(
     filesWhere(files, (path) => paths.includes(path)),
     context,

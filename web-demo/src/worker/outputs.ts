@@ -1,15 +1,9 @@
-// Runs ONNX models on the user's samples: to calibrate, to match a rival, and to judge.
-import { type CompressOptions, calibrate, type JobOptions, type Plan, tune } from 'tensorpress';
-import {
-  checkCandidate,
-  downloadOf,
-  type Entrant,
-  verdictParts,
-  withGraphs,
-} from 'tensorpress/page';
+// Judges ONNX models on the user's samples.
+import type { JobOptions } from 'tensorpress';
+import { checkModels, type JudgedCandidate, verdictParts, withGraphs } from 'tensorpress/page';
 import { type Context, filesWhere, type Model, withoutPacked } from './context';
 import { pathsOfGraph } from './graph';
-import { type Evidence, taskInputsOf, withInputs } from './samples';
+import { type Evidence, taskInputsOf, withSampling } from './samples';
 
 const MOST_ANSWERS = 20;
 
@@ -17,28 +11,15 @@ const MOST_ANSWERS = 20;
 const originalOf = ({ files, task, graph }: Evidence) =>
   task ? withoutPacked(files) : filesWhere(files, (path) => pathsOfGraph(graph).includes(path));
 
-export async function calibrateOn(evidence: Evidence, context: Context): Promise<Blob> {
-  return withInputs(
-    evidence,
-    context,
-    async (inputs) =>
-      new Blob([await calibrate(originalOf(evidence), { ...(await inputs()), ...context })]),
-  );
-}
-
-export async function planToMatch(
-  { evidence, rival, options }: { evidence: Evidence; rival: Model; options: CompressOptions },
-  context: Context,
-): Promise<Plan> {
-  return withInputs(evidence, context, async (inputs) =>
-    tune(evidence.files, { ...options, ...(await inputs()), match: rival, ...context }),
-  );
-}
-
 /** One row for each input, with those first on which ours differs most. Vectors say nothing to the eye. */
-function answerRows({ samples, task }: Evidence, entrants: Entrant[]): string[][] {
-  const [ours = [], ...others] = entrants.map(({ verdict }) => verdict.pairs);
-  const inputs = task ? taskInputsOf(samples, task, {}) : [];
+async function answerRows(
+  { samples, task }: Evidence,
+  judged: JudgedCandidate[],
+): Promise<string[][]> {
+  const [ours = [], ...others] = judged.map(({ verdict }) => verdict.pairs);
+  const inputs = (task ? await taskInputsOf(samples, task, {}) : []).map(
+    ({ text, name }) => text ?? name,
+  );
   return [...ours.entries()]
     .filter(([, { original }]) => typeof original === 'string')
     .sort(([, a], [, b]) => b.off / b.units - a.off / a.units)
@@ -60,26 +41,20 @@ export interface Judging {
 export async function judge({ evidence, candidates, heldOut }: Judging, context: Context) {
   const warnings = new Set<string>();
   const options: JobOptions = { ...context, onWarning: ({ message }) => warnings.add(message) };
-  const entrants: Entrant[] = [];
-  await withInputs(evidence, options, (inputs) =>
-    withGraphs(originalOf(evidence), options, async (original) => {
-      for (const { name, files } of candidates)
-        await withGraphs(files, options, async (graphs) => {
-          const verdict = await checkCandidate(original, graphs, await inputs(), {
-            ...options,
-            heldOut,
-          });
-          entrants.push({ name, verdict, ...(await downloadOf(graphs, verdict.paths)) });
-        });
-    }),
+  const settings = { ...options, fitted: heldOut ? ('not held out' as const) : undefined };
+  const models = candidates.map(({ name, files }) => ({ name, model: files }));
+  const judged = await withSampling(evidence, options, (sampling) =>
+    withGraphs(originalOf(evidence), options, (original) =>
+      checkModels(original, models, sampling, settings),
+    ),
   );
-  const { result, paths } = entrants[0].verdict;
+  const { result, paths } = judged[0].verdict;
   return {
-    ...verdictParts(entrants),
+    ...verdictParts(judged),
     samples: result.samples,
     graphs: paths,
     names: candidates.map(({ name }) => name),
-    answers: answerRows(evidence, entrants),
+    answers: await answerRows(evidence, judged),
     warnings: [...warnings],
   };
 }

@@ -1,14 +1,29 @@
 // Makes the files that the command would write, and their download.
 import { downloadZip } from 'client-zip';
 import type { CompressOptions, ModelInfo } from 'tensorpress';
-import { encodeInMemory, namedForHub } from 'tensorpress/page';
+import {
+  filesOfTask,
+  inputsOf,
+  MemorySink,
+  type PipelineTask,
+  type ResultCache,
+  runJob,
+  type Sampling,
+  toInput,
+} from 'tensorpress/page';
 import { blobOf, type Context, type Model } from './context';
+import { type Evidence, withSampling } from './samples';
+import { taskOn } from './task';
 
 export interface Packing {
   files: Model;
   options: CompressOptions;
   /** With a task, the files get the names under which transformers.js finds them. */
-  hasTask: boolean;
+  task?: string;
+  /** Set to calibrate. */
+  evidence?: Evidence;
+  /** Set to match. */
+  rival?: { name: string; model: Model };
 }
 
 export interface Packed {
@@ -19,41 +34,38 @@ export interface Packed {
   warnings: string[];
 }
 
+// The latest statistics and the latest plan, so that moving the slider does not calibrate again.
+const latest = new Map<string, { key: string; result: Parameters<ResultCache['put']>[1] }>();
+const kindOf = (key: string) => key.slice(key.lastIndexOf('.'));
+const cache: ResultCache = {
+  get: async (key) =>
+    latest.get(kindOf(key))?.key === key ? latest.get(kindOf(key))?.result : undefined,
+  put: async (key, result) => void latest.set(kindOf(key), { key, result }),
+};
+
+const blobsOf = (files: Map<string, Uint8Array[]>): Model =>
+  Object.fromEntries([...files].map(([name, chunks]) => [name, blobOf(chunks)]));
+
 export async function pack(
-  { files, options, hasTask }: Packing,
+  { files, options, task, evidence, rival }: Packing,
   context: Context,
 ): Promise<Packed> {
-  const hub = hasTask
-    ? namedForHub(
-        Object.keys(files),
-        new Uint8Array(await files['config.json'].arrayBuffer()),
-        options.as,
-      )
-    : undefined;
   const warnings: string[] = [];
-  const { info, whole, updates } = await encodeInMemory(
-    hub ? { ...files, 'config.json': hub.config } : files,
-    {
+  async function run(sampling?: Sampling, pipeline?: PipelineTask): Promise<Packed> {
+    const model = pipeline
+      ? await filesOfTask(pipeline, (path) => toInput(files[path]), options.as)
+      : { inputs: inputsOf(files) };
+    const sink = new MemorySink();
+    const { info } = await runJob(model, sink, {
       ...options,
       ...context,
-      renamed: hub?.renamed,
+      ...{ sampling, rival, cache },
       onWarning: ({ message }) => warnings.push(message),
-    },
-  );
-  const nameOf = (path: string) => `${hub?.renamed(path) ?? path}.tpz`;
-  return {
-    info,
-    files: Object.fromEntries(
-      Object.keys(files).map((path) => [nameOf(path), blobOf(whole.get(path))]),
-    ),
-    updates: Object.fromEntries(
-      (info.updates ?? []).map(({ path, from }) => [
-        `${nameOf(path)}.from-${from}`,
-        blobOf(updates.get(path)),
-      ]),
-    ),
-    warnings,
-  };
+    });
+    return { info, files: blobsOf(sink.whole), updates: blobsOf(sink.updates), warnings };
+  }
+  if (evidence) return withSampling(evidence, context, run);
+  return task ? taskOn(files, task, {}, (pipeline) => run(undefined, pipeline)) : run();
 }
 
 /** A lone file as it is, and those of a `folder` as a zip with their paths. */

@@ -1,11 +1,16 @@
 // The user's samples, read as the command reads them.
-import type { Inputs, JobOptions, Samples } from 'tensorpress';
+import type { JobOptions, Samples } from 'tensorpress';
 import {
   inputKindOf,
   inputsAmong,
   noInputsIn,
+  type PipelineTask,
   parseObject,
   runsInFiles,
+  type Sampling,
+  samplingOfTask,
+  type TaskInput,
+  textsIn,
   tokenized,
 } from 'tensorpress/page';
 import type { Picked } from '../dropped-files';
@@ -26,11 +31,7 @@ export interface Evidence {
   tokenizer?: Blob;
 }
 
-const linesOf = (text: string) =>
-  text
-    .split('\n')
-    .map((line) => line.trim())
-    .filter(Boolean);
+const TYPED = 'the text';
 
 const jsonIn = async (file: Blob | undefined, name: string) =>
   file ? parseObject(new Uint8Array(await file.arrayBuffer()), name) : {};
@@ -47,33 +48,49 @@ async function samplesOf(
   const { Tokenizer } = await import('@huggingface/tokenizers');
   const definition = await jsonIn(tokenizer, 'tokenizer.json');
   const config = await jsonIn(files['tokenizer_config.json'], 'tokenizer_config.json');
-  return tokenized(linesOf(samples.text), { Tokenizer, definition, config }, graph.inputs, options);
+  return tokenized(
+    await textsIn(samples.text, TYPED),
+    { Tokenizer, definition, config },
+    graph.inputs,
+    options,
+  );
 }
 
 /** Texts, or the names of files. */
-export function taskInputsOf(samples: SampleSet, task: string, options: JobOptions): string[] {
+export async function taskInputsOf(
+  samples: SampleSet,
+  task: string,
+  options: JobOptions,
+): Promise<TaskInput[]> {
   const kind = inputKindOf(task);
-  const place = 'files' in samples ? samples.name : 'the text';
+  const place = 'files' in samples ? samples.name : TYPED;
   if (kind !== 'text')
-    return inputsAmong('files' in samples ? Object.keys(samples.files) : [], place, kind, options);
-  const lines = 'text' in samples ? linesOf(samples.text) : [];
-  if (lines.length === 0) throw noInputsIn(place, kind);
-  return lines;
+    return inputsAmong(
+      'files' in samples ? Object.keys(samples.files) : [],
+      place,
+      kind,
+      options,
+    ).map((name) => ({ name }));
+  if ('text' in samples && samples.text.trim() !== '') return textsIn(samples.text, TYPED);
+  throw noInputsIn(place, kind);
 }
 
-/** Each call of `inputs` reads the samples anew. */
-export function withInputs<T>(
+/** With a task, `work` also gets that. */
+export async function withSampling<T>(
   evidence: Evidence,
   options: JobOptions,
-  work: (inputs: () => Promise<Inputs>) => Promise<T>,
+  work: (sampling: Sampling, task?: PipelineTask) => Promise<T>,
 ): Promise<T> {
   const { files, samples, task } = evidence;
   if (!task)
     return withRuntime((runtime) =>
-      work(async () => ({ runtime, samples: await samplesOf(evidence, options) })),
+      work({
+        runtime,
+        inputsFor: async (_, its) => ({ runtime, samples: await samplesOf(evidence, its) }),
+      }),
     );
-  const inputs = taskInputsOf(samples, task, options);
+  const inputs = await taskInputsOf(samples, task, options);
   return taskOn(files, task, 'files' in samples ? samples.files : {}, (pipeline) =>
-    work(async () => ({ runtime: pipeline.host.runtime, app: pipeline.appOn(inputs) })),
+    work(samplingOfTask(pipeline, inputs), pipeline),
   );
 }

@@ -1,7 +1,7 @@
 // Runs transformers.js on the files of a dropped folder. It is loaded when a task is first chosen.
 import type { Session } from 'tensorpress';
 import { PipelineTask, type Transformers } from 'tensorpress/page';
-import type { Model } from './context';
+import { bytesIn, type Model } from './context';
 import { withRuntime } from './runtime';
 
 const FOLDER = 'dropped';
@@ -69,10 +69,11 @@ export function taskOn<T>(
         transformers: transformers as unknown as Transformers,
         runtime,
         folder: FOLDER,
-        device: 'wasm',
+        loading: { device: 'wasm' },
+        fileAt: (path) => (Object.hasOwn(files, path) ? bytesIn(files[path]) : undefined),
         has: (path) => Object.hasOwn(files, path),
         graphPathOf: (model) => standIns.pathOf(model),
-        read: async (input) => new Uint8Array(await inputs[input].arrayBuffer()),
+        read: (name) => bytesIn(inputs[name]),
         handOver,
       }),
     );

@@ -5,9 +5,9 @@ import type { Verdict } from '../tuning/judge/judge.js';
 import type { OutputCheck } from '../tuning/judge/meter.js';
 import { isCacheOutput } from '../tuning/judge/reference.js';
 import { standingOf } from '../tuning/judge/standing.js';
-import { formatBytes, formatShare, formatTable, printable } from './text.js';
+import { formatBytes, formatFigure, formatShare, formatTable, printable } from './text.js';
 
-export interface Entrant {
+export interface JudgedCandidate {
   name: string;
   bytes: number;
   /** Set for plain files, which a host would gzip. */
@@ -23,8 +23,6 @@ export interface Table {
 
 const SHOWN_CHARACTERS = 200;
 
-const formatFigure = (figure: number, digits = 3) =>
-  Number.isFinite(figure) ? String(Number(figure.toPrecision(digits))) : 'unknown';
 const formatTime = (milliseconds: number) =>
   milliseconds < 999.5
     ? `${formatFigure(milliseconds)} ms`
@@ -51,9 +49,9 @@ function folded(outputs: OutputCheck[]): OutputCheck[] {
   ];
 }
 
-function standingText(entrant: Entrant, all: Entrant[]): string {
-  const others = all.filter((other) => other !== entrant);
-  const byStanding = groupBy(others, (other) => standingOf(entrant.verdict, other.verdict));
+function standingText(model: JudgedCandidate, all: JudgedCandidate[]): string {
+  const others = all.filter((other) => other !== model);
+  const byStanding = groupBy(others, (other) => standingOf(model.verdict, other.verdict));
   const phrases = [...byStanding].map(
     ([standing, its]) =>
       `${standing ? `${standing} than` : 'within noise of'} ${its.map(({ name }) => name).join(', ')}`,
@@ -70,15 +68,15 @@ function tableOf(titles: string[], rows: string[][], textColumns: number): Table
   };
 }
 
-function leadTable(entrants: Entrant[]): Table {
-  const rows = entrants.map((entrant) => {
-    const { name, bytes, gzippedBytes, verdict } = entrant;
+function leadTable(models: JudgedCandidate[]): Table {
+  const rows = models.map((model) => {
+    const { name, bytes, gzippedBytes, verdict } = model;
     const { outputs, answers, milliseconds } = verdict.result;
     const worst = worstAmong(folded(outputs));
     return [
       name,
       worst.name,
-      standingText(entrant, entrants),
+      standingText(model, models),
       formatBytes(bytes),
       gzippedBytes === undefined ? '' : formatBytes(gzippedBytes),
       formatError(worst),
@@ -104,10 +102,10 @@ function leadTable(entrants: Entrant[]): Table {
   );
 }
 
-function outputTable(entrants: Entrant[]): Table {
-  const rows = entrants.flatMap(({ name, verdict }) =>
+function outputTable(models: JudgedCandidate[]): Table {
+  const rows = models.flatMap(({ name, verdict }) =>
     folded(verdict.result.outputs).map((output) => [
-      entrants.length > 1 ? name : '',
+      models.length > 1 ? name : '',
       output.name,
       formatError(output),
       output.cosine.toFixed(5),
@@ -123,7 +121,7 @@ function outputTable(entrants: Entrant[]): Table {
   );
 }
 
-function furthestAnswers({ name, verdict }: Entrant): string | undefined {
+function furthestAnswers({ name, verdict }: JudgedCandidate): string | undefined {
   const shown = (answer: unknown) => JSON.stringify(answer).slice(0, SHOWN_CHARACTERS);
   const rows = (verdict.result.answers?.furthest ?? []).flatMap(
     ({ sample, original, candidate }) => [
@@ -137,13 +135,13 @@ function furthestAnswers({ name, verdict }: Entrant): string | undefined {
 }
 
 /** The demo shows these too. */
-export function verdictParts(entrants: Entrant[]) {
-  const hasChanged = entrants.some(({ verdict }) =>
+export function verdictParts(models: JudgedCandidate[]) {
+  const hasChanged = models.some(({ verdict }) =>
     verdict.result.outputs.some(({ lengthChanged }) => lengthChanged),
   );
   return {
-    lead: leadTable(entrants),
-    outputs: outputTable(entrants),
+    lead: leadTable(models),
+    outputs: outputTable(models),
     footnote: hasChanged
       ? '* This output changed its length, as speech does, so this is the error of the layers themselves. Listen to the result.'
       : undefined,
@@ -151,13 +149,13 @@ export function verdictParts(entrants: Entrant[]) {
 }
 
 /** `samples` says what they were judged on. */
-export function verdictText(samples: string, entrants: Entrant[]): string {
-  const { lead, outputs, footnote } = verdictParts(entrants);
+export function verdictText(samples: string, models: JudgedCandidate[]): string {
+  const { lead, outputs, footnote } = verdictParts(models);
   const textOf = ({ rows, textColumns }: Table) => formatTable(rows, textColumns);
   return [
     `On ${samples}:\n${textOf(lead)}`,
     textOf(outputs),
-    ...entrants.map(furthestAnswers),
+    ...models.map(furthestAnswers),
     footnote,
   ]
     .filter(Boolean)

@@ -10,7 +10,7 @@ import { codedSubjectOf } from '../analyse/treatments.js';
 import type { Supply, Treatment } from '../pieces/treatment.js';
 
 /** They are those of the weight's subject. */
-export interface BareCodes extends Scales {
+export interface IntegerWeights extends Scales {
   codes: Treatment;
   largestCode: number;
 }

@@ -7,11 +7,20 @@ export const printable = (text: string) =>
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 
+/** As one word of a shell's command. */
+export const quoted = (word: string) =>
+  /^[\w./][\w./-]*$/.test(word)
+    ? word
+    : `'${printable(word.replace(/^-/, './-')).replaceAll("'", "'\\''")}'`;
+
 export function formatBytes(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
   const power = Math.min(4, Math.floor(Math.log10(bytes * 1.0005) / 3));
   return `${(bytes / 1000 ** power).toPrecision(4).replace(/^0\.999\d$/, '1.000')} ${' kMGT'[power]}B`;
 }
+
+export const formatFigure = (figure: number, digits = 3) =>
+  Number.isFinite(figure) ? String(Number(figure.toPrecision(digits))) : 'unknown';
 
 export const formatShare = (part: number, whole: number) =>
   whole === 0 ? '-' : `${((100 * part) / whole).toFixed(1)}%`;

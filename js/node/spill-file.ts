@@ -6,12 +6,12 @@ import { join } from 'node:path';
 import { allocateBytes } from '../base/bytes.js';
 import type { ByteSource } from '../io/reader.js';
 import { sliceOf } from '../io/reader.js';
-import type { Shelf } from '../tuning/calibrate/statistics-file.js';
+import type { Spill } from '../tuning/calibrate/statistics-file.js';
 import { failedTo } from './file-input.js';
 import { removeAbandonedIn, temporaryBeside } from './temporary.js';
 
-/** What was shelved is gone when `work` ends. */
-export async function withShelf<T>(work: (shelf: Shelf) => Promise<T>): Promise<T> {
+/** The file is gone when `work` ends. */
+export async function withSpillFile<T>(work: (spill: Spill) => Promise<T>): Promise<T> {
   removeAbandonedIn(tmpdir());
   const path = temporaryBeside(join(tmpdir(), 'statistics'));
   const file = await open(path, 'ax+', 0o600).catch(failedTo(`write ${path}`));

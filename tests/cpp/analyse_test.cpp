@@ -1,0 +1,141 @@
+#include <catch2/matchers/catch_matchers_floating_point.hpp>
+#include <cmath>
+#include <limits>
+
+#include "analyse/confidence.h"
+#include "analyse/inputs.h"
+#include "analyse/output_summary.h"
+#include "analyse/scaling.h"
+#include "analyse/sensitivity.h"
+#include "support.h"
+
+namespace tensorpress {
+namespace {
+
+using Catch::Matchers::WithinRel;
+
+constexpr size_t kInputs = 32;
+constexpr size_t kRows = 2000;
+
+// With `shared`, all inputs of a row have that much in common.
+std::vector<float> rowsOf(float shared, unsigned seed) {
+  std::vector<float> rows = normalFloats(kRows * kInputs, 1, seed);
+  const std::vector<float> common = normalFloats(kRows, 1, seed + 100);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] += shared * common[i / kInputs];
+  return rows;
+}
+
+std::vector<float> covarianceOf(const std::vector<float>& rows) {
+  return generate<float>(kInputs * kInputs, [&](size_t at) {
+    double total = 0;
+    for (size_t row = 0; row < rows.size(); row += kInputs)
+      total += double{rows[row + at / kInputs]} * rows[row + at % kInputs];
+    return total / kRows;
+  });
+}
+
+TEST_CASE("error feedback is chosen only where the held-out rows are correlated too") {
+  const std::vector<int8_t> even(kInputs);
+  const std::vector<float> covariance = covarianceOf(rowsOf(3, 1));
+  const std::vector<float> alike = rowsOf(3, 2);
+  const InputStatistics statistics{covariance, alike, kRows};
+  const bool hasFewLevels = GENERATE(false, true);
+  const InputSteps steps = chooseInputSteps(statistics, even, false, hasFewLevels);
+  CHECK_THAT(steps.dataFreeError, WithinRel(10, 0.1));
+  CHECK(steps.error < 0.3 * steps.dataFreeError);
+  CHECK(steps.order.empty() != hasFewLevels);
+  CHECK(steps.couplings == couplingsFor(statistics, kInputs, steps.order));
+
+  const std::vector<float> unlike = rowsOf(0, 3);
+  CHECK(chooseInputSteps({covariance, unlike, kRows}, even, false, hasFewLevels).couplings.empty());
+}
+
+TEST_CASE("a loud input and a sensitive output get finer steps") {
+  const LineSizes sizes{std::vector<float>(16, 1), std::vector<float>(kInputs, 16),
+                        std::vector<float>(kInputs)};
+  std::vector<float> variances(kInputs, 1);
+  variances[3] = 400;
+  std::vector<float> sensitivity(16, 1);
+  sensitivity[5] = 100;
+  const double unknown = std::numeric_limits<double>::infinity();
+  const Scaling plain = scaleWeight(sizes, {}, {}, {.count = unknown}, {});
+  CHECK(plain.gain == 1);
+  CHECK_THAT(plain.spread, WithinRel(std::sqrt(std::acos(-1) / 2), 1e-3));
+
+  const Scaling scaled = scaleWeight(sizes, {}, {}, {variances, {}, unknown}, {sensitivity});
+  // A shift is a quarter of an octave, and the step goes with the root of the variance.
+  CHECK(scaled.inputShifts[3] - scaled.inputShifts[0] == -17);
+  CHECK(scaled.outputShifts[5] < scaled.outputShifts[0] - 4);
+  CHECK(scaled.gain > 1);
+  CHECK_THAT(scaled.outputError, WithinRel(scaled.layerError * 115 / 16, 1e-6));
+}
+
+TEST_CASE("a base's proportions are followed, but not a step that an outlier forced") {
+  const Shifts own{{0, 0, 0}, {0, 0, 0, 0, 0}, 1};
+  const Shifts aligned = alignedWithBase(own, {1, 0.5, 1}, {2, 2, 2.5, 3, 2}, 2);
+  CHECK(aligned.inputShifts == std::vector<int8_t>{0, -4, 0});
+  CHECK(aligned.outputShifts == std::vector<int8_t>{0, 0, 1, 0, 0});
+}
+
+TEST_CASE("a sensitivity is the model's squared error over the layer's") {
+  Probe probe{0.5, 3, 10, std::vector<int8_t>(4), {}, {}, {60}};
+  CHECK(sensitivitiesOf(probe) == std::vector<float>{2});
+  probe.largerHalf = largerHalfOf({1, 9, 1, 9});
+  probe.squaredErrors = {45, 15};
+  CHECK(sensitivitiesOf(probe) == std::vector<float>{1, 3, 1, 3});
+  probe.squaredErrors = {0, 0};
+  CHECK(sensitivitiesOf(probe).empty());
+  CHECK(largerHalfOf({1, 1.1, 1, 1.1}).empty());
+}
+
+TEST_CASE("an output's figures are those of a naive loop") {
+  constexpr size_t kClasses = 40;
+  constexpr int kSamples = 50;
+  const std::vector<float> expected = normalFloats(kSamples * kClasses, 1, 1);
+  std::vector<float> actual = normalFloats(expected.size(), 0.2, 2);
+  for (size_t i = 0; i < actual.size(); ++i) actual[i] += expected[i];
+  const auto shapes = generate<double>(2 * kSamples, [](size_t i) { return i % 2 ? kClasses : 1; });
+  const OutputLayout layout = learnLayout(expected, shapes, kSamples, OutputName::Logits);
+
+  std::vector<double> tallies;
+  double noise = 0;
+  double signal = 0;
+  double divergence = 0;
+  for (size_t at = 0; at < expected.size(); at += kClasses) {
+    const auto p = std::span(expected).subspan(at, kClasses);
+    const auto q = std::span<const float>(actual).subspan(at, kClasses);
+    const std::vector<double> tally = tallyRun(p, q, {1, kClasses}, layout);
+    tallies.insert(tallies.end(), tally.begin(), tally.end());
+    double ofP = 0;
+    double ofQ = 0;
+    for (size_t i = 0; i < kClasses; ++i) {
+      ofP += std::exp(double{p[i]});
+      ofQ += std::exp(double{q[i]});
+      noise += std::pow(p[i] - q[i], 2);
+      signal += std::pow(p[i], 2);
+    }
+    for (size_t i = 0; i < kClasses; ++i)
+      divergence += std::exp(double{p[i]}) / ofP * (p[i] - q[i] + std::log(ofQ / ofP));
+  }
+  const OutputSummary summary =
+      summarize(tallies, generate<int32_t>(kSamples, std::identity()), layout);
+  CHECK_THAT(summary.relativeError, WithinRel(std::sqrt(noise / signal), 1e-6));
+  CHECK_THAT(summary.divergence, WithinRel(divergence / kSamples, 1e-3));
+  CHECK(summary.grade == std::sqrt(summary.divergence));
+  CHECK((summary.rows == kSamples && summary.agreements < kSamples));
+}
+
+TEST_CASE("a margin is Student's interval") {
+  // The standard error is 1.08, and t for 3 degrees of freedom 3.182.
+  CHECK_THAT(marginOfMean({1, 2, 3, 6}), WithinRel(3.437, 0.04));
+  CHECK(std::isinf(marginOfMean({1})));
+}
+
+TEST_CASE("rows with NaN or infinity are left out") {
+  const float infinity = std::numeric_limits<float>::infinity();
+  CHECK(finiteRows({1, 2, std::nanf(""), 4, 5, 6, 7, infinity}, 2) ==
+        std::vector<float>{1, 2, 5, 6});
+}
+
+}  // namespace
+}  // namespace tensorpress
