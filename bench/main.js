@@ -1,4 +1,5 @@
-// npm run bench -- [suite…] [--json] [--write]. --write puts the tables into the manual.
+// npm run bench -- [suite…] [--json] [--write] [--only PATTERN]. --write puts the tables into the manual,
+// and --only picks among the models of the suite tasks.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -56,7 +57,7 @@ function markdown({ title, rows }) {
 }
 
 const { values, positionals } = parseArgs({
-  options: { json: { type: 'boolean' }, write: { type: 'boolean' } },
+  options: { json: { type: 'boolean' }, write: { type: 'boolean' }, only: { type: 'string' } },
   allowPositionals: true,
 });
 const results = { machine: `${cpus()[0].model}, ${cpus().length} cores, Node ${process.version}` };

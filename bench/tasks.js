@@ -1,193 +1,190 @@
-// One command against the files that people ship, judged on inputs from another source than its samples.
-import { readdirSync, readFileSync } from 'node:fs';
+// Whether --match and --max-error hold on inputs from two other sources than the samples, for three draws of those.
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { gzipSync } from 'node:zlib';
-import { root } from '../scripts/shell.js';
 import { minilmFiles } from '../tests/interop/minilm.js';
-import { MINILM_ONNX } from '../tests/interop/models.js';
-import { packageFile } from '../tests/interop/resources.js';
+import { MINILM_ONNX, OCR } from '../tests/interop/models.js';
+import { hubFile, madeBy } from '../tests/interop/resources.js';
 import { clipsOf, whisperFolder } from '../tests/interop/whisper.js';
-import { serve } from '../tests/js/server.js';
 import { command, megabytes, textsOf } from './command.js';
+import { raceTranscripts } from './first-transcript.js';
 import { verdict } from './measure.js';
-import { inPlainPage } from './plain-page.js';
-import { scratch } from './python-peer.js';
+import { ask, scratch } from './python-peer.js';
 
-const LINK = 50e6 / 8;
+const DRAWS = [0, 1, 2];
+const MAX_ERROR = 0.05;
 
-const linesOf = async (half, count) => readFileSync(await textsOf(half, count), 'utf8').split('\n');
+const relativeError = ({ outputs }) => outputs[0].relativeError;
+const figure = (value) => value.toPrecision(2);
 
-/** Runs in the page. The runtime's own wasm comes at full speed, for both. */
-async function firstTranscript({ model }) {
-  const { env, pipeline } = await import('/peers/@huggingface/transformers/dist/transformers.js');
-  const audio = await new AudioContext({ sampleRate: 16000 }).decodeAudioData(
-    await (await fetch('/clip.wav')).arrayBuffer(),
-  );
-  Object.assign(env, { allowLocalModels: true, allowRemoteModels: false });
-  env.backends.onnx.wasm.wasmPaths = `${location.origin}/peers/@huggingface/transformers/node_modules/onnxruntime-web/dist/`;
-  const start = performance.now();
-  if (model === 'ours') (await import('/dist/transformers.js')).setUpTransformers(env);
-  const transcribe = await pipeline('automatic-speech-recognition', model);
-  const { text } = await transcribe(audio.getChannelData(0));
-  return { seconds: (performance.now() - start) / 1000, text };
+/** A job for each draw. One that is refused has only its `refusal`. */
+async function jobsFor(name, model, samplesFor, flags) {
+  const jobs = [];
+  for (const draw of DRAWS) {
+    const output = scratch(`${name}-${draw}${model.endsWith('.onnx') ? '.onnx.tpz' : ''}`);
+    const samples = await samplesFor(draw);
+    try {
+      jobs.push(command('compress', model, '--calibrate', samples, ...flags, '-o', output));
+    } catch (error) {
+      if (!/too few samples/.test(error.message)) throw error;
+      jobs.push({ refusal: /give \d+ or more/.exec(error.message)[0] });
+    }
+  }
+  return jobs;
 }
 
-async function raceTranscripts(packed, folder, clip) {
-  const files = { '/clip.wav': readFileSync(clip) };
-  for (const path of readdirSync(packed, { recursive: true }).filter((name) =>
-    name.endsWith('.tpz'),
-  )) {
-    const plain = path.slice(0, -'.tpz'.length);
-    files[`/models/ours/${path}`] = readFileSync(join(packed, path));
-    files[`/models/theirs/${plain}`] = gzipSync(readFileSync(join(folder, plain)));
-  }
-  const server = await serve(files, { '/peers/': packageFile(''), '/': root });
-  server.quirks = (path) =>
-    path.startsWith('/models/') &&
-    path in files && {
-      // The two graphs travel side by side, and share the link by their sizes.
-      bytesPerSecond: path.includes('.onnx')
-        ? (LINK * files[path].length) / sizeOfGraphs(files, path)
-        : LINK,
-      headers: path.endsWith('.tpz') ? {} : { 'content-encoding': 'gzip' },
-    };
-  const best = {};
-  for (const model of ['theirs', 'ours', 'theirs', 'ours']) {
-    const load = await inPlainPage(server, firstTranscript, { model });
-    best[model] = {
-      seconds: Math.min(load.seconds, best[model]?.seconds ?? Infinity),
-      memory: Math.min(load.memory, best[model]?.memory ?? Infinity),
-    };
-  }
-  server.close();
-  return best;
-}
+const costOf = ({ seconds, megabytes }) => `${seconds.toFixed(0)} s, ${megabytes.toFixed(0)} MB`;
 
-const sizeOfGraphs = (files, path) =>
-  Object.entries(files).reduce(
-    (total, [other, { length }]) => total + (dirname(other) === dirname(path) ? length : 0),
-    0,
-  );
-
-async function whisper() {
-  const folder = await whisperFolder();
-  const [matched, larger] = [scratch('whisper'), scratch('whisper-larger')];
-  const task = ['--task', 'automatic-speech-recognition'];
-  const [clips, others] = [
-    await clipsOf('john', await linesOf('tuning', 60)),
-    await clipsOf('ljspeech', await linesOf('test', 80)),
+/** `targets` are megabytes, by the number of samples. `measures` and `sources` name the columns. */
+async function againstQ8({ title, folder, task, targets, samplesFor, sources, measures }) {
+  const jobs = [];
+  for (const count of Object.keys(targets)) {
+    const flags = ['--task', task, '--match', 'q8', '--as', 'int8'];
+    const its = await jobsFor(
+      `${task}-${count}`,
+      folder,
+      (draw) => samplesFor(Number(count), draw),
+      flags,
+    );
+    jobs.push(...its.map((job) => ({ ...job, count })));
+  }
+  const written = jobs.filter(({ output }) => output);
+  const rows = [
+    { file: 'q8, gzipped' },
+    ...written.map(({ count }) => ({ file: `--match q8, ${count} samples` })),
   ];
-  const compress = (...flags) =>
-    command('compress', folder, ...task, '--calibrate', clips, '--as', 'int8', ...flags);
-  const job = compress('--match', 'q8', '-o', matched);
-  // With the tokenizer, this is about the target for the graphs.
-  compress('--size', '12MB', '-o', larger);
-  const [ours, oursLarger, theirs] = command(
-    'check',
-    folder,
-    matched,
-    larger,
-    'q8',
-    ...task,
-    '--samples',
-    others,
-  ).candidates;
-  const loads = await raceTranscripts(matched, folder, join(others, '000.wav'));
-  const qualityOf = (file, { gzippedBytes, storedBytes, answers, outputs }, isOurs) => ({
-    file,
-    'download, MB': verdict(
-      megabytes(gzippedBytes ?? storedBytes),
-      !isOurs || storedBytes <= 11.5e6,
-    ),
-    'word edits': verdict(
-      `${(100 * answers.distance).toFixed(1)}%`,
-      answers.distance <= theirs.answers.distance,
-    ),
-    'same transcripts': `${answers.same} of ${answers.count}`,
-    KL: outputs[0].kl.toPrecision(2),
-  });
-  const loadingOf = ({ seconds, memory }, isOurs) => ({
-    'first transcript, s': verdict(
-      seconds.toFixed(1),
-      !isOurs || 1.4 * seconds <= loads.theirs.seconds,
-    ),
-    'peak memory, MB': verdict(memory.toFixed(0), memory <= 1.15 * loads.theirs.memory),
-  });
+  for (const [source, samples] of Object.entries(sources)) {
+    const files = ['q8', ...written.map(({ output }) => output)];
+    const { candidates } = command('check', folder, ...files, '--task', task, '--samples', samples);
+    for (const [i, own] of candidates.entries()) {
+      const bytes = own.gzippedBytes ?? own.storedBytes;
+      rows[i]['download, MB'] = verdict(
+        megabytes(bytes),
+        i === 0 || bytes <= 1e6 * targets[written[i - 1].count],
+      );
+      for (const [name, of] of Object.entries(measures))
+        rows[i][`${source}: ${name}`] = verdict(figure(of(own)), of(own) <= of(candidates[0]));
+    }
+  }
+  for (const [i, job] of written.entries()) rows[i + 1]['the command'] = costOf(job);
+  const refused = jobs.filter(({ refusal }) => refusal);
+  const refusals = new Set(
+    refused.map(({ count, refusal }) => `${count} samples are refused: ${refusal}`),
+  );
   return {
-    title: 'Whisper-tiny (targets: 11.5 MB; 1.4× sooner; memory within 1.15×; 10 minutes and 3 GB)',
-    rows: [
-      { ...qualityOf('the published int8 files, gzipped', theirs), ...loadingOf(loads.theirs) },
-      {
-        ...qualityOf('--match q8 --as int8', ours, true),
-        ...loadingOf(loads.ours, true),
-        'the command': verdict(
-          `${job.seconds.toFixed(0)} s, ${job.megabytes.toFixed(0)} MB`,
-          job.seconds <= 600 && job.megabytes <= 3000,
-        ),
-      },
-      qualityOf('--size 12MB --as int8', oursLarger, true),
-    ],
+    title: `${[title, ...refusals].join('; ')} (targets: ${Object.values(targets).join(' and ')} MB)`,
+    rows,
+    written,
   };
 }
 
-async function minilm() {
+const otherTexts = async () => ({
+  WordNet: await textsOf('test', 400),
+  sayings: await textsOf('sayings', 400),
+});
+
+async function* minilm() {
   await minilmFiles();
-  const [folder, packed] = [dirname(dirname(MINILM_ONNX)), scratch('minilm')];
-  const task = ['--task', 'feature-extraction'];
-  const texts = await textsOf('tuning', 400);
-  const calibration = command(
-    'calibrate',
+  yield againstQ8({
+    title: 'MiniLM',
+    folder: dirname(dirname(MINILM_ONNX)),
+    task: 'feature-extraction',
+    targets: { 60: 11, 400: 10 },
+    samplesFor: (count, draw) => textsOf('manual', count, draw),
+    sources: await otherTexts(),
+    measures: { error: relativeError, '1 − cosine': ({ answers }) => answers.distance },
+  });
+}
+
+async function* distilbert() {
+  yield againstQ8({
+    title: 'DistilBERT SST-2',
+    folder: madeBy('distilbert', 'distilbert/distilbert-base-uncased-finetuned-sst-2-english'),
+    task: 'text-classification',
+    targets: { 60: 29, 400: 27 },
+    samplesFor: (count, draw) => textsOf('manual', count, draw),
+    sources: await otherTexts(),
+    measures: { error: relativeError },
+  });
+}
+
+async function* whisper() {
+  const folder = await whisperFolder();
+  const clips = async (speaker, ...texts) =>
+    clipsOf(speaker, readFileSync(await textsOf(...texts), 'utf8').split('\n'));
+  const sources = {
+    WordNet: await clips('ljspeech', 'test', 40),
+    sayings: await clips('cori', 'sayings', 40),
+  };
+  const { written, ...table } = await againstQ8({
+    title: 'Whisper-tiny',
     folder,
-    ...task,
-    '--samples',
-    texts,
-    '-o',
-    scratch('minilm.safetensors'),
-  );
-  command(
-    'compress',
-    folder,
-    ...task,
-    '--calibrate',
-    texts,
-    '--match',
-    'q8',
-    '--as',
-    'int8',
-    '-o',
-    packed,
-  );
-  const [ours, theirs] = command(
-    'check',
-    folder,
-    packed,
-    'q8',
-    ...task,
-    '--samples',
-    await textsOf('test', 400),
-  ).candidates;
-  return {
-    title: 'MiniLM (targets: 9.3 MB; 40 s)',
-    rows: [
-      {
-        file: 'the published int8 file, gzipped',
-        'download, MB': megabytes(theirs.gzippedBytes),
-        '1 − cosine': theirs.answers.distance.toPrecision(2),
-      },
-      {
-        file: '--match q8 --as int8',
-        'download, MB': verdict(megabytes(ours.storedBytes), ours.storedBytes <= 9.3e6),
-        '1 − cosine': verdict(
-          ours.answers.distance.toPrecision(2),
-          ours.answers.distance <= theirs.answers.distance,
-        ),
-        'calibration, s': verdict(calibration.seconds.toFixed(0), calibration.seconds <= 40),
-      },
-    ],
+    task: 'automatic-speech-recognition',
+    targets: { 60: 11.5 },
+    samplesFor: (count, draw) => clips('john', 'tuning', count, draw),
+    sources,
+    measures: {
+      KL: ({ outputs }) => outputs[0].kl,
+      'word edits': ({ answers }) => answers.distance,
+    },
+  });
+  yield table;
+  const loads = await raceTranscripts(written[0].output, folder, join(sources.WordNet, '000.wav'));
+  yield {
+    title: "Whisper-tiny's first transcript (targets: 1.4× sooner; memory within 1.15×)",
+    rows: Object.entries(loads).map(([whose, { seconds, memory }]) => ({
+      file: whose === 'ours' ? '--match q8' : 'q8, gzipped',
+      seconds: verdict(
+        seconds.toFixed(1),
+        whose !== 'ours' || 1.4 * seconds <= loads.theirs.seconds,
+      ),
+      'peak memory, MB': verdict(memory.toFixed(0), memory <= 1.15 * loads.theirs.memory),
+    })),
   };
 }
 
-export default async function* () {
-  yield whisper();
-  yield minilm();
+/** `request` is what python/lossy_peer.py makes pictures by. */
+async function withinLimit(title, model, request, sources) {
+  async function pictures(source, draw) {
+    const path = scratch(`${request}-${source}-${draw}.npz`);
+    await ask(request, source, 60, draw, path);
+    return path;
+  }
+  const flags = ['--max-error', String(MAX_ERROR)];
+  const jobs = await jobsFor(request, model, (draw) => pictures('tuning', draw), flags);
+  const rows = jobs.map((job) => ({
+    file: `${flags.join(' ')}, 60 samples`,
+    'download, MB': megabytes(job.storedBytes),
+    'held out: error': figure(relativeError(job.check)),
+  }));
+  for (const [name, source] of Object.entries(sources)) {
+    const files = jobs.map(({ output }) => output);
+    const { candidates } = command(
+      'check',
+      model,
+      ...files,
+      '--samples',
+      await pictures(source, 0),
+    );
+    for (const [i, error] of candidates.map(relativeError).entries())
+      rows[i][`${name}: error`] = verdict(figure(error), error <= MAX_ERROR);
+  }
+  return { title, rows };
+}
+
+async function* resnet() {
+  const folder = madeBy('resnet_peer', await hubFile('timm/resnet18.a1_in1k'));
+  const sources = { scenes: 'scenes', textures: 'textures' };
+  yield withinLimit('ResNet-18', join(folder, 'resnet18.onnx'), 'photographs', sources);
+}
+
+async function* ocr() {
+  yield withinLimit('The OCR recogniser', OCR, 'lines_in_print', {
+    serif: 'test',
+    typewriter: 'sayings',
+  });
+}
+
+export default async function* ({ only = '' }) {
+  for (const [name, tables] of Object.entries({ minilm, distilbert, whisper, resnet, ocr }))
+    if (name.match(only)) yield* tables();
 }

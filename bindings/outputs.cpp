@@ -41,6 +41,8 @@ EMSCRIPTEN_BINDINGS(outputs) {
       });
   function("summarize(tallies, samples, layout)", &summarize);
   function("marginOfMean(values)", &marginOfMean);
+  function("uncertaintyOfRatio(losses, others, freedom)", &uncertaintyOfRatio);
+  function("samplesForRatio(uncertainty, freedom)", &samplesForRatio);
 }
 
 }  // namespace tensorpress

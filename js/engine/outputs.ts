@@ -47,3 +47,5 @@ export const tallyRun = (
 
 export const summarize = kernel('summarize');
 export const marginOfMean = kernel('marginOfMean');
+export const uncertaintyOfRatio = kernel('uncertaintyOfRatio');
+export const samplesForRatio = kernel('samplesForRatio');

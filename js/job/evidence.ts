@@ -8,15 +8,20 @@ import type { JudgedCandidate } from '../report/verdict.js';
 import { calibrateOn, recordAll } from '../tuning/calibrate/calibration.js';
 import type { Spill } from '../tuning/calibrate/statistics-file.js';
 import { downloadOf } from '../tuning/judge/download-size.js';
-import { judgeGraphs, type Verdict } from '../tuning/judge/judge.js';
+import { RUNS_TO_LEARN_FROM } from '../tuning/judge/float-meter.js';
+import { judgeGraphs, judgeOriginal, type Verdict } from '../tuning/judge/judge.js';
 import { withOwnAnswers } from '../tuning/judge/own-answers.js';
 import { type KeptReference, keptReference } from '../tuning/judge/reference.js';
+import { Augmenter, episodesForRuns } from '../tuning/run/augmenter.js';
 import type { Graphs } from '../tuning/run/graphs.js';
-import { type Fitted, unseenAmong } from '../tuning/run/hold-out.js';
+import { type Fitted, inEvenOrder, unseenAmong } from '../tuning/run/hold-out.js';
 import { checkInputs, type Episode } from '../tuning/run/recording.js';
 import type { RuntimeOptions } from '../tuning/run/runtime.js';
 import { cached, hashOfEpisodes, hashOfFiles, hashOfValue } from './cached.js';
 import type { ResultCache, Sampling } from './types.js';
+
+// Each held-out sample gets one shifted copy, or more of them up to so many runs in all.
+const [SHIFTED_RUNS, MOST_COPIES] = [128, 8];
 
 /** The samples that saved statistics were fitted to. */
 export async function fittedBy(
@@ -68,7 +73,38 @@ export class Evidence {
   /** The original's outputs on the samples that are not among the `fitted`. */
   async referenceFor(fitted: Fitted, outputs?: string[]): Promise<KeptReference> {
     const unseen = unseenAmong(this.episodes, fitted);
-    return { ...(await keptReference(this.graphs, unseen, this.running)), outputs };
+    const reference = { ...(await keptReference(this.graphs, unseen, this.running)), outputs };
+    // In a few runs, chance looks like structure. What the outputs are like is no fit, so any sample may show it.
+    const some = this.episodes.slice(0, episodesForRuns(this.episodes, RUNS_TO_LEARN_FROM));
+    if (some.length <= reference.expectations.length) return reference;
+    const wider = { ...(await keptReference(this.graphs, some, this.running)), outputs };
+    await judgeOriginal(wider, this.running);
+    return { ...reference, layouts: wider.layouts };
+  }
+
+  /** The same for shifted copies of those samples. Undefined where they can't be shifted. */
+  async shiftedFrom({
+    expectations,
+    outputs,
+    layouts,
+  }: KeptReference): Promise<KeptReference | undefined> {
+    const held = inEvenOrder(expectations.map(({ episode }) => episode)).filter(
+      ({ isCopy }) => !isCopy,
+    );
+    const count = Math.max(
+      held.length,
+      Math.min(MOST_COPIES * held.length, episodesForRuns(held, SHIFTED_RUNS)),
+    );
+    const copies = (await Augmenter.of(this.graphs, this.episodes)).copiesOf(held, count);
+    const reference = {
+      ...(await keptReference(this.graphs, copies, this.running)),
+      outputs,
+      layouts,
+    };
+    // A detector may find nothing in them.
+    const isEvidence =
+      copies.length > 1 && !(await judgeOriginal(reference, this.running)).whyNoEvidence;
+    return isEvidence ? reference : undefined;
   }
 
   /** Throws for a model that gives NaN where the original does not. */

@@ -18,11 +18,14 @@ import { type OpenAnalysis, startAnalysis } from '../encoder/start-analysis.js';
 import { asSource, sourceInput } from '../io/input.js';
 import { memorySource, readToEnd, sizeOf } from '../io/reader.js';
 import type { ModelFile } from '../model/model-file.js';
+import { formatBytes } from '../report/text.js';
 import { runControl } from '../tuning/judge/control.js';
+import { downloadOf } from '../tuning/judge/download-size.js';
+import { judgeOriginal, withEvidence } from '../tuning/judge/judge.js';
 import type { KeptReference } from '../tuning/judge/reference.js';
 import { Graphs, withGraphs } from '../tuning/run/graphs.js';
 import { aboveLimit, findPlan, hasSize, type Objective } from '../tuning/search/find-plan.js';
-import { type QualityGoal, qualityGoalFor } from '../tuning/search/goals.js';
+import { type QualityGoal, qualityGoalFor, type Rival } from '../tuning/search/goals.js';
 import { cached, hashOfFiles, hashOfValue } from './cached.js';
 import { Evidence, fittedBy } from './evidence.js';
 import { MemorySink, outputNameOf } from './output.js';
@@ -65,6 +68,15 @@ async function bytesByPath(files: readonly ModelFile[]): Promise<Files<Uint8Arra
   for (const { path, source } of files)
     entries.push([path, await source.read(0, await sizeOf(source))]);
   return Object.fromEntries(entries);
+}
+
+async function checkIsSmaller(result: Graphs, rival: Rival, paths: string[]): Promise<void> {
+  const { bytes } = await downloadOf(result, paths);
+  const { bytes: plain, gzippedBytes: theirs = plain } = await downloadOf(rival.graphs, paths);
+  if (bytes <= theirs) return;
+  throw invalid(
+    `to be no worse than ${rival.name}, the result takes ${formatBytes(bytes)}, which is more than the ${formatBytes(theirs)} that it takes to download: ship the rival, or give more samples`,
+  );
 }
 
 /** What the record stage leaves for the later ones. */
@@ -141,9 +153,13 @@ class Job {
       hasQualityGoal(settings) || evidence.episodes.some((episode) => episode.isHeldOut);
     const fitted = calibrates(settings) ? 'not held out' : await fittedBy(statistics, options);
     const reference = await evidence.referenceFor(isHeldOut ? fitted : new Set(), outputs);
+    if (hasQualityGoal(settings)) withEvidence(await judgeOriginal(reference, evidence.running));
+    const shifted = hasQualityGoal(settings) && (await evidence.shiftedFrom(reference));
+    const references = shifted ? [reference, shifted] : [reference];
+    const rival = this.#rival && { name: String(settings.rival?.name), graphs: this.#rival };
     const goal =
       hasQualityGoal(settings) || searches(settings)
-        ? await qualityGoalFor(reference, { maxError, rival: this.#rival }, evidence.running)
+        ? await qualityGoalFor(references, { maxError, rival }, evidence.running)
         : undefined;
     return { evidence, reference, isHeldOut, goal };
   }
@@ -201,9 +217,14 @@ class Job {
       },
     );
     const plan: Plan = JSON.parse(textOf(await readToEnd(json)));
-    const { limit, limitName = String(limit) } = objective;
+    const { limit, limitName = 'that' } = objective;
     if (Object.keys(plan.steps).length === 0 && limit && !hasSize(settings)) {
-      const message = `no quantized model stays within ${limitName}, so the result is the original${as ? `, not ${as}` : ''}`;
+      const cause = `no quantized model stays within ${limitName} error`;
+      if (as || this.#rival)
+        throw invalid(
+          `${cause}, so the model would have to stay float: ${this.#rival ? 'ship the rival' : 'allow a larger one'}`,
+        );
+      const message = `${cause}, so the result is the original`;
       settings.onWarning?.({ code: 'NOTHING_QUANTIZED', message });
     }
     return plan;
@@ -261,6 +282,8 @@ class Job {
         if (!(error <= goal.limit)) throw aboveLimit(error, goal);
       }
       const verdict = await evidence.verdictOn(graphs, reference);
+      if (rival && this.#rival && !hasSize(this.settings))
+        await checkIsSmaller(graphs, { name: rival.name, graphs: this.#rival }, verdict.paths);
       if (resultName === undefined) return undefined;
       const ours = await evidence.judged(resultName, graphs, verdict, options);
       const { whyNoEvidence } = ours.verdict;
@@ -272,7 +295,7 @@ class Job {
         return undefined;
       }
       if (!rival || !this.#rival || !goal?.rival) return { isHeldOut, models: [ours] };
-      const theirs = await evidence.judged(rival.name, this.#rival, goal.rival, options);
+      const theirs = await evidence.judged(rival.name, this.#rival, goal.rival[0], options);
       return { isHeldOut, models: [ours, theirs] };
     });
   }

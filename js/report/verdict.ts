@@ -3,6 +3,7 @@
 import { groupBy } from '../base/collections.js';
 import type { Verdict } from '../tuning/judge/judge.js';
 import type { OutputCheck } from '../tuning/judge/meter.js';
+import { hasCountableAnswers } from '../tuning/judge/own-answers.js';
 import { isCacheOutput } from '../tuning/judge/reference.js';
 import { standingOf } from '../tuning/judge/standing.js';
 import { formatBytes, formatFigure, formatShare, formatTable, printable } from './text.js';
@@ -69,6 +70,7 @@ function tableOf(titles: string[], rows: string[][], textColumns: number): Table
 }
 
 function leadTable(models: JudgedCandidate[]): Table {
+  const areCounted = models.some(({ verdict }) => hasCountableAnswers(verdict));
   const rows = models.map((model) => {
     const { name, bytes, gzippedBytes, verdict } = model;
     const { outputs, answers, milliseconds } = verdict.result;
@@ -80,8 +82,8 @@ function leadTable(models: JudgedCandidate[]): Table {
       formatBytes(bytes),
       gzippedBytes === undefined ? '' : formatBytes(gzippedBytes),
       formatError(worst),
-      answers ? `${answers.same} of ${answers.count}` : '',
-      answers ? formatFigure(answers.distance) : '',
+      answers && areCounted ? `${answers.same} of ${answers.count}` : '',
+      answers && (areCounted || answers.distance > 0) ? formatFigure(answers.distance) : '',
       formatTime(milliseconds.candidate),
     ];
   });

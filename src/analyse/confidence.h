@@ -8,4 +8,17 @@ namespace tensorpress {
 // The half width of a 95% interval for the mean of `values`. Infinite for fewer than two.
 double marginOfMean(const std::vector<double>& values);
 
+// The samples' losses below are squared errors, each the sum of `freedom` independent ones at most.
+// Few samples can agree by luck, so no interval is narrower than that of normal errors would be.
+
+// The factor by which the root of the mean loss could be larger or smaller, 19 times in 20.
+double uncertaintyOfError(const std::vector<double>& losses, double freedom);
+
+// The same for the ratio of two models' errors, from their losses on the same samples.
+double uncertaintyOfRatio(const std::vector<double>& losses, const std::vector<double>& others,
+                          double freedom);
+
+// The fewest samples with which that of a ratio can be `uncertainty` or less.
+double samplesForRatio(double uncertainty, double freedom);
+
 }  // namespace tensorpress

@@ -42,20 +42,24 @@ struct IndexSet {
     first = std::min(first, index);
     last = std::max(last, index);
   }
+  [[nodiscard]] bool surrounds(size_t index) const { return first < index && index < last; }
   // Whether they are neighbours. A few among many may be missing, as constants are.
   [[nodiscard]] bool isStretch() const { return count > 2 && 5 * count >= 4 * (last - first + 1); }
 };
 
 // Whether `larger` and `smaller` are different things. `upper` and `lower` are their two indices
-// that are nearest to each other in scale.
+// that are nearest to each other in scale, and `lowerIndex` is where the second lies.
 bool isSplit(const IndexSet& larger, const IndexSet& smaller, const CellStatistics& upper,
-             const CellStatistics& lower) {
+             const CellStatistics& lower, size_t lowerIndex) {
   if (std::min(larger.values.count, smaller.values.count) < kFewestInGroup) return false;
   if (areProbabilities(upper) && areProbabilities(smaller.values) &&
       (smaller.values.most < kTellingScore || areSparse(upper)))
     return false;
   const double gap = scaleOf(upper) / scaleOf(lower);
-  const bool hasStretch = (larger.count < smaller.count ? larger : smaller).isStretch();
+  // An index within a stretch belongs to it, and only looks small by chance.
+  const bool hasStretch = larger.count < smaller.count
+                              ? larger.isStretch() && !larger.surrounds(lowerIndex)
+                              : smaller.isStretch();
   return gap >= kScaleGap || (hasStretch && gap >= kStretchEdgeGap &&
                               scaleOf(larger.values) >= kStretchGap * scaleOf(smaller.values));
 }
@@ -85,7 +89,7 @@ Grouping groupByScale(const std::vector<CellStatistics>& indices) {
   for (size_t k = 0; k < order.size(); ++k) {
     const CellStatistics& own = indices[order[k]];
     if (k > 0 && grouping.count < kGroupBits &&
-        isSplit(current, fromHereOn[k], indices[order[k - 1]], own)) {
+        isSplit(current, fromHereOn[k], indices[order[k - 1]], own, order[k])) {
       grouping.contrast *= scaleOf(indices[order[k - 1]]) / scaleOf(own);
       ++grouping.count;
       current = {};

@@ -94,10 +94,12 @@ OutputSummary summarize(const std::vector<double>& tallies, const std::vector<in
   summary.grade = summary.relativeError = std::sqrt(total.squaredError(worst));
   summary.losses =
       sharesOf(bySample, total.signal(worst), [&](const Tally& own) { return own.noise(worst); });
-  summary.margin =
-      std::sqrt(total.squaredError(worst) + marginOfMean(summary.losses)) - summary.relativeError;
   summary.cosine = total[kCosine] / static_cast<double>(samples.size());
   summary.freedom = total[kValues] / static_cast<double>(bySample.size());
+  if (summary.relativeError > 0) {
+    summary.margin =
+        summary.relativeError * (uncertaintyOfError(summary.losses, summary.freedom) - 1);
+  }
   summary.rows = total[kRows];
   summary.agreements = total[kAgreements];
   if (summary.rows == 0) return summary;

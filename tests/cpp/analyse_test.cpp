@@ -1,6 +1,8 @@
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <random>
 
 #include "analyse/confidence.h"
 #include "analyse/inputs.h"
@@ -135,6 +137,26 @@ TEST_CASE("rows with NaN or infinity are left out") {
   const float infinity = std::numeric_limits<float>::infinity();
   CHECK(finiteRows({1, 2, std::nanf(""), 4, 5, 6, 7, infinity}, 2) ==
         std::vector<float>{1, 2, 5, 6});
+}
+
+TEST_CASE("the interval of a ratio holds 19 times in 20, even for few samples") {
+  std::mt19937 engine(1);
+  std::normal_distribution<double> error;
+  int misses = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::vector<double> ours(12), theirs(12);
+    for (double& loss : ours) loss = std::pow(error(engine), 2);
+    for (double& loss : theirs) loss = std::pow(error(engine), 2);
+    const double ratio = std::sqrt(std::reduce(ours.begin(), ours.end()) /
+                                   std::reduce(theirs.begin(), theirs.end()));
+    const double uncertainty = uncertaintyOfRatio(ours, theirs, 1);
+    misses += ratio > uncertainty || ratio * uncertainty < 1;
+  }
+  CHECK(misses > 20);
+  CHECK(misses < 100);
+  const std::vector<double> enough(static_cast<size_t>(samplesForRatio(1.5, 1)), 1.0);
+  CHECK(uncertaintyOfRatio(enough, enough, 1) <= 1.5);
+  CHECK(uncertaintyOfRatio({enough.begin() + 1, enough.end()}, enough, 1) > 1.5);
 }
 
 }  // namespace

@@ -18,10 +18,11 @@ export async function whisperFolder() {
   return dirname(config);
 }
 
-/** A folder with a .wav for each text. `speaker` is john or ljspeech. */
+/** A folder with a .wav for each text. `speaker` is john, ljspeech or cori. */
 export async function clipsOf(speaker, texts) {
   ensureProgram('espeak-ng');
-  const voice = `en/en_US/${speaker}/medium/en_US-${speaker}-medium.onnx`;
+  const [accent, quality] = speaker === 'cori' ? ['en_GB', 'high'] : ['en_US', 'medium'];
+  const voice = `en/${accent}/${speaker}/${quality}/${accent}-${speaker}-${quality}.onnx`;
   const files = await Promise.all(
     [voice, `${voice}.json`].map((file) => hubFile('rhasspy/piper-voices', file)),
   );

@@ -19,6 +19,7 @@ import {
   readAll,
   safetensors,
   scratchFolder,
+  until,
   warningsOf,
 } from './support.js';
 
@@ -220,7 +221,7 @@ test('revalidate: never asks nothing, later refreshes for the next visit, first 
   assertBytes(await load({ revalidate: 'never' }), first.original);
   assert.deepEqual(host.log, []);
   assertBytes(await load({ revalidate: 'later' }), first.original);
-  while ((await listCache('c'))[0].bytes > 1e4) await pause(10);
+  await until(async () => (await listCache('c'))[0].bytes <= 1e4);
   assertBytes(await load({ revalidate: 'never' }), small.original);
 
   host.quirks = () => ({ hang: true });

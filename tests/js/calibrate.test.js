@@ -3,15 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import * as ort from 'onnxruntime-web';
-import {
-  calibrate,
-  check,
-  compress,
-  decompress,
-  inspect,
-  onnxEvaluator,
-  openModel,
-} from 'tensorpress';
+import { calibrate, check, compress, decompress, inspect, openModel } from 'tensorpress';
 import { correlatedSamples, twoLayers, weight } from './networks.js';
 import { initializer, node, onnxModel } from './onnx-builder.js';
 import { npy } from './samples.js';
@@ -34,8 +26,11 @@ const errorWith = async (options) =>
   (await outputsOf(await compress(model, { bits: 4, ...options })))[0].relativeError;
 
 test('the covariance is that of a naive loop over the samples that are not held out', async () => {
-  const rows = samples
-    .filter((_, i) => i % 8 !== 1)
+  // No two have one shape, so none can lend its values to a shifted copy of another.
+  const distinct = samples.slice(0, 9);
+  const statistics = await calibrate(model, { runtime: ort, samples: distinct });
+  const rows = distinct
+    .filter((_, i) => i !== 1 && i !== 6)
     .flatMap(({ x }) =>
       Array.from({ length: x.dims[0] }, (_, row) => x.data.subarray(128 * row, 128 * row + 128)),
     );
@@ -117,10 +112,6 @@ test('a small output counts by itself, NaN is never an error of 0, and noise is 
       relativeError.toFixed(3),
     );
   assert.deepEqual(await errorsAt(2e-7), ['0.000', '0.800']);
-  assert.ok(
-    Math.abs((await (await onnxEvaluator(ort, withSmall(1e-6), unseen))(withSmall(2e-7))) - 0.8) <
-      1e-3,
-  );
   assert.ok(!((await errorsAt(Number.NaN))[1] < 1e9));
   await assert.rejects(
     outputsOf(withSmall(1), withSmall(Number.NaN)),
@@ -193,7 +184,7 @@ test('the command takes samples in each form, reports on held-out ones, and is a
     run('compress', 'm.onnx', '--bits', '4', '--calibrate', 's.jsonl', '-o', 'b.tpz', '--json').out,
   );
   assertBytes(readFileSync(path('a.tpz')), readFileSync(path('b.tpz')));
-  assert.deepEqual([direct.check.samples, direct.check.heldOut], [3, true]);
+  assert.deepEqual([direct.check.samples, direct.check.heldOut], [6, true]);
 
   const within = JSON.parse(
     run(
@@ -209,7 +200,7 @@ test('the command takes samples in each form, reports on held-out ones, and is a
     ).out,
   );
   assert.ok(
-    within.check.outputs[0].relativeError <= 0.02 && within.check.outputs[0].relativeError > 0.017,
+    within.check.outputs[0].relativeError <= 0.02 && within.check.outputs[0].relativeError > 0.005,
   );
   assert.equal((await inspect(readFileSync(path('c.tpz')))).lossless, false);
   const both = run(

@@ -10,7 +10,6 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { test } from 'node:test';
-import { setTimeout as pause } from 'node:timers/promises';
 import { compress } from 'tensorpress';
 import { compressFile, decompressFile } from 'tensorpress/node';
 import {
@@ -24,6 +23,7 @@ import {
   safetensors,
   sample,
   scratchFolder,
+  until,
 } from './support.js';
 
 test('compress, verify, inspect and decompress, with default names', async (t) => {
@@ -122,7 +122,7 @@ test('damaged input, a full disk, Ctrl-C and a closed pipe leave nothing behind'
 
   const child = spawn(process.execPath, [CLI, 'decompress', '-', '-o', path('out')]);
   child.stdin.write(packed.subarray(0, 3e6));
-  while (readdirSync(path()).length === 0) await pause(10);
+  await until(() => readdirSync(path()).length > 0);
   assert.ok(!existsSync(path('out')));
   child.stdin.on('error', () => {});
   child.kill('SIGINT');

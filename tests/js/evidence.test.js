@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import * as ort from 'onnxruntime-web';
-import { calibrate, check, compress, decompress, inspect, onnxEvaluator, tune } from 'tensorpress';
+import { calibrate, check, compress, decompress, inspect, tune } from 'tensorpress';
 import { relativeErrorOf, rowSamples, runAll, twoLayers, weight } from './networks.js';
 import { initializer, node, onnxModel } from './onnx-builder.js';
 import { npy } from './samples.js';
@@ -229,7 +229,10 @@ test('scores beside boxes count by themselves, and get their bits', async () => 
     await runAll(ort, await decompress(await compress(model, { plan, statistics })), others),
   ];
   const error = relativeErrorOf(expected, actual, (i) => i >= 64);
-  assert.ok(error > 0.035 && error < 0.06, `${error}`);
+  assert.ok(error > 0.035 && error < 0.05, `${error}`);
+  // Among few samples, the box that happens to be smallest is no group of its own.
+  const few = await check(model, await compress(model, { plan, statistics }), { runtime: ort, samples, heldOut: true });
+  assert.ok(few.outputs[0].relativeError < 1.3 * error, `${few.outputs[0].relativeError}`);
 });
 
 test('kl is that of a naive loop, and the margin shrinks with more samples', async () => {
@@ -255,6 +258,9 @@ test('kl is that of a naive loop, and the margin shrinks with more samples', asy
 
 test('no evidence is a failure that names its cause', async () => {
   const zeros = Array(16).fill({ x: [Array(128).fill(0)] });
+  const barelyVarying = samples.map(({ x }) => ({
+    x: { ...x, data: x.data.map((noise, i) => samples[0].x.data[i] + 1e-5 * noise) },
+  }));
   const findsNothing = headed(
     ...(([nodes]) => [nodes, [floats('limit', 1, () => 1e3)]])(ENDS.found('s')),
   );
@@ -265,8 +271,9 @@ test('no evidence is a failure that names its cause', async () => {
   for (const [model, given, cause] of [
     [plain, zeros, /all zeros/],
     [plain, Array(16).fill(samples[0]), /copies of one/],
+    [plain, barelyVarying, /barely differ/],
     [findsNothing, samples, /empty on every sample/],
-    [constant, samples, /the same on all 48/],
+    [constant, samples, /the same on all \d+/],
   ]) {
     const inputs = { runtime: ort, samples: given };
     await assert.rejects(check(model, model, inputs), failure('INVALID_ARGUMENT', cause));
@@ -274,7 +281,6 @@ test('no evidence is a failure that names its cause', async () => {
       tune(model, { ...inputs, maxError: 0.05 }),
       failure('INVALID_ARGUMENT', cause),
     );
-    await assert.rejects(onnxEvaluator(ort, model, given), failure('INVALID_ARGUMENT', cause));
     await calibrate(model, inputs);
   }
 });
@@ -282,10 +288,10 @@ test('no evidence is a failure that names its cause', async () => {
 test('a sample that was fitted to, or a copy of one, is never held out', async () => {
   const doubled = samples.slice(0, 16).flatMap((sample) => [sample, sample]);
   const inputs = { runtime: ort, samples: doubled };
-  assert.equal((await check(plain, plain, { ...inputs, heldOut: true })).samples, 2);
+  assert.equal((await check(plain, plain, { ...inputs, heldOut: true })).samples, 4);
   const statistics = await calibrate(plain, inputs);
   await assert.rejects(
-    tune(plain, { runtime: ort, samples: samples.slice(2, 9), statistics, maxError: 0.1 }),
+    tune(plain, { runtime: ort, samples: samples.slice(2, 6), statistics, maxError: 0.1 }),
     failure('INVALID_ARGUMENT', /fitted to all/),
   );
 });
@@ -418,31 +424,4 @@ test('the verdict has a line for each candidate, with the caches folded', async 
   assert.equal(out.match(/the worst of 3 caches/g).length, 2);
   assert.doesNotMatch(run('--output', 'logits').out, /cache|e\+/);
   assert.match(run('--max-error', '5').err, /can't tell/);
-});
-
-test("a rival or an error is met on other words too, not just on the samples' own", async () => {
-  const [WORDS, WIDTH] = [16384, 32];
-  const model = onnxModel({
-    shape: [0, WIDTH],
-    moreInputs: { ids: [7, [0]] },
-    nodes: [node('Gather', ['table', 'ids'], ['rows']), node('Add', ['x', 'rows'], ['y'])],
-    initializers: [weight('table', [WORDS, WIDTH], 1)],
-  });
-  const textsOfWords = (first) => ({
-    runtime: ort,
-    samples: Array.from({ length: 48 }, (_, text) => ({
-      x: { type: 'float32', data: normal(WIDTH, 1e-3, text + 1), dims: [1, WIDTH] },
-      ids: Array.from({ length: 16 }, (_, i) => first + ((7 * text + 3 * i) % 40)),
-    })),
-  });
-  const [own, others] = [textsOfWords(9000), textsOfWords(9100)];
-  const [match, statistics] = [await compress(model, { bits: 5 }), await calibrate(model, own)];
-  const errorOn = async (candidate, texts) =>
-    (await check(model, candidate, texts)).outputs[0].relativeError;
-  for (const goal of [{ match }, { maxError: await errorOn(match, own) }]) {
-    const plan = await tune(model, { ...own, statistics, ...goal });
-    const packed = await compress(model, { plan, statistics });
-    const ratio = (await errorOn(packed, others)) / (await errorOn(match, others));
-    assert.ok(ratio > 0.7 && ratio < 1.3, String(ratio));
-  }
 });

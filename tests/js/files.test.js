@@ -18,7 +18,11 @@ import {
   fineTuned,
   layered,
   normal,
+  safetensors,
   scratchFolder,
+  snrOf,
+  until,
+  valuesOf,
   warningsOf,
 } from './support.js';
 
@@ -30,6 +34,13 @@ function fill(folder, files) {
     fs.mkdirSync(dirname(join(folder, name)), { recursive: true });
     fs.writeFileSync(join(folder, name), content);
   }
+}
+
+/** The tensor `w` of a graph, from whichever file of the folder it names. */
+async function weightsIn(folder, graph) {
+  const names = fs.readdirSync(folder).filter((name) => name === graph || !name.endsWith('.onnx'));
+  const files = names.map((name) => [name, fs.readFileSync(join(folder, name))]);
+  return valuesOf(Object.fromEntries(files), 'w');
 }
 
 const namesUnder = (folder) => fs.readdirSync(folder, { recursive: true }).sort();
@@ -129,25 +140,69 @@ test('--force spares a part of the input, and the file behind standard input', (
   assertBytes(fs.readFileSync(path('s.tpz.1')), before);
 });
 
-test('what an earlier run left is removed, and nothing else', async (t) => {
+test("an output's own leftover parts are removed, and nothing else", async (t) => {
   const path = scratchFolder(t);
   fill(path('in'), { a: model, 'sub/old': 'old' });
   await compressFile(path('in/a'), path('lone/a.tpz'), { split: 1e6 });
   await compressFile(path('in'), path('out'), { split: 1e6 });
-  const foreign = { 'a.tpz.8': 'notes', 'a.tpz.9': await compress(model), 'fake.tpz': 'text' };
+  const packed = await compress(model);
+  const foreign = { 'a.tpz.8': 'notes', 'a.tpz.9': packed, 'other.tpz': packed };
   for (const folder of ['lone', 'out']) fill(path(folder), foreign);
   fs.rmSync(path('in/sub'), { recursive: true });
   const { text } = await warningsOf((options) => compressFile(path('in'), path('out'), options));
-  assert.match(text, /removed .*a\.tpz\.1.*old\.tpz/);
-  await compressFile(path('in/a'), path('lone/a.tpz'));
+  assert.match(text, /removed .*a\.tpz\.1/);
+  assert.equal(cli(['compress', path('in/a'), '-o', path('lone/a.tpz'), '--force']).status, 0);
   const expected = ['a.tpz', ...Object.keys(foreign)];
   assert.deepEqual(namesUnder(path('lone')), expected);
-  assert.deepEqual(namesUnder(path('out')), [...expected, 'sub']);
+  assert.deepEqual(namesUnder(path('out')), [...expected, 'sub', join('sub', 'old.tpz')]);
+});
 
-  fill(path('second'), { b: 'another model' });
-  const shared = await warningsOf((options) => compressFile(path('second'), path('out'), options));
-  assert.match(shared.text, /left there: .*a\.tpz/);
-  assert.ok(fs.existsSync(path('out/a.tpz')));
+test('an update stays for as long as it leads to the output, and restores a folder', async (t) => {
+  const path = scratchFolder(t);
+  const weights = normal(250000);
+  const [first, second, third] = [weights, fineTuned(weights), fineTuned(weights, 1)].map(
+    (values) => safetensors({ w: ['F32', [500, 500], values] }),
+  );
+  const release = async (bytes, options) => {
+    fill(path('in'), { m: bytes });
+    await compressFile(path('in'), path('out'), { bits: 4, ...options });
+    return namesUnder(path('out')).filter((name) => name.includes('.from-'));
+  };
+  await release(first);
+  fs.cpSync(path('out'), path('first'), { recursive: true });
+  const [update] = await release(second, { base: path('first') });
+  const expected = await decompress(fs.readFileSync(path('out/m.tpz')));
+
+  // A visitor's folder: what they held, and the update.
+  fs.cpSync(path('first'), path('held'), { recursive: true });
+  fs.cpSync(path('out', update), path('held', update));
+  await decompressFile(path('held'), path('restored'), { base: path('first') });
+  assertBytes(fs.readFileSync(path('restored/m')), expected);
+  assert.deepEqual(await release(third), []);
+});
+
+test("two graphs whose data have one name never get each other's weights", async (t) => {
+  const path = scratchFolder(t);
+  const graph = onnxModel({
+    shape: [0, 128],
+    nodes: [node('MatMul', ['x', 'w'], ['y'])],
+    initializers: [{ 1: [128, 128], 2: 1, 8: 'w', 13: { 1: 'location', 2: 'm.data' }, 14: 1 }],
+  });
+  const weights = { en: normal(128 * 128, 0.1, 1), de: normal(128 * 128, 0.1, 2) };
+  for (const [name, values] of Object.entries(weights)) {
+    fill(path(name), { 'm.onnx': graph, 'm.data': values });
+    await compressFile(path(name, 'm.onnx'), path('out', `${name}.onnx.tpz`), { bits: 8 });
+  }
+  await decompressFile(path('out'), path('restored'));
+  for (const [name, values] of Object.entries(weights)) {
+    const restored = await weightsIn(path('restored'), `${name}.onnx`);
+    assert.ok(snrOf(values, restored) > 40, name);
+  }
+  // An exact copy can't be given another name for its data.
+  await assert.rejects(
+    compressFile(path('de/m.onnx'), path('out/exact.onnx.tpz')),
+    failure('INVALID_ARGUMENT', /en\.onnx\.tpz keeps its weights in .*m\.data/),
+  );
 });
 
 test('a file that appears at the output stays, and a folder is written whole or not at all', async (t) => {
@@ -252,7 +307,7 @@ test("a later run removes what a killed one left, but not a living one's", onLin
   fs.writeFileSync(path('in'), layered(24));
   const temporaries = () => fs.readdirSync(path()).filter((name) => name.endsWith('.tmp'));
   const job = spawn(process.execPath, [CLI, 'compress', path('in'), '--bits', '4']);
-  while (temporaries().length === 0) await pause(1);
+  await until(() => temporaries().length > 0);
   job.kill('SIGSTOP');
   await compressFile(path('in'), path('one.tpz'));
   assert.equal(temporaries().length, 1);

@@ -116,13 +116,18 @@ for (const as of ['float16', 'int4-float16']) {
       ],
     });
     const warnings = [];
-    const options = { bits: 6, as, onWarning: ({ code }) => warnings.push(code) };
+    // Products with codes of 8 bits stay float32 anyway.
+    const options = {
+      bits: as === 'float16' ? 6 : 3.5,
+      as,
+      onWarning: ({ code }) => warnings.push(code),
+    };
     const statistics = await calibrate(model, { runtime: ort, samples: rowSamples(32, 1) });
     const restored = await decompress(await compress(model, { ...options, statistics }));
     const types = [];
     for (const name of ['m', 'huge', 'sum', 'last']) types.push(await typeOf(restored, name));
     assert.deepEqual(types, ['float16', 'float32', 'float32', 'float16']);
-    assert.ok((await errorOf(ort, model, restored, samples)) < 0.06);
+    assert.ok((await errorOf(ort, model, restored, samples)) < (as === 'float16' ? 0.06 : 0.3));
     assert.deepEqual(warnings, []);
     await assert.rejects(compress(model, options), failure('INVALID_ARGUMENT', /needs samples/));
   });
@@ -212,13 +217,16 @@ for (const [name, [nodes, initializers]] of Object.entries(OVERFLOWS)) {
       ],
       initializers: [square('first', 0.1, 1), square('second', 1e-4, 2), ...initializers],
     });
-    for (const as of ['float16', 'int4-float16']) {
-      const restored = await restoredAs(model, as, 8);
+    for (const [as, bits, cosine] of [
+      ['float16', 8, 0.999],
+      ['int4-float16', 3.5, 0.95],
+    ]) {
+      const restored = await restoredAs(model, as, bits);
       assert.equal(await typeOf(restored, 'big'), 'float32');
       const peaks = await peaksOfHalves(restored, ['m', ...nodes.map((one) => one[2][0])]);
       assert.ok(peaks.length > 0 && Math.max(...peaks) < 65536, `${Math.max(...peaks)}`);
       const { outputs } = await check(model, restored, { runtime: ort, samples });
-      assert.ok(outputs[0].cosine > 0.999, `${outputs[0].cosine}`);
+      assert.ok(outputs[0].cosine > cosine, `${outputs[0].cosine}`);
     }
   });
 }

@@ -52,23 +52,43 @@ for (const folder of ['version-2', 'version-3']) {
   });
 }
 
-test("a released browser's cache still gives its models, with no network", async () => {
-  const { entries, hashes } = JSON.parse(fixture('version-3/cache.json'));
-  fakeCaches(
-    new Map(
-      entries.map(({ url, headers, body }) => [
-        url,
-        { headers, body: Buffer.from(body, 'base64') },
-      ]),
-    ),
-  );
-  const offline = small.createFetch({
-    cache: 'models',
-    fetch: () => Promise.reject(new TypeError('offline')),
+test('released ranges still allow half precision, and a released plan still names what it reuses', async () => {
+  const network = await decompress(fixture('version-3/network.tpz'));
+  const halves = await compress(network, {
+    bits: 6,
+    as: 'float16',
+    statistics: fixture('version-3/statistics-with-ranges.safetensors'),
   });
-  assert.equal(Object.keys(hashes).length, 4);
-  for (const [url, hash] of Object.entries(hashes)) {
-    const bytes = new Uint8Array(await (await offline(url)).arrayBuffer());
-    assert.equal(createHash('sha256').update(bytes).digest('hex'), hash, url);
-  }
+  assert.ok((await decompress(halves)).length < 0.51 * network.length);
+
+  const [plan, base] = [
+    JSON.parse(fixture('version-3/plan-with-reuse.json')),
+    fixture('version-3/int8.tpz'),
+  ];
+  const options = { as: 'int8', statistics: fixture('version-3/statistics.safetensors'), base };
+  const { length } = await compress(network, { ...options, plan });
+  const anew = await compress(network, { ...options, plan: { ...plan, reused: [] } });
+  assert.ok(plan.reused.length > 0 && length < anew.length);
 });
+
+for (const name of ['cache.json', 'cache-by-whole-url.json'])
+  test(`a released browser's ${name} still gives its models, with no network`, async () => {
+    const { entries, hashes } = JSON.parse(fixture(`version-3/${name}`));
+    fakeCaches(
+      new Map(
+        entries.map(({ url, headers, body }) => [
+          url,
+          { headers, body: Buffer.from(body, 'base64') },
+        ]),
+      ),
+    );
+    const offline = small.createFetch({
+      cache: 'models',
+      fetch: () => Promise.reject(new TypeError('offline')),
+    });
+    assert.equal(Object.keys(hashes).length, 4);
+    for (const [url, hash] of Object.entries(hashes)) {
+      const bytes = new Uint8Array(await (await offline(url)).arrayBuffer());
+      assert.equal(createHash('sha256').update(bytes).digest('hex'), hash, url);
+    }
+  });

@@ -95,14 +95,20 @@ const { 'model.json': json, ...shards } = SAMPLES.tfjs;
 const MODELS = { ...SAMPLES, tfjs: json };
 const KALDI = [SAMPLES.kaldi, ...(await Promise.all(archives))];
 
+/** `property` returns whether the file was accepted. A reader that refused everything would be safe, and useless. */
 async function check(originals, property) {
-  let runs = 0;
-  const run = (which, list) =>
-    property(mutate(originals[which], list), which).then(() => void runs++);
+  for (const [which, original] of originals.entries())
+    assert.ok(await property(original, which), `intact file ${which} was refused`);
+  let [runs, accepted] = [0, 0];
+  async function run(which, list) {
+    if (await property(mutate(originals[which], list), which)) accepted++;
+    runs++;
+  }
   await fc.assert(
     fc.asyncProperty(fc.nat(originals.length - 1), edits, run),
     settingsFor(originals),
   );
+  assert.ok(accepted > 0 || runs < 100, `all of ${runs} mutated files were refused`);
   if (seconds) console.log(`Done ${runs} runs in ${seconds} second(s)`);
 }
 
@@ -122,6 +128,7 @@ for (const [format, original] of Object.entries(MODELS)) {
       });
       await (isValid && hasFloats ? lossily : orRefused(lossily));
       if (format === 'kaldi') await orRefused(collect(readArk(file)));
+      return isValid && (await inspect(input)).tensors.length > 0;
     }));
 }
 
@@ -156,9 +163,14 @@ async function withIndex(content) {
 test('container: a mutated .tpz gives the right bytes or none, and any index is read or refused', async () => {
   assert.equal((await inspect(await withIndex(INDEX))).tensors.length, 4);
   await check([lossy, INDEX], async (file, which) => {
-    if (which === 1) return void (await readEverything(await withIndex(file)));
-    await orRefused(decompress(file).then((restored) => assertBytes(restored, expected)));
+    if (which === 1) {
+      await readEverything(await withIndex(file));
+      return orRefused(inspect(await withIndex(file)));
+    }
+    const restored = await orRefused(decompress(file));
+    if (restored) assertBytes(restored, expected);
     await readEverything(file, Buffer.compare(file, lossy) === 0);
+    return restored;
   });
 });
 
@@ -187,6 +199,7 @@ test('update: a mutated update, base or file of copies gives the right bytes or 
       const restored = await orRefused(restore(file));
       if (restored) assertBytes(restored, wanted[which]);
       await readEverything(file);
+      return restored;
     },
   );
 });
@@ -199,10 +212,16 @@ test('statistics: mutated statistics, or a mutated graph for any target, give a 
     ['version-3', 'float16'],
   ]) {
     const model = await decompress(fixture(`${version}/network.tpz`));
-    const statistics = fixture(`${version}/statistics.safetensors`);
+    const statistics = fixture(
+      `${version}/statistics${as === 'float16' ? '-with-ranges' : ''}.safetensors`,
+    );
     cases.push(
       [statistics, (file) => compress(model, { bits: 4, as, statistics: file }), true],
-      [model, (file) => compress(file, { bits: 4, as }), false],
+      [
+        model,
+        (file) => compress(file, { bits: 4, as, ...(as === 'float16' && { statistics }) }),
+        false,
+      ],
     );
   }
   await check(
@@ -211,6 +230,7 @@ test('statistics: mutated statistics, or a mutated graph for any target, give a 
       const [, pack, isGraphIntact] = cases[which];
       const packed = await orRefused(pack(file));
       if (packed) await readEverything(await decompress(packed), isGraphIntact);
+      return packed;
     },
   );
 });

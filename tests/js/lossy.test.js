@@ -230,9 +230,9 @@ test('the command shows the damage, and the sample keeps its accuracy at 5 bits'
   const path = scratchFolder(t);
   assert.match(
     cli(['compress', SAMPLE, '--bits', '5', '--keep', 'fc2.*', '-o', path('m.tpz')]).out,
-    /lossy, 4\.9\d bits per weight.*3 of 10 tensors.*fc1\.weight .* dB/s,
+    /lossy, 4\.9\d bits per weight.*3 of 10 tensors/s,
   );
-  assert.match(cli(['inspect', path('m.tpz')]).out, /lossy\n$/);
+  assert.match(cli(['inspect', path('m.tpz')]).out, /lossy\n.*fc1\.weight .* dB/s);
   assert.match(cli(['decompress', path('m.tpz')]).out, /not the original/);
   assert.match(
     cli(['compare', SAMPLE, path('m')]).out,

@@ -122,6 +122,15 @@ export function chunked(bytes, size) {
 
 export const readAll = async (stream) => new Uint8Array(await new Response(stream).arrayBuffer());
 
+/** Waits for a condition, and fails after so many seconds. */
+export async function until(condition, seconds = 60) {
+  const deadline = AbortSignal.timeout(1000 * seconds);
+  while (!(await condition())) {
+    assert.ok(!deadline.aborted, `still false after ${seconds} s: ${condition}`);
+    await new Promise((resolve) => setTimeout(resolve, 2));
+  }
+}
+
 export function scratchFolder(t) {
   const folder = mkdtempSync(join(tmpdir(), 'tensorpress test é '));
   t.after(() => rmSync(folder, { recursive: true, force: true }));
@@ -131,6 +140,7 @@ export function scratchFolder(t) {
 export function cli(args, options) {
   const { status, stdout, stderr } = spawnSync(process.execPath, [CLI, ...args], {
     maxBuffer: 2 ** 28,
+    timeout: 600000,
     ...options,
   });
   return { status, bytes: stdout, out: String(stdout), err: String(stderr) };
@@ -142,7 +152,7 @@ export function watchedCli(args, options) {
   const start = performance.now();
   const { err, ...result } = cli(args, {
     ...options,
-    env: { ...process.env, NODE_OPTIONS: `--import=${watcher}` },
+    env: { ...process.env, ...options?.env, NODE_OPTIONS: `--import=${watcher}` },
   });
   const [, before, kib] = /^(.*)peak (\d+)$/s.exec(err);
   return {

@@ -8,7 +8,7 @@ const withWorkers = (body, onStart = '') =>
   runScript(`
     import threads from 'node:worker_threads';
     import { compress, decompress } from 'tensorpress';
-    import { layered } from './tests/js/support.js';
+    import { layered, until } from './tests/js/support.js';
     const workers = [];
     let replies = 0;
     threads.Worker = class extends threads.Worker {
@@ -23,17 +23,17 @@ const withWorkers = (body, onStart = '') =>
     const check = async (options) => {
       if (Buffer.compare(await compress(model, options), packed) || Buffer.compare(await decompress(packed, options), model)) throw new Error('wrong bytes');
     };
+    const untilAWorkerReplies = (options) => until(() => check(options).then(() => replies > 0));
     ${body}`);
 
 test('small jobs and one thread start no worker; workers give the same bytes, and let Node end', () => {
   const printed = withWorkers(`
     await compress(layered(2), { threads: 4 });
     console.log(workers.length);
-    while (replies === 0) await check({ threads: 3 });
+    await untilAWorkerReplies({ threads: 3 });
     console.log(workers.length);
-    const idleFrom = Date.now();
-    process.on('exit', () => console.log(Date.now() - idleFrom < 2000));`);
-  assert.equal(printed, '0\n2\ntrue');
+    console.log(process.getActiveResourcesInfo().filter((kind) => /Timeout|MessagePort|Worker/.test(kind)));`);
+  assert.equal(printed, '0\n2\n[]');
 });
 
 test('input that comes slower than it is decoded starts no worker', () => {
@@ -62,7 +62,7 @@ test('for a large model in the cache, workers start before its first byte is rea
 test('a job outlives its workers, and runs without any where they are forbidden', () => {
   assert.equal(
     withWorkers(
-      `while (replies === 0) await check({ threads: 2 }); await check({ threads: 2, onProgress: () => workers[0].terminate() }); console.log('done');`,
+      `await untilAWorkerReplies({ threads: 2 }); await check({ threads: 2, onProgress: () => workers[0].terminate() }); console.log('done');`,
     ),
     'done',
   );

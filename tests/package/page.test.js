@@ -2,11 +2,10 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { after, test } from 'node:test';
-import { setTimeout as pause } from 'node:timers/promises';
 import { compress } from 'tensorpress';
 import { inFirefox, launch, openPage } from '../browser/browser.js';
 import { BLANK_PAGE, serve } from '../js/server.js';
-import { layered } from '../js/support.js';
+import { layered, until } from '../js/support.js';
 import { freshProject } from './support.js';
 
 const { dist } = freshProject();
@@ -117,7 +116,7 @@ test('abort closes a stalled download', async () => {
   const page = await openPage(browser, site.url);
   Object.assign(host, { log: [], quirks: () => ({ stallAt: 2e6 }) });
   assert.equal(await outcomeOf(page, 'abort'), 'TimeoutError');
-  while (!host.log.every(({ closed }) => closed)) await pause(10);
+  await until(() => host.log.every(({ closed }) => closed));
 });
 
 test('a job ends where workers are forbidden, and where they die without a word', async () => {
@@ -136,8 +135,10 @@ test('a job ends where workers are forbidden, and where they die without a word'
       globalThis.killed = true;
     };
   });
-  do assert.equal(await outcomeOf(page, 'memory'), RESTORED);
-  while (!(await page.evaluate(() => globalThis.killed)));
+  await until(async () => {
+    assert.equal(await outcomeOf(page, 'memory'), RESTORED);
+    return page.evaluate(() => globalThis.killed);
+  });
 });
 
 test('the cache keeps the compressed bytes, and notices a new version', async () => {

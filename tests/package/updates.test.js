@@ -5,7 +5,7 @@ import { after, test } from 'node:test';
 import { compress, decompress, inspect } from 'tensorpress';
 import { launch, openPage } from '../browser/browser.js';
 import { serve } from '../js/server.js';
-import { fineTuned, layered, normal, safetensors } from '../js/support.js';
+import { fineTuned, layered, normal, safetensors, until } from '../js/support.js';
 import { freshProject } from './support.js';
 
 const server = await serve({}, { '/dist/': freshProject().dist });
@@ -162,7 +162,7 @@ test('a download that a closed tab cut off goes on from where it was', async () 
     page.evaluate(
       async () => (await (await import('/dist/decode.js')).listCache('models'))[0]?.bytes ?? 0,
     );
-  while ((await cachedBytes()) < 4e6);
+  await until(async () => (await cachedBytes()) >= 4e6);
   await closing.close();
   await cutOff;
   server.quirks = () => ({});

@@ -13,7 +13,9 @@ import { sourceInput } from '../../io/input.js';
 import type { SizedSource } from '../../io/reader.js';
 import { tensorsOf } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
+import { Augmenter, episodesForRuns } from '../run/augmenter.js';
 import { Graphs } from '../run/graphs.js';
+import { inEvenOrder, rankOf } from '../run/hold-out.js';
 import { Player } from '../run/player.js';
 import type { Episode, Inputs } from '../run/recording.js';
 import { bytesIn, graphsIn, record } from '../run/recording.js';
@@ -27,6 +29,8 @@ import { StatisticsFile } from './statistics-file.js';
 const MOST_RECORDED_BYTES = 2 * 1024 * MIB;
 // Each probe plays as many episodes as take about half a second, and of each only the start.
 const [FEWEST_PROBED, MOST_PROBED, PRODUCTS_PER_PROBE, RUNS_PER_PROBED] = [4, 16, 4e9, 12];
+// Shifted copies fill the fitted samples up to so many runs, within these multiples of their number.
+const [RUNS_TO_FIT, FEWEST_COPIES, MOST_COPIES] = [400, 0.5, 6];
 // Progress counts episodes, as if the probes were this many times the samples.
 const PROBES_AS_PASSES = 4;
 
@@ -36,42 +40,66 @@ export async function recordAll(
   options: JobOptions,
 ): Promise<Episode[]> {
   const player = Player.of(graphs, { runtime: inputs.runtime, signal: options.signal });
-  const episodes: Episode[] = [];
-  let bytes = 0;
+  const bytesOf = ({ runs }: Episode) => sum(runs, ({ feeds }) => bytesIn(feeds));
+  let episodes: Episode[] = [];
+  let [count, bytes, share] = [0, 0, 1];
   try {
     for await (const episode of record(graphs, player, inputs, options)) {
+      options.onProgress?.({ done: ++count });
+      if (rankOf(episode) >= share) continue;
       episodes.push({ ...episode, seen: undefined });
-      options.onProgress?.({ done: episodes.length });
-      bytes += sum(episode.runs, ({ feeds }) => bytesIn(feeds));
+      bytes += bytesOf(episode);
       if (bytes <= MOST_RECORDED_BYTES) continue;
-      options.onWarning?.({
-        code: 'SAMPLE_CUT',
-        message: `only the first ${episodes.length} samples are used, as they take 2 GiB`,
-      });
-      break;
+      share *= 0.9;
+      episodes = episodes.filter((kept) => rankOf(kept) < share);
+      bytes = sum(episodes, bytesOf);
     }
   } finally {
     await player.release();
   }
-  return episodes;
+  if (episodes.length < count)
+    options.onWarning?.({
+      code: 'SAMPLE_CUT',
+      message: `${episodes.length} of the ${count} samples are used, drawn evenly, as they take 2 GiB`,
+    });
+  return inEvenOrder(episodes);
 }
 
-/** On the episodes that it was fitted to, error feedback would look better than it is. */
-function episodesToProbe(episodes: Episode[], products: number): Episode[] {
-  const heldOut = episodes.filter(({ isHeldOut, isCopy }) => isHeldOut && !isCopy);
-  const affordable = Math.min(
-    MOST_PROBED,
-    Math.ceil((PRODUCTS_PER_PROBE * episodes.length) / products),
+/** A covariance from few samples knows few directions, and errors would be pushed into the others. */
+function copiesToFit(augmenter: Augmenter, fitted: Episode[]): Episode[] {
+  const missing = episodesForRuns(fitted, RUNS_TO_FIT) - fitted.length;
+  const count = Math.max(
+    FEWEST_COPIES * fitted.length,
+    Math.min(MOST_COPIES * fitted.length, missing),
   );
-  return (heldOut.length > 0 ? heldOut : episodes.slice(0, 1))
-    .slice(0, Math.max(FEWEST_PROBED, affordable))
-    .map((episode) => {
-      // A graph that only starts late, as a vocoder does, must still be reached.
-      const lastStart = Math.max(
-        ...graphsIn([episode]).map((path) => episode.runs.findIndex(({ graph }) => graph === path)),
-      );
-      return { ...episode, runs: episode.runs.slice(0, lastStart + RUNS_PER_PROBED) };
-    });
+  return augmenter.copiesOf(fitted, Math.floor(count));
+}
+
+/**
+ * On the very episodes that it was fitted to, error feedback would look better than it is. And the
+ * held-out ones must stay unseen, to judge by. So these are new shifted copies, where there can be any.
+ */
+function episodesToProbe(
+  augmenter: Augmenter,
+  episodes: Episode[],
+  productsOfOne: number,
+): Episode[] {
+  const affordable = Math.ceil(PRODUCTS_PER_PROBE / productsOfOne);
+  const count = Math.max(FEWEST_PROBED, Math.min(MOST_PROBED, affordable));
+  const distinct = episodes.filter(({ isCopy }) => !isCopy);
+  const fitted = distinct.filter(({ isHeldOut }) => !isHeldOut);
+  const choices = [
+    augmenter.copiesOf(fitted, count, 1),
+    distinct.filter(({ isHeldOut }) => isHeldOut),
+    fitted,
+  ];
+  return (choices.find(({ length }) => length > 0) ?? []).slice(0, count).map((episode) => {
+    // A graph that only starts late, as a vocoder does, must still be reached.
+    const lastStart = Math.max(
+      ...graphsIn([episode]).map((path) => episode.runs.findIndex(({ graph }) => graph === path)),
+    );
+    return { ...episode, runs: episode.runs.slice(0, lastStart + RUNS_PER_PROBED) };
+  });
 }
 
 /** The graphs that ran, as the encoder will see them. */
@@ -111,12 +139,16 @@ export async function calibrateOn(
   await file.addFitted(new Set(episodes.flatMap(({ hash, isHeldOut }) => (isHeldOut ? [] : hash))));
 
   const gathering = await planGathering(graphs, tensorsOf(graphs.files), episodes);
-  const total = episodes.length * (1 + gathering.passes.length + PROBES_AS_PASSES);
+  const augmenter = await Augmenter.of(graphs, episodes);
+  const fitted = episodes.filter(({ isHeldOut, isCopy }) => !isHeldOut && !isCopy);
+  const withCopies = [...episodes, ...copiesToFit(augmenter, fitted)];
+  const total =
+    episodes.length * (1 + PROBES_AS_PASSES) + withCopies.length * gathering.passes.length;
   let played = 0;
   const onEpisode = () => onProgress?.({ done: ++played, total });
   await file.addRanges(await measureRanges(graphs, episodes, { ...running, onEpisode }));
   // With fine steps for the very rows that the samples meet, a probe would miss what the others do. So lookups are saved last.
-  const { products, lookups } = await gather(graphs, gathering, episodes, file, {
+  const { products, lookups } = await gather(graphs, gathering, withCopies, file, {
     ...running,
     onEpisode,
   });
@@ -126,7 +158,7 @@ export async function calibrateOn(
   const sensitivities = await measureSensitivities(
     graphs,
     weights,
-    episodesToProbe(episodes, products),
+    episodesToProbe(augmenter, episodes, products / withCopies.length),
     {
       ...running,
       advance: (done, groups) =>

@@ -130,12 +130,13 @@ export async function gather(
         },
       ]),
     );
-    await watchLayers(model, watched, episodes, options, (input, { number, isHeldOut }, run) => {
+    await watchLayers(model, watched, episodes, options, (input, episode, run) => {
+      const { number, isHeldOut, isShifted } = episode;
       const [audience, counts] = [audienceOf.get(input.layer), tables.get(input.layer)];
       if (audience) {
         gatherers.get(audience)?.add(input, number + run, isHeldOut);
         products += input.count * sum(audience.weights, ({ entry }) => sizeOfShape(entry.shape));
-      } else if (counts && !isHeldOut) {
+      } else if (counts && !isHeldOut && !isShifted) {
         for (const index of input.rows(0, 0)) counts[index < 0 ? index + counts.length : index]++;
       }
     });

@@ -6,7 +6,13 @@ import { chunksOf, streamFrom } from '../../io/streams.js';
 import type { ModelFile } from '../../model/model-file.js';
 import type { Graphs } from '../run/graphs.js';
 
-async function gzippedSizeOf({ source }: ModelFile): Promise<number> {
+// It takes a second for each 30 MB, and a job asks twice.
+const gzippedSizes = new WeakMap<ModelFile, number>();
+
+async function gzippedSizeOf(file: ModelFile): Promise<number> {
+  const { source } = file;
+  const known = gzippedSizes.get(file);
+  if (known !== undefined) return known;
   let size = 0;
   // Of a slice, nothing is discarded, and so the file can be read again.
   await streamFrom(() => chunksOf(sliceOf(source, 0, source.size ?? 0)))
@@ -18,6 +24,7 @@ async function gzippedSizeOf({ source }: ModelFile): Promise<number> {
         },
       }),
     );
+  gzippedSizes.set(file, size);
   return size;
 }
 

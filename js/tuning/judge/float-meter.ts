@@ -13,7 +13,8 @@ import { type ForeignTensor, floatsOf, Tensor } from '../../tensor/tensor.js';
 import type { Meter, Reading } from './meter.js';
 
 // The layout is learnt from the first runs, which wait for that. More show rarer masks, and take memory.
-const [RUNS_TO_LEARN_FROM, VALUES_TO_LEARN_FROM] = [64, 1 << 23];
+export const RUNS_TO_LEARN_FROM = 64;
+const VALUES_TO_LEARN_FROM = 1 << 23;
 
 /** What the original's outputs are like, by their names. All candidates are measured by the same. */
 export type Layouts = Map<string, OutputLayout>;

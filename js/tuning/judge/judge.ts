@@ -4,7 +4,7 @@ import { invalid } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import { matchesGlob } from '../../encoder/analyse/keep.js';
 import type { Graphs } from '../run/graphs.js';
-import { isAllZeros } from '../run/hold-out.js';
+import { areAlike, isAllZeros } from '../run/hold-out.js';
 import { Player } from '../run/player.js';
 import type { Episode } from '../run/recording.js';
 import type { RuntimeOptions, Values } from '../run/runtime.js';
@@ -12,7 +12,7 @@ import type { CheckResult } from './check-result.js';
 import { EPISODES_FOR_LAYERS, errorOfLayers } from './layer-error.js';
 import type { Reading } from './meter.js';
 import { OutputMeter } from './output-meter.js';
-import type { Reference } from './reference.js';
+import type { KeptReference, Reference } from './reference.js';
 import { isCacheOutput } from './reference.js';
 
 /** `off` of `units` differ. */
@@ -40,6 +40,7 @@ export interface Verdict {
 function whyNoEvidence(
   judged: Verdict['judged'],
   first: Episode,
+  areAllAlike: boolean,
   meters: OutputMeter[],
 ): string | undefined {
   const remedy = 'give different, real inputs';
@@ -47,6 +48,8 @@ function whyNoEvidence(
   if (distinct === 1 && isAllZeros(first)) return `the samples are all zeros: ${remedy}`;
   if (distinct === 1 && judged.length > 1)
     return `the ${judged.length} samples are copies of one: ${remedy}`;
+  if (distinct > 1 && areAllAlike)
+    return `the ${judged.length} samples barely differ from each other: ${remedy}`;
   const results = meters.some(({ name }) => !isCacheOutput(name))
     ? meters.filter(({ name }) => !isCacheOutput(name))
     : meters;
@@ -110,7 +113,9 @@ export async function judge(
   const paths = new Set<string>();
   const firstEpisodes: Episode[] = [];
   const spent = { original: 0, candidate: 0 };
+  let areAllAlike = true;
   for await (const { episode, results, milliseconds } of reference.expectations) {
+    areAllAlike &&= judged.length === 0 || areAlike(firstEpisodes[0], episode);
     const { runs: _, ...withoutRuns } = episode;
     if (judged.push(withoutRuns) === 2) Object.assign(spent, { original: 0, candidate: 0 });
     if (firstEpisodes.length < EPISODES_FOR_LAYERS) firstEpisodes.push(episode);
@@ -142,7 +147,7 @@ export async function judge(
     readings,
     paths: [...paths],
     judged,
-    whyNoEvidence: whyNoEvidence(judged, firstEpisodes[0], all),
+    whyNoEvidence: whyNoEvidence(judged, firstEpisodes[0], areAllAlike, all),
   };
 }
 
@@ -154,6 +159,17 @@ export async function judgeGraphs(
 ): Promise<Verdict> {
   const player = Player.of(graphs, options);
   return judge(reference, { player, graphs }, options).finally(() => player.release());
+}
+
+/** The original against itself, which runs nothing. It learns the layouts, and shows whether the samples are evidence. */
+export function judgeOriginal(reference: KeptReference, options: RuntimeOptions): Promise<Verdict> {
+  const results = new Map(reference.expectations.map(({ episode, results }) => [episode, results]));
+  const player = Player.of(reference.graphs, options);
+  return judge(
+    reference,
+    { player, known: (episode, run) => results.get(episode)?.[run] },
+    options,
+  );
 }
 
 export function withEvidence(verdict: Verdict): Verdict {

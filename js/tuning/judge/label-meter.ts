@@ -59,7 +59,8 @@ export class LabelMeter implements Meter {
       },
       grade: Math.sqrt(error),
       losses,
-      freedom: count / losses.size,
+      freedom: Infinity,
+      isDiscrete: true,
       labels: { count, changed: misses },
       squaredError: 0,
     };

@@ -28,6 +28,8 @@ export interface Reading {
   losses: Map<number, number>;
   /** How many independent errors a sample's loss is the sum of, at most. */
   freedom: number;
+  /** Set for labels, indices and text, whose errors are counted. */
+  isDiscrete?: true;
   /** For scores and labels: how many there are, and how many of the best differ. */
   labels?: { count: number; changed: number };
   /** A sum of squares that grows smoothly with each weight's errors. */

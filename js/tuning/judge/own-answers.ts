@@ -79,3 +79,11 @@ function withAnswers(verdict: Verdict, pairs: AnswerPair[]): Verdict {
   };
   return { ...verdict, pairs, result: { ...verdict.result, answers } };
 }
+
+/** Counting equal answers means nothing for vectors, which never are, or where there is only one answer. */
+export function hasCountableAnswers({ pairs = [], readings }: Verdict): boolean {
+  if (pairs.some(({ original }) => original instanceof Float32Array)) return false;
+  const answers = pairs.flatMap(({ original, candidate }) => [original, candidate]);
+  const hasChoice = pairs.length > 0 && readings.some(({ labels }) => labels);
+  return hasChoice || new Set(answers.map((answer) => JSON.stringify(answer))).size > 1;
+}

@@ -26,7 +26,7 @@ export interface Reference {
 export type KeptReference = Reference & { expectations: Expectation[] };
 
 // A search keeps the original's outputs, up to these. More episodes make it slower, and surer.
-const [MOST_EPISODES, MOST_BYTES] = [64, 384 * MIB];
+const [MOST_EPISODES, MOST_BYTES] = [256, 384 * MIB];
 
 export const isCacheOutput = (name: string) => /(^|:)present/.test(name);
 
@@ -63,12 +63,11 @@ export async function* expectationsOf(
   }
 }
 
-/** For judging many candidates. It takes the first of the episodes, or with more `room` more of them. */
+/** For judging many candidates. It takes the first of the episodes that it has room for. */
 export async function keptReference(
   graphs: Graphs,
   episodes: Iterable<Episode> | AsyncIterable<Episode>,
   options: RuntimeOptions,
-  room = 1,
 ): Promise<KeptReference> {
   const player = Player.of(graphs, options);
   const expectations: Expectation[] = [];
@@ -76,11 +75,11 @@ export async function keptReference(
   try {
     for await (const expectation of expectationsOf(episodes, player)) {
       bytes += sum(expectation.results, bytesIn);
-      if (expectations.push(expectation) >= room * MOST_EPISODES || bytes > room * MOST_BYTES)
-        break;
+      if (expectations.push(expectation) >= MOST_EPISODES || bytes > MOST_BYTES) break;
     }
   } finally {
     await player.release();
   }
+  expectations.sort((a, b) => a.episode.number - b.episode.number);
   return { graphs, expectations, layouts: new Map() };
 }

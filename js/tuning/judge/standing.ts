@@ -1,58 +1,80 @@
-// How one candidate stands against another, on the same samples.
+// How one candidate stands against another, or against a limit, allowing for chance.
 
 import { sum } from '../../base/bytes.js';
-import { marginOfMean } from '../../engine/outputs.js';
+import { marginOfMean, uncertaintyOfRatio } from '../../engine/outputs.js';
 import type { Verdict } from './judge.js';
 import type { Reading } from './meter.js';
 import { isCacheOutput } from './reference.js';
 
-const counted = ({ readings }: Verdict) => {
+export type Standing = 'better' | 'worse' | undefined;
+
+/** A cache is no result: its errors show in the others. */
+export function resultsIn({ readings }: Verdict): Reading[] {
   const results = readings.filter(({ check }) => !isCacheOutput(check.name));
   return results.length > 0 ? results : readings;
-};
-
-// Few samples would otherwise cost whole bits. This much is a third of one.
-const MOST_ALLOWED_FOR_CHANCE = 1.25;
-
-/** How much larger the ratio of two grades could be with other such samples. */
-function allowanceForChance(own: Reading, rival: Reading, samples: number[]): number {
-  const [ours, theirs] = [own, rival].map(({ losses }) => {
-    const values = samples.map((sample) => losses.get(sample) ?? 0);
-    const mean = sum(values, Number) / values.length;
-    return values.map((value) => value / mean);
-  });
-  const margin = marginOfMean(Float64Array.from(ours, (share, i) => share - theirs[i]));
-  return Math.min(MOST_ALLOWED_FOR_CHANCE, Math.sqrt(1 + (margin || 0)));
 }
 
-const distinctSamplesOf = ({ judged }: Verdict) =>
-  judged.filter(({ isCopy }) => !isCopy).map(({ number }) => number);
+/** Each result beside the other's of the same name. */
+function pairsOf(verdict: Verdict, other: Verdict): [Reading, Reading | undefined][] {
+  const others = new Map(other.readings.map((reading) => [reading.check.name, reading]));
+  return resultsIn(verdict).map((own) => [own, others.get(own.check.name)]);
+}
 
-/** Up to 1, it is no worse than the rival in any output, and not by luck. It grows about as the steps do. */
-export function ratioTo(rival: Verdict, verdict: Verdict): number {
-  const rivals = new Map(counted(rival).map((reading) => [reading.check.name, reading]));
-  const samples = distinctSamplesOf(verdict);
-  return Math.max(
-    ...counted(verdict).map((own) => {
+const lossesOn = (samples: number[], { losses }: Reading) =>
+  Float64Array.from(samples, (sample) => losses.get(sample) ?? 0);
+
+/** The ratio of two errors, and the factor by which chance could have moved it. Each sample is compared with itself. */
+function compare(own: Reading, other: Reading): { ratio: number; uncertainty: number } {
+  // An output that has changed its length has one figure, and none for each sample.
+  if (own.check.lengthChanged || other.check.lengthChanged)
+    return { ratio: own.check.relativeError / other.check.relativeError, uncertainty: 1 };
+  const samples = [...own.losses.keys()];
+  const uncertainty = uncertaintyOfRatio(
+    lossesOn(samples, own),
+    lossesOn(samples, other),
+    own.freedom,
+  );
+  return { ratio: own.grade / other.grade, uncertainty };
+}
+
+/** The upper end of the interval, in the worst output. Up to 1, it is no worse than the rival, and not by luck. */
+export const upperRatioTo = (rival: Verdict, verdict: Verdict) =>
+  Math.max(
+    ...pairsOf(verdict, rival).map(([own, theirs]) => {
       if (own.grade === 0) return 0;
-      const theirs = rivals.get(own.check.name);
-      return theirs ? (own.grade / theirs.grade) * allowanceForChance(own, theirs, samples) : NaN;
+      if (!theirs) return Number.NaN;
+      const { ratio, uncertainty } = compare(own, theirs);
+      return ratio * uncertainty;
     }),
   );
+
+/** The upper end of the interval, in the worst output. NaN counts as the worst. */
+export const upperErrorIn = ({ result }: Verdict) =>
+  Math.max(0, ...result.outputs.map(({ relativeError, margin = 0 }) => relativeError + margin));
+
+function standingIn(own: Reading, other: Reading): Standing {
+  const [isBroken, isOtherBroken] = [own, other].map(({ grade }) => Number.isNaN(grade));
+  if (isBroken !== isOtherBroken) return isBroken ? 'worse' : 'better';
+  // A few misses against none have no useful ratio.
+  if (own.isDiscrete && other.isDiscrete) {
+    const samples = [...own.losses.keys()];
+    const theirs = lossesOn(samples, other);
+    const differences = lossesOn(samples, own).map((loss, i) => loss - theirs[i]);
+    const mean = sum(differences, Number) / samples.length;
+    if (!(Math.abs(mean) > marginOfMean(differences))) return undefined;
+    return mean < 0 ? 'better' : 'worse';
+  }
+  const { ratio, uncertainty } = compare(own, other);
+  if (ratio > uncertainty) return 'worse';
+  return ratio * uncertainty < 1 ? 'better' : undefined;
 }
 
-/** Undefined where chance could explain the difference. Each sample is compared with itself. */
-export function standingOf(verdict: Verdict, other: Verdict): 'better' | 'worse' | undefined {
-  const lossOf = (one: Verdict, sample: number) =>
-    sum(counted(one), ({ losses }) => losses.get(sample) ?? 0);
-  const differences = distinctSamplesOf(verdict).map(
-    (sample) => lossOf(verdict, sample) - lossOf(other, sample),
-  );
-  const mean = sum(differences, Number) / differences.length;
-  if (!(Math.abs(mean) > marginOfMean(Float64Array.from(differences)))) return undefined;
-  return mean < 0 ? 'better' : 'worse';
+/** Worse in one output is worse. Undefined where chance could explain the differences. */
+export function standingOf(verdict: Verdict, other: Verdict): Standing {
+  const all = pairsOf(verdict, other).map(([own, theirs]) => theirs && standingIn(own, theirs));
+  return all.includes('worse') ? 'worse' : all.find(Boolean);
 }
 
-/** What a probe goes by. A cache is no result: its errors show in the others. */
+/** What a probe goes by. */
 export const squaredErrorIn = (verdict: Verdict) =>
-  sum(counted(verdict), ({ squaredError }) => squaredError);
+  sum(resultsIn(verdict), ({ squaredError }) => squaredError);

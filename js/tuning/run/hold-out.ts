@@ -2,11 +2,27 @@
 
 import { bytesOf } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
+import { areNearlyEqual } from '../../engine/augment.js';
+import { sameShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
+import { hashOfTensor } from './recorder.js';
 import type { Episode } from './recording.js';
 
-/** Of the distinct samples, by their place among them: every eighth, from the second on. */
-export const isHeldOutPlace = (place: number) => place % 8 === 1;
+// Multiples of an irrational number, less their whole part, fill the range from 0 to 1 evenly, and
+// have no period that the kinds in a file could share.
+const [GOLDEN_RATIO, PLASTIC_RATIO] = [1.618033988749895, 1.324717957244746];
+
+export const HELD_OUT_SHARE = 1 / 4;
+
+/** Of the distinct samples, by their place among them. The second is the first that is held out. */
+export const isHeldOutPlace = (place: number) => (place * GOLDEN_RATIO + 0.5) % 1 < HELD_OUT_SHARE;
+
+/** From 0 to 1. Those below any limit are drawn evenly from all of the samples. */
+export const rankOf = ({ number }: Episode) => (number * PLASTIC_RATIO) % 1;
+
+/** So that whoever takes only the first few still meets every part of the file. */
+export const inEvenOrder = (episodes: readonly Episode[]) =>
+  episodes.toSorted((a, b) => rankOf(a) - rankOf(b));
 
 /**
  * The hashes of the samples that statistics were fitted to. Where statistics don't record theirs,
@@ -21,6 +37,19 @@ const isZero = ({ data }: ForeignTensor) =>
 export const isAllZeros = ({ runs: [{ feeds }] }: Episode) =>
   Object.entries(feeds).every(
     ([name, tensor]) => isZero(tensor) || /(mask|position_ids)$/.test(name),
+  );
+
+/** Whether the two were fed the same, but for differences that no real inputs would stay within. */
+export const areAlike = (a: Episode, b: Episode) =>
+  a.runs.length === b.runs.length &&
+  a.runs.every(({ feeds }, i) =>
+    Object.entries(feeds).every(([name, tensor]) => {
+      const other = b.runs[i].feeds[name];
+      if (!other || !sameShape(tensor.dims, other.dims)) return false;
+      return tensor.type === 'float32'
+        ? areNearlyEqual(tensor.data as Float32Array, other.data as Float32Array)
+        : hashOfTensor(tensor) === hashOfTensor(other);
+    }),
   );
 
 /** The episodes that are evidence. Throws if none is left. */

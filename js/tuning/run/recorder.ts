@@ -28,6 +28,16 @@ export function hashOfTensor({ type, data, dims }: ForeignTensor, seed = 0n): bi
   return checksumOf(bytes, checksumOf(utf8(`${type} ${dims}`), seed));
 }
 
+export function hashOfRuns(runs: readonly Run[]): number {
+  const feeds = runs.flatMap((run) =>
+    Object.keys(run.feeds)
+      .sort()
+      .map((name) => run.feeds[name]),
+  );
+  const hash = feeds.reduce((seed, tensor) => hashOfTensor(tensor, seed), 0n);
+  return Number(BigInt.asUintN(53, hash));
+}
+
 /** Its owner may fill the same array again. */
 export const copyOf = ({ type, data, dims }: ForeignTensor): ForeignTensor => ({
   type,

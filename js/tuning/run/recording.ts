@@ -9,7 +9,7 @@ import { type App, runApp } from './app.js';
 import type { Graphs } from './graphs.js';
 import { isHeldOutPlace } from './hold-out.js';
 import type { Player } from './player.js';
-import { copyOf, hashOfTensor, Recorder, type Run } from './recorder.js';
+import { copyOf, hashOfRuns, Recorder, type Run } from './recorder.js';
 import type { Values } from './runtime.js';
 import { checkRuntime } from './runtime.js';
 import type { Samples } from './samples.js';
@@ -37,6 +37,8 @@ export interface Episode {
   isCopy: boolean;
   /** Calibration does not learn from it. A copy goes with its original. */
   isHeldOut: boolean;
+  /** Set for a shifted copy of a sample. */
+  isShifted?: true;
 }
 
 type Take = Pick<Episode, 'name' | 'runs' | 'answer' | 'seen'>;
@@ -93,17 +95,7 @@ export async function* record(
   const places = new Map<number, number>();
   let number = 0;
   for await (const take of takes) {
-    const feeds = take.runs.flatMap((run) =>
-      Object.keys(run.feeds)
-        .sort()
-        .map((name) => run.feeds[name]),
-    );
-    const hash = Number(
-      BigInt.asUintN(
-        53,
-        feeds.reduce((seed, tensor) => hashOfTensor(tensor, seed), 0n),
-      ),
-    );
+    const hash = hashOfRuns(take.runs);
     const place = places.get(hash);
     if (place === undefined) places.set(hash, places.size);
     yield {

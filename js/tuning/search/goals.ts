@@ -1,44 +1,110 @@
-// What a search on recorded episodes aims for: an error, or a rival.
+// What a search on recorded episodes aims for: an error, or a rival. It must hold on the held-out
+// samples and on shifted copies of them, each at the upper end of its 95% interval.
 
 import { invalid } from '../../base/errors.js';
 import type { Files } from '../../base/options.js';
-import type { Verdict } from '../judge/judge.js';
-import { judgeGraphs, withEvidence, worstErrorIn } from '../judge/judge.js';
-import type { Reference } from '../judge/reference.js';
-import { ratioTo } from '../judge/standing.js';
+import { samplesForRatio } from '../../engine/outputs.js';
+import { judge, judgeOriginal, type Verdict, withEvidence, worstErrorIn } from '../judge/judge.js';
+import type { KeptReference, Reference } from '../judge/reference.js';
+import { resultsIn, upperErrorIn, upperRatioTo } from '../judge/standing.js';
 import { type Graphs, withGraphs } from '../run/graphs.js';
+import { HELD_OUT_SHARE } from '../run/hold-out.js';
+import { Player } from '../run/player.js';
 import type { RuntimeOptions } from '../run/runtime.js';
 import type { Objective } from './find-plan.js';
 
+// With fewer, even the spread between samples is unknown.
+const FEWEST_HELD_OUT = 4;
+// Allowing for more chance than this would cost over half a bit for each weight.
+const MOST_UNCERTAINTY = 1.5;
+// Outputs of zeros err by 1, and another model's by more. The coarsest files in use stay under 0.5.
+const BROKEN_FROM = 0.7;
+
 export interface QualityGoal extends Objective {
-  /** The rival's own, on the held-out samples. */
-  rival?: Verdict;
+  /** The rival's own, on each of the references. */
+  rival?: Verdict[];
 }
 
-/** Throws if the reference is no evidence. The error against a `rival` is a ratio. */
+export interface Rival {
+  name: string;
+  graphs: Graphs;
+}
+
+/** The candidate's sessions are opened once for all references. */
+async function judgeOnAll(
+  references: Reference[],
+  graphs: Graphs,
+  options: RuntimeOptions,
+): Promise<Verdict[]> {
+  const player = Player.of(graphs, options);
+  const verdicts: Verdict[] = [];
+  try {
+    for (const reference of references)
+      verdicts.push(await judge(reference, { player, graphs }, options));
+  } finally {
+    await player.release();
+  }
+  return verdicts;
+}
+
+function checkCount({ judged }: Verdict, needed: number, goal: string): void {
+  const count = judged.filter(({ isCopy }) => !isCopy).length;
+  if (count >= needed) return;
+  // The share is met only on average.
+  const inAll = Math.ceil(needed / HELD_OUT_SHARE) + (needed > FEWEST_HELD_OUT ? 8 : 0);
+  throw invalid(
+    `too few samples to show that the result ${goal}: that takes ${needed} to judge by, and there are ${count}. A quarter is held out for that, so give ${inAll} or more`,
+  );
+}
+
+/** Throws for one that is no measure of quality. */
+export function checkRival(name: string, verdict: Verdict): void {
+  for (const { check, grade, isDiscrete } of resultsIn(verdict)) {
+    if (!Number.isFinite(check.relativeError))
+      throw invalid(
+        `the error of the rival ${name} can't be measured, as its outputs hold NaN or have other lengths: give a largest error in its place`,
+      );
+    if ((isDiscrete ? grade : check.relativeError) > BROKEN_FROM)
+      throw invalid(
+        `the rival ${name} is broken, or is another model: its output "${check.name}" differs from the original's by ${check.relativeError.toPrecision(2)}, so nearly anything would match it`,
+      );
+  }
+}
+
+/** The first reference has the held-out samples. Throws if they are no evidence, or too little. The error against a `rival` is a ratio. */
 export async function qualityGoalFor(
-  reference: Reference,
-  goal: { maxError?: number; rival?: Graphs },
+  references: KeptReference[],
+  { maxError, rival }: { maxError?: number; rival?: Rival },
   options: RuntimeOptions,
 ): Promise<QualityGoal> {
-  const verdictOn = (model: Files<Uint8Array>) =>
+  const verdictsOn = (model: Files<Uint8Array>) =>
     withGraphs(model, { signal: options.signal }, (graphs) =>
-      judgeGraphs(reference, graphs, options),
+      judgeOnAll(references, graphs, options),
     );
-  const rival = withEvidence(await judgeGraphs(reference, goal.rival ?? reference.graphs, options));
-  if (!goal.rival)
-    return {
-      limit: goal.maxError,
-      errorOf: async (model) => worstErrorIn((await verdictOn(model)).result),
-    };
-  if (!Number.isFinite(worstErrorIn(rival.result)))
-    throw invalid(
-      "the rival's error can't be measured, as its outputs hold NaN or have other lengths: give a largest error in its place",
-    );
+  if (!rival) {
+    const exact = withEvidence(await judgeOriginal(references[0], options));
+    if (maxError) {
+      // Even without one wrong label, there is a margin. It halves with twice the samples.
+      const forLabels = Math.ceil((exact.judged.length * upperErrorIn(exact)) / maxError);
+      checkCount(exact, Math.max(FEWEST_HELD_OUT, forLabels), `stays within ${maxError}`);
+    }
+    const errorOf = async (model: Files<Uint8Array>) =>
+      Math.max(...(await verdictsOn(model)).map(maxError ? upperErrorIn : errorIn));
+    return { limit: maxError, errorOf };
+  }
+  const theirs = await judgeOnAll(references, rival.graphs, options);
+  checkRival(rival.name, withEvidence(theirs[0]));
+  const needed = resultsIn(theirs[0]).map(({ freedom }) =>
+    samplesForRatio(MOST_UNCERTAINTY, freedom),
+  );
+  checkCount(theirs[0], Math.max(FEWEST_HELD_OUT, ...needed), `is no worse than ${rival.name}`);
   return {
-    rival,
+    rival: theirs,
     limit: 1,
     limitName: "the rival's",
-    errorOf: async (model) => ratioTo(rival, await verdictOn(model)),
+    errorOf: async (model) =>
+      Math.max(...(await verdictsOn(model)).map((own, i) => upperRatioTo(theirs[i], own))),
   };
 }
+
+const errorIn = ({ result }: Verdict) => worstErrorIn(result);

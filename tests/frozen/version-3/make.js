@@ -1,9 +1,12 @@
 // Adds the fixtures that are not there yet. One that exists is never rewritten: every later
 // release must read it.
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import * as runtime from 'onnxruntime-web';
 import { calibrate, compress, decompress, tune } from 'tensorpress';
+import { compressFile } from 'tensorpress/node';
 import { correlatedSamples, twoLayers, weight } from '../../js/networks.js';
 import { initializer } from '../../js/onnx-builder.js';
 import { normal, safetensors } from '../../js/support.js';
@@ -37,6 +40,21 @@ const FIXTURES = {
   'int4-float16.tpz': () => compress(network(0), { ...calibrated('int4-float16'), bits: 6 }),
   // Long enough for four sets of coders, of which the last round has three.
   'sets.tpz': () => compress(safetensors({ w: ['F32', [500, 460], normal(230000)] }), { bits: 4 }),
+  'statistics-with-ranges.safetensors': () =>
+    calibrate(network(0), { runtime, samples: correlatedSamples(16) }),
+  'plan-with-reuse.json': async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'tensorpress-'));
+    writeFileSync(join(folder, 'm.onnx'), network(0.005));
+    const { plan } = await compressFile(join(folder, 'm.onnx'), join(folder, 'm.tpz'), {
+      ...calibrated('int8'),
+      samples: correlatedSamples(32, 128, 100),
+      maxError: 0.2,
+      base: made('int8.tpz'),
+    });
+    rmSync(folder, { recursive: true });
+    return JSON.stringify(plan);
+  },
+  'cache-by-whole-url.json': async () => `${JSON.stringify(await cacheAfterVisits(), null, 2)}\n`,
   'cache.json': async () => `${JSON.stringify(await cacheAfterVisits(), null, 2)}\n`,
 };
 
