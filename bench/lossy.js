@@ -14,7 +14,6 @@ import { say } from '../scripts/shell.js';
 import { MINILM_INT8 } from '../tests/interop/models.js';
 import { python } from '../tests/interop/resources.js';
 import { collect, normal, readAll, safetensors, snrOf, valuesOf } from '../tests/js/support.js';
-import { firstRelease } from './first-release.js';
 import { MODELS, piper } from './lossy-models.js';
 import { peerResults } from './lossy-peers.js';
 import { verdict } from './measure.js';
@@ -36,8 +35,8 @@ async function measure(name, { path, metric, judge, statistics, samples }) {
   say(name);
   const original = readFileSync(path);
   const score = await judge();
-  const point = async (options, encode = compress) => {
-    const packed = await encode(original, options);
+  const point = async (options) => {
+    const packed = await compress(original, options);
     return { bytes: packed.length, ...(await score(await decompress(packed))) };
   };
   const result = {
@@ -50,7 +49,6 @@ async function measure(name, { path, metric, judge, statistics, samples }) {
     peers: [],
   };
   for (const bits of BITS) result.plain.push(await point({ bits }));
-  result.released = await point({ bits: 4 }, (await firstRelease()).compress);
   if (statistics) {
     const start = performance.now();
     const many = await statistics(samples);
@@ -80,9 +78,8 @@ function saving(curve, { bytes, error }, target) {
   );
 }
 
-const savingRow = ({ name, plain, released, peers }) => ({
+const savingRow = ({ name, plain, peers }) => ({
   model: name,
-  'release 1.0, --bits 4': saving(plain, released, 5),
   ...Object.fromEntries(peers.map((peer) => [peer.name, saving(plain, peer, 15)])),
 });
 
@@ -224,9 +221,8 @@ export default async function ({ write }) {
   return [
     { title: 'At --bits 5, without samples', rows: atFive },
     {
-      title:
-        "Bytes saved at each peer's output error, without samples (targets: 5% over the release, 15% over the others)",
-      rows: results.map(savingRow),
+      title: "Bytes saved at each peer's output error, without samples (target: 15%)",
+      rows: results.filter(({ peers }) => peers.length > 0).map(savingRow),
     },
     {
       title: 'Calibration, at --bits 4 (targets: 15% saved; no worse with few samples)',

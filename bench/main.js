@@ -8,6 +8,7 @@ import { stopPeer } from './python-peer.js';
 
 const SUITES = [
   'tasks',
+  'guide',
   'language',
   'int8',
   'errors',

@@ -25,6 +25,8 @@ EMSCRIPTEN_BINDINGS(outputs) {
       .field("worstSample", &OutputSummary::worstSample)
       .field("grade", &OutputSummary::grade)
       .field("losses", &OutputSummary::losses)
+      .field("pooledError", &OutputSummary::pooledError)
+      .field("pooledLosses", &OutputSummary::pooledLosses)
       .field("freedom", &OutputSummary::freedom)
       .field("squaredError", &OutputSummary::squaredError);
 

@@ -95,7 +95,10 @@ export class Evidence {
       held.length,
       Math.min(MOST_COPIES * held.length, episodesForRuns(held, SHIFTED_RUNS)),
     );
-    const copies = (await Augmenter.of(this.graphs, this.episodes)).copiesOf(held, count);
+    const augmenter = await Augmenter.of(this.graphs, this.episodes);
+    // Calibration has seen copies that were shifted once, so these go twice as far.
+    const once = augmenter.copiesOf(held, count);
+    const copies = augmenter.copiesOf(once, once.length, 1);
     const reference = {
       ...(await keptReference(this.graphs, copies, this.running)),
       outputs,

@@ -222,7 +222,7 @@ class Job {
       const cause = `no quantized model stays within ${limitName} error`;
       if (as || this.#rival)
         throw invalid(
-          `${cause}, so the model would have to stay float: ${this.#rival ? 'ship the rival' : 'allow a larger one'}`,
+          `${cause}, so the model would have to stay float: ${this.#rival ? 'ship the rival, or give more samples' : 'allow a larger one'}`,
         );
       const message = `${cause}, so the result is the original`;
       settings.onWarning?.({ code: 'NOTHING_QUANTIZED', message });

@@ -21,6 +21,23 @@ export const isHubName = (path: string) => /^\w[\w.-]*\/\w[\w.-]*$/.test(path) &
 const exportCommand = (model: string, task: string, folder: string) =>
   `pip install "optimum[onnx]" && optimum-cli export onnx --model ${quoted(model)} --task ${kindOfTask(task).pipeline} ${quoted(join(folder, 'onnx'))}`;
 
+interface Sharp {
+  metadata(): Promise<{ channels?: number }>;
+  toColourspace(space: 'srgb'): Sharp;
+  toBuffer(): Promise<Uint8Array>;
+}
+
+/** In Node, transformers.js can't read grey with alpha. A page sees such a picture in colour, too. */
+async function readPicture(path: string, sharp: (bytes: Uint8Array) => Sharp): Promise<Uint8Array> {
+  const bytes = await readWholeFile(path);
+  const { channels } = await Promise.resolve()
+    .then(() => sharp(bytes).metadata())
+    .catch((error) =>
+      Promise.reject(invalid(`it is no picture that can be read: ${messageOf(error)}`)),
+    );
+  return channels === 2 ? sharp(bytes).toColourspace('srgb').toBuffer() : bytes;
+}
+
 /** `folder` is where the files lie, and `model` what transformers.js is told. */
 function pipelineTask(name: string, folder: string, model = folder, loading = {}): PipelineTask {
   const { module, require } = loadPeer(['@huggingface/transformers'], 'a task');
@@ -35,7 +52,8 @@ function pipelineTask(name: string, folder: string, model = folder, loading = {}
     fileAt: (file) => (has(file) ? readWholeFile(join(folder, file)) : undefined),
     graphPathOf: (graph) =>
       typeof graph === 'string' ? relative(folder, graph).replaceAll(sep, '/') : undefined,
-    read: readWholeFile,
+    read: (path) =>
+      inputKindOf(name) === 'picture' ? readPicture(path, require('sharp')) : readWholeFile(path),
   });
 }
 

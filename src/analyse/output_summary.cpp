@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analyse/confidence.h"
 
@@ -12,7 +13,7 @@ namespace {
 constexpr double kFewestClassesForKl = 32;
 
 // The first columns of a tally. An energy, a variation and a noise for each part follow.
-enum Column : uint8_t { kRows, kAgreements, kDivergence, kCosine, kValues, kFirstPart };
+enum Column : uint8_t { kRows, kAgreements, kDivergence, kCosine, kValues, kPooled, kFirstPart };
 
 class Tally {
  public:
@@ -39,6 +40,22 @@ class Tally {
 // NaN is worse than any number.
 bool isWorse(double error, double than) { return error > than || std::isnan(error); }
 
+// The squared relative error of the mean of all rows, as a sentence's embedding is made of its
+// tokens'. Errors that the rows share stay in it, while those of rounded activations cancel.
+double pooledLoss(std::span<const float> expected, std::span<const float> actual, size_t columns) {
+  std::vector<double> sums(columns), differences(columns);
+  for (size_t first = 0; first < expected.size(); first += columns) {
+    for (size_t i = 0; i < columns; ++i) {
+      sums[i] += expected[first + i];
+      differences[i] += actual[first + i] - expected[first + i];
+    }
+  }
+  const auto energyOf = [](const std::vector<double>& values) {
+    return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+  };
+  return energyOf(sums) > 0 ? energyOf(differences) / energyOf(sums) : 0;
+}
+
 // Each sample's `amountOf`, scaled so that their mean is the total over `whole`.
 template <class Amount>
 std::vector<double> sharesOf(const std::vector<Tally>& samples, double whole, Amount amountOf) {
@@ -55,11 +72,13 @@ std::vector<double> sharesOf(const std::vector<Tally>& samples, double whole, Am
 std::vector<double> tallyRun(std::span<const float> expected, std::span<const float> actual,
                              const std::vector<double>& shape, const OutputLayout& layout) {
   const OutputSums sums = measureOutput(expected, actual, shape, layout);
-  const ScoreSums scores = compareScores(static_cast<ScoreKind>(layout.scores), expected, actual,
-                                         static_cast<size_t>(shape.empty() ? 1 : shape.back()));
+  const auto columns = static_cast<size_t>(shape.empty() ? 1 : shape.back());
+  const ScoreSums scores =
+      compareScores(static_cast<ScoreKind>(layout.scores), expected, actual, columns);
   // The scores of a row count only against each other, so one of them is not free.
   std::vector<double> tally{scores.rows, scores.agreements, scores.divergence, sums.cosine,
-                            static_cast<double>(expected.size()) - scores.rows};
+                            static_cast<double>(expected.size()) - scores.rows,
+                            shape.size() == 3 ? pooledLoss(expected, actual, columns) : 0};
   for (size_t part = 0; part < sums.energies.size(); ++part)
     tally.insert(tally.end(), {sums.energies[part], sums.variations[part], sums.noises[part]});
   return tally;
@@ -94,7 +113,10 @@ OutputSummary summarize(const std::vector<double>& tallies, const std::vector<in
   summary.grade = summary.relativeError = std::sqrt(total.squaredError(worst));
   summary.losses =
       sharesOf(bySample, total.signal(worst), [&](const Tally& own) { return own.noise(worst); });
-  summary.cosine = total[kCosine] / static_cast<double>(samples.size());
+  const auto runs = static_cast<double>(samples.size());
+  summary.pooledError = std::sqrt(total[kPooled] / runs);
+  summary.pooledLosses = sharesOf(bySample, runs, [](const Tally& own) { return own[kPooled]; });
+  summary.cosine = total[kCosine] / runs;
   summary.freedom = total[kValues] / static_cast<double>(bySample.size());
   if (summary.relativeError > 0) {
     summary.margin =

@@ -21,6 +21,10 @@ struct OutputSummary {
   double grade = 0;
   // The square of the grade, as each sample adds to it. Their mean is that square.
   std::vector<double> losses;
+  // For a sequence of vectors: the relative error of their mean, and each sample's part of its
+  // square. Otherwise zeros.
+  double pooledError = 0;
+  std::vector<double> pooledLosses;
   // How many independent errors a sample's loss is the sum of, at most.
   double freedom = 0;
   // A sum of squares that grows smoothly with each weight's errors, for a probe.

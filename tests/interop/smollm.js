@@ -14,3 +14,10 @@ export async function smolLmSource(size = '135M') {
 }
 
 export const smolLmFolder = async (size) => madeBy('built_llama', await smolLmSource(size));
+
+/** With SmolLM2's tokenizer and operators, but small and random. */
+export async function smallLlamaFolder() {
+  const repository = 'HuggingFaceTB/SmolLM2-135M-Instruct';
+  const [config] = await Promise.all(FILES.slice(1).map((file) => hubFile(repository, file)));
+  return madeBy('built_llama', madeBy('small_llama', dirname(config)));
+}

@@ -28,3 +28,10 @@ export async function clipsOf(speaker, texts) {
   );
   return madeBy('speech', ...files, texts.join('\n'));
 }
+
+/** With Whisper's inputs and outputs, but small and random. */
+export async function smallWhisperFolder() {
+  const settings = FILES.filter((file) => file.endsWith('.json'));
+  const [config] = await Promise.all(settings.map((file) => hubFile('Xenova/whisper-tiny', file)));
+  return madeBy('small_whisper', dirname(config));
+}

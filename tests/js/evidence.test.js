@@ -231,7 +231,11 @@ test('scores beside boxes count by themselves, and get their bits', async () => 
   const error = relativeErrorOf(expected, actual, (i) => i >= 64);
   assert.ok(error > 0.035 && error < 0.05, `${error}`);
   // Among few samples, the box that happens to be smallest is no group of its own.
-  const few = await check(model, await compress(model, { plan, statistics }), { runtime: ort, samples, heldOut: true });
+  const few = await check(model, await compress(model, { plan, statistics }), {
+    runtime: ort,
+    samples,
+    heldOut: true,
+  });
   assert.ok(few.outputs[0].relativeError < 1.3 * error, `${few.outputs[0].relativeError}`);
 });
 

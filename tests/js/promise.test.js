@@ -10,7 +10,8 @@ import { npy } from './samples.js';
 import { cli, failure, normal, random, scratchFolder } from './support.js';
 
 const model = twoLayers();
-const classifier = onnxModel({ shape: [0, 128],
+const classifier = onnxModel({
+  shape: [0, 128],
   nodes: [node('MatMul', ['x', 'first'], ['m']), node('MatMul', ['m', 'head'], ['logits'])],
   initializers: [weight('first', [128, 256], 1), weight('head', [256, 2], 2)],
   outputs: { logits: 1 },
@@ -107,7 +108,8 @@ test('a file that is sorted by kind is judged and calibrated on all of its kinds
 });
 
 test('too few samples are refused, with a number that is enough', async () => {
-  const labelled = onnxModel({ shape: [0, 128],
+  const labelled = onnxModel({
+    shape: [0, 128],
     nodes: [node('MatMul', ['x', 'first'], ['m']), node('ArgMax', ['m'], ['y'], { axis: 1 })],
     initializers: [weight('first', [128, 64], 1)],
     outputs: { y: 7 },
@@ -218,7 +220,8 @@ test('the job ends with one sentence, which counts labels only where there are a
     await endOf(classifier),
     /^\d+% smaller than q\.onnx gzipped\. It changes \d of 50 labels; q\.onnx changes \d\.$/,
   );
-  const embedder = onnxModel({ shape: [0, 128],
+  const embedder = onnxModel({
+    shape: [0, 128],
     nodes: [node('MatMul', ['x', 'first'], ['embedding'])],
     initializers: [weight('first', [128, 128], 1)],
     outputs: { embedding: 1 },

@@ -8,6 +8,9 @@ import { serve } from '../js/server.js';
 import { scratchFolder } from '../js/support.js';
 import { pack } from './support.js';
 
+/** The real models take many minutes, so only `npm run bench -- guide` sets this. */
+export const USES_REAL_MODELS = process.env.TENSORPRESS_REAL_MODELS === '1';
+
 export function guideProject(t, sectionPattern) {
   const [section] = sectionPattern.exec(
     readFileSync(new URL('../../docs/guide.md', import.meta.url), 'utf8'),

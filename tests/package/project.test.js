@@ -17,9 +17,8 @@ test("the guide's project", async (t) => {
   for (const [name, bytes] of Object.entries(files))
     writeFileSync(path('public/models/minilm', name), bytes);
   writeFileSync(path('sentences.txt'), sentences('noun', 200).join('\n'));
-  writeFileSync(path('others.txt'), sentences('verb', 30).join('\n'));
   follow();
-  assert.match(run('npx vite build'), /model\.onnx: 90\.39 MB .* relative error 0\.[12]/);
+  assert.match(run('npx vite build'), /model\.onnx: 90\.39 MB .* relative error is 0\.1[0-5]/s);
   assert.deepEqual(readdirSync(path('dist/models/minilm/onnx')), ['model.onnx.tpz']);
   assert.ok(statSync(path('dist/models/minilm/onnx/model.onnx.tpz')).size < 10.2e6);
 

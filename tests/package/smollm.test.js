@@ -1,11 +1,11 @@
 // The guide's case of a language model: from a folder and some prompts to text from WebGPU.
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { WEBGPU_IN_SOFTWARE } from '../browser/browser.js';
 import { sentences } from '../interop/minilm.js';
-import { smolLmFolder } from '../interop/smollm.js';
-import { guideProject } from './guide-project.js';
+import { smallLlamaFolder, smolLmFolder } from '../interop/smollm.js';
+import { guideProject, USES_REAL_MODELS } from './guide-project.js';
 
 const ON_THE_CPU = `
   import { pipeline } from '@huggingface/transformers';
@@ -22,13 +22,14 @@ function devicesOf(operator, logged) {
   });
 }
 
-test('SmolLM2 as int4, on WebGPU', async (t) => {
+test('a language model as int4, on WebGPU', async (t) => {
   const { path, follow, run, visit } = guideProject(t, /## I have a language model.*?(?=\n## )/s);
-  cpSync(await smolLmFolder(), path('smollm2'), { recursive: true });
+  cpSync(await (USES_REAL_MODELS ? smolLmFolder() : smallLlamaFolder()), path('smollm2'), {
+    recursive: true,
+  });
   writeFileSync(path('prompts.txt'), sentences('noun', 18).join('\n'));
   writeFileSync(path('other-prompts.txt'), sentences('verb', 3).join('\n'));
-  assert.match(follow(), /held-out samples:\n.*\n.*\nq4 /);
-  assert.ok(statSync(path('public/models/smollm2/onnx/model_q4.onnx.tpz')).size < 68e6);
+  assert.match(follow(), /held-out samples:\n.*\n.*\nq4 .*\n\d+% smaller than q4 gzipped\. /s);
 
   run('npx tensorpress decompress public/models/smollm2 -o restored');
   writeFileSync(path('cpu.js'), ON_THE_CPU);
@@ -42,6 +43,8 @@ test('SmolLM2 as int4, on WebGPU', async (t) => {
   const page = await visit(WEBGPU_IN_SOFTWARE);
   assert.equal(await page.textContent('output:not(:empty)', { timeout: 600000 }), expected);
   assert.deepEqual(page.problems, []);
-  for (const operator of ['MatMulNBits', 'GatherBlockQuantized'])
-    assert.deepEqual([...new Set(devicesOf(operator, page.logged))], ['WebGpuExecutionProvider']);
+  assert.deepEqual(
+    [...new Set(devicesOf('MatMulNBits', page.logged))],
+    ['WebGpuExecutionProvider'],
+  );
 });

@@ -54,7 +54,8 @@ export function setUpTransformers(env: object, options: TransformersOptions = {}
   const earlierFetch = fetchBehind.get(holder.fetch) ?? holder.fetch.bind(globalThis);
   const hostFetch = nodeModule && folder.startsWith('file:') ? fileFetch : earlierFetch;
   const files = new ModelFiles({ cache: 'tensorpress', fetch: hostFetch, ...options });
-  const hooks = new Hooks(root, files, LocalCopies.for(env));
+  const copies = LocalCopies.for(env);
+  const hooks = new Hooks(root, files, copies);
   holder.fetch = (resource, init) =>
     hooks.fetch(String(resource), init, holder !== env) ?? earlierFetch(resource, init);
   fetchBehind.set(holder.fetch, earlierFetch);
@@ -67,7 +68,8 @@ export function setUpTransformers(env: object, options: TransformersOptions = {}
     remotePathTemplate: pathTemplate,
     // Its own caches would keep the decoded bytes.
     useBrowserCache: false,
-    useFSCache: false,
+    // Ours comes before this one. But only with it set does version 3 take a graph by its path.
+    useFSCache: copies !== undefined,
     useCustomCache: true,
     customCache: hooks,
   });

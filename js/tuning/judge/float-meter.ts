@@ -73,15 +73,21 @@ export class FloatMeter implements Meter {
       divergence,
       worstSample,
       losses,
+      pooledError,
+      pooledLosses,
       ...rest
     } = summarize(
       Float64Array.from(this.#measured.flatMap(({ tally }) => [...tally])),
       Int32Array.from(this.#measured, ({ sample }) => Number(places.get(sample))),
       layout,
     );
+    const bySample = (values: Float64Array) =>
+      new Map(samples.map((sample, place) => [sample, values[place]]));
+    const isPooled = pooledError > 0 && kindOfName(name) === 'features';
     return {
       ...rest,
-      losses: new Map(samples.map((sample, place) => [sample, losses[place]])),
+      losses: bySample(losses),
+      pooled: isPooled ? { grade: pooledError, losses: bySample(pooledLosses) } : undefined,
       labels: rows > 0 ? { count: rows, changed: rows - agreements } : undefined,
       check: {
         name,

@@ -26,6 +26,8 @@ export interface Reading {
   grade: number;
   /** The square of the grade, as each sample adds to it. Their mean is that square. */
   losses: Map<number, number>;
+  /** For a sequence of hidden states: the same two for their mean, which is what an app embeds a text by. */
+  pooled?: Pick<Reading, 'grade' | 'losses'>;
   /** How many independent errors a sample's loss is the sum of, at most. */
   freedom: number;
   /** Set for labels, indices and text, whose errors are counted. */

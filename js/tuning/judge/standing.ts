@@ -6,6 +6,8 @@ import type { Verdict } from './judge.js';
 import type { Reading } from './meter.js';
 import { isCacheOutput } from './reference.js';
 
+const FEWEST_FOR_AN_OUTLIER = 8;
+
 export type Standing = 'better' | 'worse' | undefined;
 
 /** A cache is no result: its errors show in the others. */
@@ -14,21 +16,42 @@ export function resultsIn({ readings }: Verdict): Reading[] {
   return results.length > 0 ? results : readings;
 }
 
-/** Each result beside the other's of the same name. */
+/** Each result beside the other's of the same name, and again as pooled. */
 function pairsOf(verdict: Verdict, other: Verdict): [Reading, Reading | undefined][] {
   const others = new Map(other.readings.map((reading) => [reading.check.name, reading]));
-  return resultsIn(verdict).map((own) => [own, others.get(own.check.name)]);
+  return resultsIn(verdict).flatMap((own) => {
+    const theirs = others.get(own.check.name);
+    const pairs: [Reading, Reading | undefined][] = [[own, theirs]];
+    if (own.pooled && theirs?.pooled)
+      pairs.push([
+        { ...own, ...own.pooled },
+        { ...theirs, ...theirs.pooled },
+      ]);
+    return pairs;
+  });
 }
 
 const lossesOn = (samples: number[], { losses }: Reading) =>
   Float64Array.from(samples, (sample) => losses.get(sample) ?? 0);
 
-/** The ratio of two errors, and the factor by which chance could have moved it. Each sample is compared with itself. */
-function compare(own: Reading, other: Reading): { ratio: number; uncertainty: number } {
+/** Leaves out a sample that errs more than all the others together. */
+function withoutOutlier({ losses }: Reading): number[] {
+  const half = sum(losses.values(), Number) / 2;
+  const samples = [...losses.keys()];
+  return samples.length < FEWEST_FOR_AN_OUTLIER
+    ? samples
+    : samples.filter((sample) => Number(losses.get(sample)) <= half);
+}
+
+/** The ratio of two errors, and the factor by which chance could have moved it. That goes by the `samples`, each compared with itself. */
+function compare(
+  own: Reading,
+  other: Reading,
+  samples = [...own.losses.keys()],
+): { ratio: number; uncertainty: number } {
   // An output that has changed its length has one figure, and none for each sample.
   if (own.check.lengthChanged || other.check.lengthChanged)
     return { ratio: own.check.relativeError / other.check.relativeError, uncertainty: 1 };
-  const samples = [...own.losses.keys()];
   const uncertainty = uncertaintyOfRatio(
     lossesOn(samples, own),
     lossesOn(samples, other),
@@ -37,13 +60,19 @@ function compare(own: Reading, other: Reading): { ratio: number; uncertainty: nu
   return { ratio: own.grade / other.grade, uncertainty };
 }
 
-/** The upper end of the interval, in the worst output. Up to 1, it is no worse than the rival, and not by luck. */
-export const upperRatioTo = (rival: Verdict, verdict: Verdict) =>
+/**
+ * The upper end of the interval, in the worst output. Up to 1, it is no worse than the rival, and not
+ * by luck. A rare input can blow any rounding up, and one such among few samples makes
+ * an interval that nothing meets. So where `hasLargerSet` shows how rare they are, that sample counts
+ * in the ratio, but not in its spread.
+ */
+export const upperRatioTo = (rival: Verdict, verdict: Verdict, hasLargerSet: boolean) =>
   Math.max(
     ...pairsOf(verdict, rival).map(([own, theirs]) => {
       if (own.grade === 0) return 0;
       if (!theirs) return Number.NaN;
-      const { ratio, uncertainty } = compare(own, theirs);
+      const samples = hasLargerSet && !own.isDiscrete ? withoutOutlier(own) : undefined;
+      const { ratio, uncertainty } = compare(own, theirs, samples);
       return ratio * uncertainty;
     }),
   );

@@ -104,7 +104,7 @@ export class Augmenter {
       if (hash !== episode.hash)
         copies.push({
           ...episode,
-          name: `a shifted copy of ${episode.name}`,
+          name: episode.isShifted ? episode.name : `a shifted copy of ${episode.name}`,
           runs,
           hash,
           isShifted: true,

@@ -25,22 +25,12 @@ interface Pipeline {
   tokenizer?: Tokenizer | null;
 }
 
-interface Picture {
-  data: Uint8ClampedArray;
-  width: number;
-  height: number;
-  channels: number;
-}
-
 export interface Transformers {
   env: { logLevel?: number; remoteHost: string };
   LogLevel?: { NONE: number };
   pipeline(task: string, model: string, options: object): Promise<Pipeline>;
   PreTrainedTokenizer: new (definition: object, config: object) => Tokenizer;
-  RawImage: {
-    new (data: Uint8ClampedArray, width: number, height: number, channels: number): Picture;
-    fromBlob(picture: Blob): Promise<Picture>;
-  };
+  RawImage: { fromBlob(picture: Blob): Promise<unknown> };
 }
 
 /** What differs between Node and a page. */
@@ -154,15 +144,11 @@ export class PipelineTask {
       : text;
   }
 
-  async #pictureIn(bytes: Uint8Array): Promise<Picture> {
+  async #pictureIn(bytes: Uint8Array): Promise<unknown> {
     const { RawImage } = this.host.transformers;
-    const picture = await RawImage.fromBlob(new Blob([bytes as BlobPart])).catch((error) =>
+    return RawImage.fromBlob(new Blob([bytes as BlobPart])).catch((error) =>
       Promise.reject(invalid(`it is no picture that can be read: ${messageOf(error)}`)),
     );
-    if (picture.channels !== 2) return picture;
-    // transformers.js can't convert grey with alpha. It drops the alpha of a colour picture too.
-    const grey = picture.data.filter((_, i) => i % 2 === 0);
-    return new RawImage(grey, picture.width, picture.height, 1);
   }
 
   /** transformers.js looks for a tokenizer only by its tokenizer_config.json. */

@@ -103,7 +103,11 @@ export async function qualityGoalFor(
     limit: 1,
     limitName: "the rival's",
     errorOf: async (model) =>
-      Math.max(...(await verdictsOn(model)).map((own, i) => upperRatioTo(theirs[i], own))),
+      Math.max(
+        ...(await verdictsOn(model)).map((own, i) =>
+          upperRatioTo(theirs[i], own, i < references.length - 1),
+        ),
+      ),
   };
 }
 

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import onnx.parser
 from PIL import Image
+from scipy.io import wavfile
 
 tokenizer, out = Path(sys.argv[1]), Path(sys.argv[2])
 rng = np.random.default_rng(1)
@@ -64,6 +65,13 @@ DECODER = (
     f"  e = Add (rows, meaning)  {HIDDEN} {SCORED}",
 )
 
+TRANSLATOR = {
+    "is_encoder_decoder": True,
+    "decoder_start_token_id": 101,
+    "eos_token_id": 102,
+    **{"num_layers": 0, "num_decoder_layers": 0, "num_heads": 1, "d_kv": 32},
+}
+
 save("feature-extraction", {"model_type": "bert"}, {"model": ENCODER})
 save(
     "text-classification",
@@ -77,15 +85,45 @@ save(
 )
 save(
     "summarization",
-    {
-        "model_type": "t5",
-        "is_encoder_decoder": True,
-        "decoder_start_token_id": 101,
-        "eos_token_id": 102,
-        **{"num_layers": 0, "num_decoder_layers": 0, "num_heads": 1, "d_kv": 32},
-    },
+    {"model_type": "t5", **TRANSLATOR},
     {"encoder_model": ENCODER, "decoder_model_merged": DECODER},
 )
+PROMPTS = {f"translation_en_to_{code}": {"prefix": f"to {code}: "} for code in ("de", "fr")}
+save(
+    "translation_en_to_de",
+    {"model_type": "t5", **TRANSLATOR, "task_specific_params": PROMPTS},
+    {"encoder_model": ENCODER, "decoder_model_merged": DECODER},
+)
+home = save(
+    "translation_eng_Latn_to_fra_Latn",
+    {"model_type": "t5", **TRANSLATOR},
+    {"encoder_model": ENCODER, "decoder_model_merged": DECODER},
+)
+definition = json.loads(tokenizer.read_text())
+for number, language in enumerate(["eng_Latn", "fra_Latn"], 1):
+    vocabulary = definition["model"]["vocab"]
+    vocabulary[language] = vocabulary.pop(f"[unused{number}]")
+    added = {"id": vocabulary[language], "content": language}
+    definition["added_tokens"].append(definition["added_tokens"][0] | added)
+(home / "tokenizer.json").write_text(json.dumps(definition))
+(home / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "NllbTokenizer"}))
+
+FRAMES = """
+    shape = Constant <value = int64[3] {1, -1, 32}> ()
+    e = Reshape (input_values, shape)"""
+home = save(
+    "audio-classification",
+    {"model_type": "wav2vec2", **LABELS},
+    {"model": ("float[1, n] input_values", "float[1, 16] logits", f"{FRAMES} {HIDDEN} {POOLED}")},
+)
+extractor = {"feature_extractor_type": "Wav2Vec2FeatureExtractor", "sampling_rate": 16000}
+(home / "preprocessor_config.json").write_text(json.dumps(extractor))
+
+(out / "sounds").mkdir()
+for number in range(24):
+    tone = np.sin(np.arange(320) * rng.uniform(0.01, 0.2) + rng.uniform(0, 6)) + rng.normal()
+    wavfile.write(out / f"sounds/{number}.wav", 16000, np.int16(8000 * tone))
+
 PATCHES = """
     c = Conv <strides = [8, 8]> (pixel_values, kernel)
     shape = Constant <value = int64[3] {1, 32, 16}> ()
@@ -109,6 +147,7 @@ processor = {"image_processor_type": "ViTImageProcessor", "do_resize": True, "si
 (out / "pictures").mkdir()
 for number in range(24):
     pixels = rng.integers(256, size=(4, 6, 3), dtype=np.uint8)
-    Image.fromarray(pixels).resize((60, 40)).save(
-        out / f"pictures/{number}.{('png', 'jpg')[number % 2]}"
-    )
+    picture = Image.fromarray(pixels).resize((60, 40)).convert("LA" if number == 2 else "RGB")
+    picture.save(out / f"pictures/{number}.{('png', 'jpg')[number % 2]}")
+# What macOS puts beside a file on a foreign disk.
+(out / "pictures/._0.png").write_bytes(bytes([0, 5, 22, 7]))
