@@ -5,7 +5,7 @@ import { checksumOf } from '../engine/decoder.js';
 import type { SizedSource } from '../io/reader.js';
 import { sizeOf } from '../io/reader.js';
 import type { ModelFile } from '../model/model-file.js';
-import type { Episode } from '../tuning/run/recording.js';
+import type { Episode } from '../tuning/run/episode.js';
 import type { ResultCache } from './types.js';
 
 export const hashOfValue = (value: unknown) =>

@@ -4,19 +4,22 @@ import { invalid } from '../base/errors.js';
 import { forSideInput, type JobOptions, type Source } from '../base/options.js';
 import { openStatistics } from '../encoder/analyse/statistics.js';
 import type { SizedSource } from '../io/reader.js';
+import { formatBytes } from '../report/text.js';
 import type { JudgedCandidate } from '../report/verdict.js';
-import { calibrateOn, recordAll } from '../tuning/calibrate/calibration.js';
+import { calibrateOn } from '../tuning/calibrate/calibration.js';
 import type { Spill } from '../tuning/calibrate/statistics-file.js';
 import { downloadOf } from '../tuning/judge/download-size.js';
 import { RUNS_TO_LEARN_FROM } from '../tuning/judge/float-meter.js';
 import { judgeGraphs, judgeOriginal, type Verdict } from '../tuning/judge/judge.js';
 import { withOwnAnswers } from '../tuning/judge/own-answers.js';
 import { type KeptReference, keptReference } from '../tuning/judge/reference.js';
-import { Augmenter, episodesForRuns } from '../tuning/run/augmenter.js';
+import { Augmenter } from '../tuning/run/augmenter.js';
+import { type Episode, episodesForRuns } from '../tuning/run/episode.js';
 import type { Graphs } from '../tuning/run/graphs.js';
 import { type Fitted, inEvenOrder, unseenAmong } from '../tuning/run/hold-out.js';
-import { checkInputs, type Episode } from '../tuning/run/recording.js';
+import { checkInputs, recordAll } from '../tuning/run/recording.js';
 import type { RuntimeOptions } from '../tuning/run/runtime.js';
+import type { Rival } from '../tuning/search/goals.js';
 import { cached, hashOfEpisodes, hashOfFiles, hashOfValue } from './cached.js';
 import type { ResultCache, Sampling } from './types.js';
 
@@ -32,6 +35,16 @@ export async function fittedBy(
   const opened = await openStatistics(statistics, forSideInput(options));
   const hashes = await opened.fitted().finally(opened.close);
   return hashes.size > 0 ? hashes : 'not held out';
+}
+
+/** `paths` are those of the graphs that ran. */
+export async function checkIsSmaller(result: Graphs, rival: Rival, paths: string[]): Promise<void> {
+  const { bytes } = await downloadOf(result, paths);
+  const { bytes: plain, gzippedBytes: theirs = plain } = await downloadOf(rival.graphs, paths);
+  if (bytes <= theirs) return;
+  throw invalid(
+    `to be no worse than ${rival.name}, the result takes ${formatBytes(bytes)}, which is more than the ${formatBytes(theirs)} that it takes to download: ship the rival, or give more samples`,
+  );
 }
 
 /** A model with its runs on the samples. */

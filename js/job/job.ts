@@ -11,72 +11,30 @@ import {
   type OpenModel,
   openToEncode,
 } from '../encoder/encode-model.js';
-import { checkLossyOptions } from '../encoder/options.js';
 import { drain, START_OVER } from '../encoder/passes.js';
 import type { Plan } from '../encoder/plan/saved-plan.js';
 import { type OpenAnalysis, startAnalysis } from '../encoder/start-analysis.js';
 import { asSource, sourceInput } from '../io/input.js';
 import { memorySource, readToEnd, sizeOf } from '../io/reader.js';
 import type { ModelFile } from '../model/model-file.js';
-import { formatBytes } from '../report/text.js';
 import { runControl } from '../tuning/judge/control.js';
-import { downloadOf } from '../tuning/judge/download-size.js';
 import { judgeOriginal, withEvidence } from '../tuning/judge/judge.js';
 import type { KeptReference } from '../tuning/judge/reference.js';
 import { Graphs, withGraphs } from '../tuning/run/graphs.js';
 import { aboveLimit, findPlan, hasSize, type Objective } from '../tuning/search/find-plan.js';
-import { type QualityGoal, qualityGoalFor, type Rival } from '../tuning/search/goals.js';
+import { type QualityGoal, qualityGoalFor } from '../tuning/search/goals.js';
 import { cached, hashOfFiles, hashOfValue } from './cached.js';
-import { Evidence, fittedBy } from './evidence.js';
+import { checkIsSmaller, Evidence, fittedBy } from './evidence.js';
 import { MemorySink, outputNameOf } from './output.js';
+import { calibrates, checkSettings, hasQualityGoal, searches } from './settings.js';
 import { type Stage, Stages } from './stages.js';
 import type { JobFiles, JobResult, JobSettings, JobVerdict, Sink } from './types.js';
-
-const hasQualityGoal = ({ maxError, rival }: JobSettings) => (maxError ?? rival) !== undefined;
-
-const calibrates = ({ sampling, statistics, skipsCalibration }: JobSettings) =>
-  sampling !== undefined && statistics === undefined && !skipsCalibration;
-
-/** With a size and statistics, the steps are known, and a goal is only checked at the end. */
-function searches(settings: JobSettings): boolean {
-  const { plan, sampling, evaluate, statistics } = settings;
-  if (plan !== undefined || !(sampling ?? evaluate)) return false;
-  const hasProportions = sampling && (calibrates(settings) || statistics !== undefined);
-  return !hasSize(settings) || !hasProportions;
-}
-
-function checkSettings(settings: JobSettings): void {
-  const { sampling, evaluate, maxError, rival } = settings;
-  if (rival && maxError !== undefined) throw invalid('match and maxError exclude each other');
-  if (hasQualityGoal(settings) && !(sampling ?? evaluate))
-    throw invalid(`${rival ? 'match' : 'maxError'} needs samples`);
-  // A quality goal stands for a budget.
-  const withoutTarget = hasQualityGoal(settings) && { as: undefined, statistics: undefined };
-  const hasBudget = checkLossyOptions({ ...settings, ...withoutTarget }, [
-    'bits',
-    'targetBytes',
-    'plan',
-  ]);
-  if (hasQualityGoal(settings))
-    checkLossyOptions({ ...settings, maxError: maxError ?? 0 }, ['maxError']);
-  else if ((sampling ?? evaluate) && !hasBudget)
-    throw invalid('samples need one of bits, targetBytes, plan, maxError and match');
-}
 
 async function bytesByPath(files: readonly ModelFile[]): Promise<Files<Uint8Array>> {
   const entries = [];
   for (const { path, source } of files)
     entries.push([path, await source.read(0, await sizeOf(source))]);
   return Object.fromEntries(entries);
-}
-
-async function checkIsSmaller(result: Graphs, rival: Rival, paths: string[]): Promise<void> {
-  const { bytes } = await downloadOf(result, paths);
-  const { bytes: plain, gzippedBytes: theirs = plain } = await downloadOf(rival.graphs, paths);
-  if (bytes <= theirs) return;
-  throw invalid(
-    `to be no worse than ${rival.name}, the result takes ${formatBytes(bytes)}, which is more than the ${formatBytes(theirs)} that it takes to download: ship the rival, or give more samples`,
-  );
 }
 
 /** What the record stage leaves for the later ones. */

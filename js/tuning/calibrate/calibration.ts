@@ -1,6 +1,5 @@
 // Calibration from end to end: record the episodes, gather what the layers get, then probe what their errors do.
 
-import { MIB, sum } from '../../base/bytes.js';
 import type { Execution, JobOptions } from '../../base/options.js';
 import { candidatesOf } from '../../encoder/analyse/analyse.js';
 import { FREE } from '../../encoder/analyse/constraints.js';
@@ -13,57 +12,22 @@ import { sourceInput } from '../../io/input.js';
 import type { SizedSource } from '../../io/reader.js';
 import { tensorsOf } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
-import { Augmenter, episodesForRuns } from '../run/augmenter.js';
+import { Augmenter } from '../run/augmenter.js';
+import type { Episode } from '../run/episode.js';
+import { episodesForRuns, graphsIn } from '../run/episode.js';
 import { Graphs } from '../run/graphs.js';
-import { inEvenOrder, rankOf } from '../run/hold-out.js';
-import { Player } from '../run/player.js';
-import type { Episode, Inputs } from '../run/recording.js';
-import { bytesIn, graphsIn, record } from '../run/recording.js';
 import { gather, planGathering } from './gather.js';
 import { measureRanges } from './ranges.js';
 import { measureSensitivities } from './sensitivity.js';
 import type { Spill } from './statistics-file.js';
 import { StatisticsFile } from './statistics-file.js';
 
-// The recording stays in memory, for each pass to play. This holds some 3,000 pictures, or 2,000 clips.
-const MOST_RECORDED_BYTES = 2 * 1024 * MIB;
 // Each probe plays as many episodes as take about half a second, and of each only the start.
 const [FEWEST_PROBED, MOST_PROBED, PRODUCTS_PER_PROBE, RUNS_PER_PROBED] = [4, 16, 4e9, 12];
 // Shifted copies fill the fitted samples up to so many runs, within these multiples of their number.
 const [RUNS_TO_FIT, FEWEST_COPIES, MOST_COPIES] = [400, 0.5, 6];
 // Progress counts episodes, as if the probes were this many times the samples.
 const PROBES_AS_PASSES = 4;
-
-export async function recordAll(
-  graphs: Graphs,
-  inputs: Inputs,
-  options: JobOptions,
-): Promise<Episode[]> {
-  const player = Player.of(graphs, { runtime: inputs.runtime, signal: options.signal });
-  const bytesOf = ({ runs }: Episode) => sum(runs, ({ feeds }) => bytesIn(feeds));
-  let episodes: Episode[] = [];
-  let [count, bytes, share] = [0, 0, 1];
-  try {
-    for await (const episode of record(graphs, player, inputs, options)) {
-      options.onProgress?.({ done: ++count });
-      if (rankOf(episode) >= share) continue;
-      episodes.push({ ...episode, seen: undefined });
-      bytes += bytesOf(episode);
-      if (bytes <= MOST_RECORDED_BYTES) continue;
-      share *= 0.9;
-      episodes = episodes.filter((kept) => rankOf(kept) < share);
-      bytes = sum(episodes, bytesOf);
-    }
-  } finally {
-    await player.release();
-  }
-  if (episodes.length < count)
-    options.onWarning?.({
-      code: 'SAMPLE_CUT',
-      message: `${episodes.length} of the ${count} samples are used, drawn evenly, as they take 2 GiB`,
-    });
-  return inEvenOrder(episodes);
-}
 
 /** A covariance from few samples knows few directions, and errors would be pushed into the others. */
 function copiesToFit(augmenter: Augmenter, fitted: Episode[]): Episode[] {

@@ -5,8 +5,8 @@ import { floatValuesIn } from '../../encoder/lower/float16/floats.js';
 import { floatsAround } from '../../encoder/lower/float16/operators.js';
 import { type Graph, IR_WITH_DEFAULTS } from '../../formats/onnx/graph.js';
 import { storedIn } from '../../formats/onnx/walk.js';
+import { type Episode, graphsIn } from '../run/episode.js';
 import type { Graphs } from '../run/graphs.js';
-import { type Episode, graphsIn } from '../run/recording.js';
 import { type Watching, watchValues } from '../run/watch.js';
 
 /** By the fingerprint of a graph. All episodes count, held out or not: a range is no fit. */

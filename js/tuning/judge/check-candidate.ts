@@ -2,10 +2,11 @@
 
 import type { JobOptions } from '../../base/options.js';
 import type { ModelFile } from '../../model/model-file.js';
+import type { Episode } from '../run/episode.js';
 import { Graphs } from '../run/graphs.js';
 import { type Fitted, unseenAmong } from '../run/hold-out.js';
 import { Player } from '../run/player.js';
-import type { Episode, Inputs } from '../run/recording.js';
+import type { Inputs } from '../run/recording.js';
 import { record } from '../run/recording.js';
 import { runControl } from './control.js';
 import type { Layouts } from './float-meter.js';

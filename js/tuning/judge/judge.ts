@@ -3,10 +3,10 @@
 import { invalid } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import { matchesGlob } from '../../encoder/analyse/keep.js';
+import type { Episode } from '../run/episode.js';
 import type { Graphs } from '../run/graphs.js';
 import { areAlike, isAllZeros } from '../run/hold-out.js';
 import { Player } from '../run/player.js';
-import type { Episode } from '../run/recording.js';
 import type { RuntimeOptions, Values } from '../run/runtime.js';
 import type { CheckResult } from './check-result.js';
 import { EPISODES_FOR_LAYERS, errorOfLayers } from './layer-error.js';

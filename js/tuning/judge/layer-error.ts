@@ -9,10 +9,10 @@ import { energyOfOutputs } from '../../engine/statistics.js';
 import type { OnnxModel } from '../../formats/onnx/graph.js';
 import type { Layer } from '../../formats/onnx/layers.js';
 import { tensorsOf } from '../../model/tensors.js';
+import type { Episode } from '../run/episode.js';
+import { graphsIn } from '../run/episode.js';
 import type { Graphs } from '../run/graphs.js';
 import { inputsOfLayer, layersIn, watchLayers } from '../run/layer-inputs.js';
-import type { Episode } from '../run/recording.js';
-import { graphsIn } from '../run/recording.js';
 import type { RuntimeOptions } from '../run/runtime.js';
 
 // The layers' errors differ little from row to row.

@@ -1,10 +1,10 @@
 // What the original gives on the episodes that candidates are judged on.
 
 import { MIB, sum } from '../../base/bytes.js';
+import type { Episode } from '../run/episode.js';
+import { bytesIn } from '../run/episode.js';
 import type { Graphs } from '../run/graphs.js';
 import { Player } from '../run/player.js';
-import type { Episode } from '../run/recording.js';
-import { bytesIn } from '../run/recording.js';
 import type { RuntimeOptions, Values } from '../run/runtime.js';
 import type { Layouts } from './float-meter.js';
 

@@ -1,6 +1,5 @@
 // Makes shifted copies of episodes: other words, crops, colours, speeds. src/analyse/augment.h says why.
 
-import { sum } from '../../base/bytes.js';
 import {
   shiftPictures,
   shiftSpectrograms,
@@ -10,9 +9,9 @@ import {
 } from '../../engine/augment.js';
 import { sameShape, sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
+import { type Episode, graphsIn } from './episode.js';
 import type { Graphs } from './graphs.js';
 import { hashOfRuns, type Run } from './recorder.js';
-import { type Episode, graphsIn } from './recording.js';
 import { tokenValuesOf } from './token-inputs.js';
 
 // A token that so many of the samples have marks their start, their end, or a chat's turns.
@@ -132,7 +131,3 @@ export class Augmenter {
     return { ...run, feeds: Object.fromEntries(feeds) };
   }
 }
-
-/** How many episodes like these take so many runs. */
-export const episodesForRuns = (episodes: readonly Episode[], runs: number) =>
-  Math.floor((runs * episodes.length) / sum(episodes, (episode) => episode.runs.length));

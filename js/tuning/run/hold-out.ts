@@ -5,8 +5,8 @@ import { invalid } from '../../base/errors.js';
 import { areNearlyEqual } from '../../engine/augment.js';
 import { sameShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
+import type { Episode } from './episode.js';
 import { hashOfTensor } from './recorder.js';
-import type { Episode } from './recording.js';
 
 // Multiples of an irrational number, less their whole part, fill the range from 0 to 1 evenly, and
 // have no period that the kinds in a file could share.

@@ -10,8 +10,8 @@ import { OnnxFiles } from '../../model/onnx-files.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
+import type { Episode } from './episode.js';
 import type { Graphs } from './graphs.js';
-import type { Episode } from './recording.js';
 import { type Watching, watchValues } from './watch.js';
 
 /** What one layer got in one run. */

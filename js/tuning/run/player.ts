@@ -4,10 +4,10 @@
 import { located } from '../../base/errors.js';
 import type { GraphInput } from '../../formats/onnx/inputs.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
+import type { Episode } from './episode.js';
 import { suitedFeeds } from './feeds.js';
 import { filesToRun, type Graphs } from './graphs.js';
 import type { Link } from './recorder.js';
-import type { Episode } from './recording.js';
 import type { RuntimeOptions, Session, Values } from './runtime.js';
 import { openSession } from './runtime.js';
 

@@ -1,16 +1,16 @@
-// Turns samples, or an app, into episodes: the runs that lead to each answer, ready to be played again.
+// Turns samples, or an app, into episodes.
 
-import { sum } from '../../base/bytes.js';
+import { MIB, sum } from '../../base/bytes.js';
 import { invalid } from '../../base/errors.js';
 import type { JobOptions } from '../../base/options.js';
 import type { GraphInput } from '../../formats/onnx/inputs.js';
 import { plainAnswerOf } from './answers.js';
 import { type App, runApp } from './app.js';
+import { bytesIn, type Episode } from './episode.js';
 import type { Graphs } from './graphs.js';
-import { isHeldOutPlace } from './hold-out.js';
-import type { Player } from './player.js';
-import { copyOf, hashOfRuns, Recorder, type Run } from './recorder.js';
-import type { Values } from './runtime.js';
+import { inEvenOrder, isHeldOutPlace, rankOf } from './hold-out.js';
+import { Player } from './player.js';
+import { copyOf, hashOfRuns, Recorder } from './recorder.js';
 import { checkRuntime } from './runtime.js';
 import type { Samples } from './samples.js';
 import { runsOf } from './samples.js';
@@ -21,25 +21,8 @@ export type Inputs = { runtime: object } & (
   | { app: App; samples?: never }
 );
 
-export interface Episode {
-  /** Among all, from 0. */
-  number: number;
-  /** For a message: its file, its line or its number. */
-  name: string;
-  runs: Run[];
-  /** Absent for a sample. */
-  answer?: { value: unknown };
-  /** The outputs that the app read in each run, which spare a judge running the original again. */
-  seen?: { outputs: Values[]; milliseconds: number };
-  /** Of its feeds. */
-  hash: number;
-  /** Set where an earlier one had the same. */
-  isCopy: boolean;
-  /** Calibration does not learn from it. A copy goes with its original. */
-  isHeldOut: boolean;
-  /** Set for a shifted copy of a sample. */
-  isShifted?: true;
-}
+// The recording stays in memory, for each pass to play. This holds some 3,000 pictures, or 2,000 clips.
+const MOST_RECORDED_BYTES = 2 * 1024 * MIB;
 
 type Take = Pick<Episode, 'name' | 'runs' | 'answer' | 'seen'>;
 
@@ -108,9 +91,34 @@ export async function* record(
   }
 }
 
-export const bytesIn = (values: Values) =>
-  sum(Object.values(values), ({ data }) => (data as Float32Array).byteLength ?? 0);
-
-export const graphsIn = (episodes: readonly Episode[]) => [
-  ...new Set(episodes.flatMap(({ runs }) => runs.map(({ graph }) => graph))),
-];
+/** In an order in which any first few are drawn evenly. */
+export async function recordAll(
+  graphs: Graphs,
+  inputs: Inputs,
+  options: JobOptions,
+): Promise<Episode[]> {
+  const player = Player.of(graphs, { runtime: inputs.runtime, signal: options.signal });
+  const bytesOf = ({ runs }: Episode) => sum(runs, ({ feeds }) => bytesIn(feeds));
+  let episodes: Episode[] = [];
+  let [count, bytes, share] = [0, 0, 1];
+  try {
+    for await (const episode of record(graphs, player, inputs, options)) {
+      options.onProgress?.({ done: ++count });
+      if (rankOf(episode) >= share) continue;
+      episodes.push({ ...episode, seen: undefined });
+      bytes += bytesOf(episode);
+      if (bytes <= MOST_RECORDED_BYTES) continue;
+      share *= 0.9;
+      episodes = episodes.filter((kept) => rankOf(kept) < share);
+      bytes = sum(episodes, bytesOf);
+    }
+  } finally {
+    await player.release();
+  }
+  if (episodes.length < count)
+    options.onWarning?.({
+      code: 'SAMPLE_CUT',
+      message: `${episodes.length} of the ${count} samples are used, drawn evenly, as they take 2 GiB`,
+    });
+  return inEvenOrder(episodes);
+}

@@ -4,10 +4,10 @@ import type { OnnxModel } from '../../formats/onnx/graph.js';
 import { edited } from '../../formats/onnx/message.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
+import type { Episode } from './episode.js';
 import { type Exposed, type Exposing, exposeValues } from './expose.js';
 import { filesToRun, type Graphs } from './graphs.js';
 import { Player } from './player.js';
-import type { Episode } from './recording.js';
 import { openSession, type RuntimeOptions } from './runtime.js';
 
 export type Watching = RuntimeOptions & { onEpisode?(): void };

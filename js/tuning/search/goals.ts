@@ -47,6 +47,8 @@ async function judgeOnAll(
   return verdicts;
 }
 
+const errorIn = ({ result }: Verdict) => worstErrorIn(result);
+
 function checkCount({ judged }: Verdict, needed: number, goal: string): void {
   const count = judged.filter(({ isCopy }) => !isCopy).length;
   if (count >= needed) return;
@@ -110,5 +112,3 @@ export async function qualityGoalFor(
       ),
   };
 }
-
-const errorIn = ({ result }: Verdict) => worstErrorIn(result);
