@@ -4,8 +4,7 @@ import { graphsOf, modelOnDisk, rivalOf } from '../node/model-on-disk.js';
 import { plural } from '../report/text.js';
 import { type JudgedCandidate, verdictText } from '../report/verdict.js';
 import { worstErrorIn } from '../tuning/judge/judge.js';
-import { standingOf } from '../tuning/judge/standing.js';
-import { checkRival } from '../tuning/search/goals.js';
+import { checkRival, standingOf } from '../tuning/judge/standing.js';
 import { errorLimit, repeated, SAMPLES_HELP, type Subcommand, taskOption } from './command.js';
 
 interface Flags {

@@ -12,7 +12,11 @@ import { downloadOf } from '../tuning/judge/download-size.js';
 import { RUNS_TO_LEARN_FROM } from '../tuning/judge/float-meter.js';
 import { judgeGraphs, judgeOriginal, type Verdict } from '../tuning/judge/judge.js';
 import { withOwnAnswers } from '../tuning/judge/own-answers.js';
-import { type KeptReference, keptReference } from '../tuning/judge/reference.js';
+import {
+  hasFewOutputValues,
+  type KeptReference,
+  keptReference,
+} from '../tuning/judge/reference.js';
 import { Augmenter } from '../tuning/run/augmenter.js';
 import { type Episode, episodesForRuns } from '../tuning/run/episode.js';
 import type { Graphs } from '../tuning/run/graphs.js';
@@ -24,7 +28,7 @@ import { cached, hashOfEpisodes, hashOfFiles, hashOfValue } from './cached.js';
 import type { ResultCache, Sampling } from './types.js';
 
 // Each held-out sample gets one shifted copy, or more of them up to so many runs in all.
-const [SHIFTED_RUNS, MOST_COPIES] = [128, 8];
+const [SHIFTED_RUNS, SHIFTED_RUNS_FOR_FEW_VALUES, MOST_COPIES] = [128, 512, 8];
 
 /** The samples that saved statistics were fitted to. */
 export async function fittedBy(
@@ -96,24 +100,22 @@ export class Evidence {
   }
 
   /** The same for shifted copies of those samples. Undefined where they can't be shifted. */
-  async shiftedFrom({
-    expectations,
-    outputs,
-    layouts,
-  }: KeptReference): Promise<KeptReference | undefined> {
+  async shiftedFrom(heldOut: KeptReference): Promise<KeptReference | undefined> {
+    const { expectations, outputs, layouts } = heldOut;
+    const runs = hasFewOutputValues(heldOut) ? SHIFTED_RUNS_FOR_FEW_VALUES : SHIFTED_RUNS;
     const held = inEvenOrder(expectations.map(({ episode }) => episode)).filter(
       ({ isCopy }) => !isCopy,
     );
     const count = Math.max(
       held.length,
-      Math.min(MOST_COPIES * held.length, episodesForRuns(held, SHIFTED_RUNS)),
+      Math.min(MOST_COPIES * held.length, episodesForRuns(held, runs)),
     );
     const augmenter = await Augmenter.of(this.graphs, this.episodes);
     // Calibration has seen copies that were shifted once, so these go twice as far.
     const once = augmenter.copiesOf(held, count);
     const copies = augmenter.copiesOf(once, once.length, 1);
     const reference = {
-      ...(await keptReference(this.graphs, copies, this.running)),
+      ...(await keptReference(this.graphs, copies, this.running, count)),
       outputs,
       layouts,
     };

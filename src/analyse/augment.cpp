@@ -8,7 +8,9 @@
 namespace tensorpress {
 namespace {
 
-constexpr double kSwappedShare = 0.25;
+constexpr double kSwappedTokens = 0.25;
+// Far fewer, as each breaks correlations that all real inputs may have.
+constexpr double kSwappedValues = 1.0 / 32;
 
 // The standard fixes what mt19937 gives, but not what its distributions make of that.
 class Random {
@@ -92,7 +94,7 @@ std::vector<int32_t> swapTokens(std::vector<int32_t> tokens, const std::vector<i
                                 int32_t vocabulary, uint32_t seed) {
   Random random(seed);
   for (int32_t& token : tokens) {
-    if (random.happens(kSwappedShare) && std::ranges::find(kept, token) == kept.end())
+    if (random.happens(kSwappedTokens) && std::ranges::find(kept, token) == kept.end())
       token = static_cast<int32_t>(random.between(0, vocabulary));
   }
   return tokens;
@@ -102,7 +104,7 @@ std::vector<float> swapValues(std::vector<float> values, const std::vector<float
                               uint32_t seed) {
   Random random(seed);
   for (size_t i = 0; i < std::min(values.size(), other.size()); ++i)
-    if (random.happens(kSwappedShare)) values[i] = other[i];
+    if (random.happens(kSwappedValues)) values[i] = other[i];
   return values;
 }
 

@@ -13,7 +13,7 @@ namespace tensorpress {
 std::vector<int32_t> swapTokens(std::vector<int32_t> tokens, const std::vector<int32_t>& kept,
                                 int32_t vocabulary, uint32_t seed);
 
-// For values of no known kind: takes a quarter of them from the same places of another sample.
+// For values of no known kind: takes a few of them from the same places of another sample.
 std::vector<float> swapValues(std::vector<float> values, const std::vector<float>& other,
                               uint32_t seed);
 

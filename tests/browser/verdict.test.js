@@ -80,7 +80,7 @@ test("a rival is matched first, with the command's file and the verdict of check
   assert.match(await text('match-note'), /needs samples/);
   await giveSeveral(SAMPLE_FILES, '#samples');
   const [ours, theirs] = (await verdictOf('relative error')).map(Number.parseFloat);
-  assert.ok(ours <= theirs && ours > 0.8 * theirs, `${ours} against ${theirs}`);
+  assert.ok(ours <= theirs && ours > 0.5 * theirs, `${ours} against ${theirs}`);
   assert.equal(
     await runCommand(path()),
     'npx tensorpress compress m.onnx --match int8.onnx --calibrate samples',

@@ -68,7 +68,7 @@ test('one budget goes where the final outputs need it, and shared tensors get th
   );
 });
 
-test('match finds a smaller file that is about as good as its rival on other inputs', async () => {
+test('match finds a smaller file that is no worse than its rival on other inputs', async () => {
   const match = await compress(TRANSLATOR, { bits: 5 });
   const plan = await tune(TRANSLATOR, { ...inputs, statistics, match });
   const packed = await compress(TRANSLATOR, { plan, statistics });
@@ -77,7 +77,8 @@ test('match finds a smaller file that is about as good as its rival on other inp
     await check(TRANSLATOR, match, others),
   ];
   assert.ok(sizeOf(packed) < 0.95 * sizeOf(match));
-  assert.ok(Math.abs(Math.log(ours.outputs[0].kl / theirs.outputs[0].kl)) < 0.6);
+  const ratio = ours.outputs[0].kl / theirs.outputs[0].kl;
+  assert.ok(ratio <= 1 && ratio > 0.25, String(ratio));
 });
 
 test('an app that cannot be recorded is told why', async () => {
@@ -136,7 +137,7 @@ test('the command takes an app, and a dtype as its rival', async (t) => {
   );
   assert.match(
     out,
-    /On 5 held-out samples:\n.*same answers.*\nmodel\.tpz .* \d of 5 .*\nq8 .* \d of 5/,
+    /On 10 held-out samples:\n.*same answers.*\nmodel\.tpz .* \d of 10 .*\nq8 .* \d of 10/,
     err,
   );
   assert.deepEqual(readdirSync(path('model.tpz/onnx')), ['decoder.onnx.tpz', 'encoder.onnx.tpz']);

@@ -199,9 +199,8 @@ test('the command takes samples in each form, reports on held-out ones, and is a
       '--json',
     ).out,
   );
-  assert.ok(
-    within.check.outputs[0].relativeError <= 0.02 && within.check.outputs[0].relativeError > 0.005,
-  );
+  const [{ relativeError, margin }] = within.check.outputs;
+  assert.ok(relativeError + margin <= 0.02 && relativeError > 0.008, String(relativeError));
   assert.equal((await inspect(readFileSync(path('c.tpz')))).lossless, false);
   const both = run(
     'compress',

@@ -1,6 +1,6 @@
 // What each page shows, in the order in which it is worked out.
 import type { Ask, Output, Result } from './results';
-import { isLossy, settingOf } from './setting';
+import { isLossy, needsSamples, settingOf } from './setting';
 import {
   canCalibrate,
   isOnnx,
@@ -31,7 +31,7 @@ function packingFigures(
   const setting = settingOf(state, model);
   const { match, ...options } = setting;
   const isCalibrated =
-    isLossy(setting) && canCalibrate(state, model) && (state.calibrates || match !== undefined);
+    isLossy(setting) && canCalibrate(state, model) && (state.calibrates || needsSamples(setting));
   const fitting = [model.id, task, isCalibrated && samples?.id];
   const recipe = [fitting, setting, shipped?.id];
   const packed: Result<Output<'pack'>> = model.packed

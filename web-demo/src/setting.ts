@@ -51,3 +51,7 @@ export function settingOf(state: State, model: OpenedModel): Setting {
 
 export const isLossy = ({ bits, targetBytes, match }: Setting) =>
   (bits ?? targetBytes ?? match) !== undefined;
+
+/** A rival is matched on them, and half precision goes by how large values get on them. */
+export const needsSamples = ({ match, as }: Setting) =>
+  match !== undefined || Boolean(as?.includes('float16'));

@@ -12,6 +12,7 @@ import { sourceInput } from '../../io/input.js';
 import type { SizedSource } from '../../io/reader.js';
 import { tensorsOf } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
+import { hasFewOutputValues, keptReference } from '../judge/reference.js';
 import { Augmenter } from '../run/augmenter.js';
 import type { Episode } from '../run/episode.js';
 import { episodesForRuns, graphsIn } from '../run/episode.js';
@@ -24,6 +25,8 @@ import { StatisticsFile } from './statistics-file.js';
 
 // Each probe plays as many episodes as take about half a second, and of each only the start.
 const [FEWEST_PROBED, MOST_PROBED, PRODUCTS_PER_PROBE, RUNS_PER_PROBED] = [4, 16, 4e9, 12];
+// Where each shows only an error or two, fewer would set the weights' steps by chance.
+const PROBED_FOR_FEW_VALUES = 64;
 // Shifted copies fill the fitted samples up to so many runs, within these multiples of their number.
 const [RUNS_TO_FIT, FEWEST_COPIES, MOST_COPIES] = [400, 0.5, 6];
 // Progress counts episodes, as if the probes were this many times the samples.
@@ -43,13 +46,7 @@ function copiesToFit(augmenter: Augmenter, fitted: Episode[]): Episode[] {
  * On the very episodes that it was fitted to, error feedback would look better than it is. And the
  * held-out ones must stay unseen, to judge by. So these are new shifted copies, where there can be any.
  */
-function episodesToProbe(
-  augmenter: Augmenter,
-  episodes: Episode[],
-  productsOfOne: number,
-): Episode[] {
-  const affordable = Math.ceil(PRODUCTS_PER_PROBE / productsOfOne);
-  const count = Math.max(FEWEST_PROBED, Math.min(MOST_PROBED, affordable));
+function episodesToProbe(augmenter: Augmenter, episodes: Episode[], count: number): Episode[] {
   const distinct = episodes.filter(({ isCopy }) => !isCopy);
   const fitted = distinct.filter(({ isHeldOut }) => !isHeldOut);
   const choices = [
@@ -118,11 +115,15 @@ export async function calibrateOn(
   });
   const lookupsByName = new Map([...lookups].map(([{ name }, counts]) => [name, counts]));
 
+  const affordable = Math.ceil((PRODUCTS_PER_PROBE * withCopies.length) / products);
+  const probed = hasFewOutputValues(await keptReference(graphs, episodes.slice(0, 1), running))
+    ? PROBED_FOR_FEW_VALUES
+    : Math.max(FEWEST_PROBED, Math.min(MOST_PROBED, affordable));
   const weights = await weightsToProbe(graphs, file, { signal, threads });
   const sensitivities = await measureSensitivities(
     graphs,
     weights,
-    episodesToProbe(augmenter, episodes, products / withCopies.length),
+    episodesToProbe(augmenter, episodes, probed),
     {
       ...running,
       advance: (done, groups) =>

@@ -1,6 +1,7 @@
 // What the original gives on the episodes that candidates are judged on.
 
 import { MIB, sum } from '../../base/bytes.js';
+import { sizeOfShape } from '../../tensor/shape.js';
 import type { Episode } from '../run/episode.js';
 import { bytesIn } from '../run/episode.js';
 import type { Graphs } from '../run/graphs.js';
@@ -63,11 +64,19 @@ export async function* expectationsOf(
   }
 }
 
+// As a classifier with a few labels gives.
+const FEW_VALUES = 16;
+
+/** Whether an episode shows so little of an error that it takes many to measure one. */
+export const hasFewOutputValues = ({ expectations: [{ results }] }: KeptReference) =>
+  sum(results.flatMap(Object.values), ({ dims }) => sizeOfShape(dims)) <= FEW_VALUES;
+
 /** For judging many candidates. It takes the first of the episodes that it has room for. */
 export async function keptReference(
   graphs: Graphs,
   episodes: Iterable<Episode> | AsyncIterable<Episode>,
   options: RuntimeOptions,
+  most = MOST_EPISODES,
 ): Promise<KeptReference> {
   const player = Player.of(graphs, options);
   const expectations: Expectation[] = [];
@@ -75,7 +84,7 @@ export async function keptReference(
   try {
     for await (const expectation of expectationsOf(episodes, player)) {
       bytes += sum(expectation.results, bytesIn);
-      if (expectations.push(expectation) >= MOST_EPISODES || bytes > MOST_BYTES) break;
+      if (expectations.push(expectation) >= most || bytes > MOST_BYTES) break;
     }
   } finally {
     await player.release();

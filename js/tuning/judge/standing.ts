@@ -1,12 +1,15 @@
 // How one candidate stands against another, or against a limit, allowing for chance.
 
 import { sum } from '../../base/bytes.js';
+import { invalid } from '../../base/errors.js';
 import { marginOfMean, uncertaintyOfRatio } from '../../engine/outputs.js';
 import type { Verdict } from './judge.js';
 import type { Reading } from './meter.js';
 import { isCacheOutput } from './reference.js';
 
 const FEWEST_FOR_AN_OUTLIER = 8;
+// Outputs of zeros err by 1, and another model's by more.
+const BROKEN_FROM = 0.7;
 
 export type Standing = 'better' | 'worse' | undefined;
 
@@ -14,6 +17,20 @@ export type Standing = 'better' | 'worse' | undefined;
 export function resultsIn({ readings }: Verdict): Reading[] {
   const results = readings.filter(({ check }) => !isCacheOutput(check.name));
   return results.length > 0 ? results : readings;
+}
+
+/** Throws for one that is no measure of quality. */
+export function checkRival(name: string, verdict: Verdict): void {
+  for (const { check, grade, isDiscrete } of resultsIn(verdict)) {
+    if (!Number.isFinite(check.relativeError))
+      throw invalid(
+        `the error of the rival ${name} can't be measured, as its outputs hold NaN or have other lengths: give a largest error in its place`,
+      );
+    if ((isDiscrete ? grade : check.relativeError) > BROKEN_FROM)
+      throw invalid(
+        `the rival ${name} is broken, or is another model: its output "${check.name}" differs from the original's by ${check.relativeError.toPrecision(2)}, so nearly anything would match it`,
+      );
+  }
 }
 
 /** Each result beside the other's of the same name, and again as pooled. */

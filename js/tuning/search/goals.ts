@@ -6,7 +6,7 @@ import type { Files } from '../../base/options.js';
 import { samplesForRatio } from '../../engine/outputs.js';
 import { judge, judgeOriginal, type Verdict, withEvidence, worstErrorIn } from '../judge/judge.js';
 import type { KeptReference, Reference } from '../judge/reference.js';
-import { resultsIn, upperErrorIn, upperRatioTo } from '../judge/standing.js';
+import { checkRival, resultsIn, upperErrorIn, upperRatioTo } from '../judge/standing.js';
 import { type Graphs, withGraphs } from '../run/graphs.js';
 import { HELD_OUT_SHARE } from '../run/hold-out.js';
 import { Player } from '../run/player.js';
@@ -17,8 +17,6 @@ import type { Objective } from './find-plan.js';
 const FEWEST_HELD_OUT = 4;
 // Allowing for more chance than this would cost over half a bit for each weight.
 const MOST_UNCERTAINTY = 1.5;
-// Outputs of zeros err by 1, and another model's by more. The coarsest files in use stay under 0.5.
-const BROKEN_FROM = 0.7;
 
 export interface QualityGoal extends Objective {
   /** The rival's own, on each of the references. */
@@ -57,20 +55,6 @@ function checkCount({ judged }: Verdict, needed: number, goal: string): void {
   throw invalid(
     `too few samples to show that the result ${goal}: that takes ${needed} to judge by, and there are ${count}. A quarter is held out for that, so give ${inAll} or more`,
   );
-}
-
-/** Throws for one that is no measure of quality. */
-export function checkRival(name: string, verdict: Verdict): void {
-  for (const { check, grade, isDiscrete } of resultsIn(verdict)) {
-    if (!Number.isFinite(check.relativeError))
-      throw invalid(
-        `the error of the rival ${name} can't be measured, as its outputs hold NaN or have other lengths: give a largest error in its place`,
-      );
-    if ((isDiscrete ? grade : check.relativeError) > BROKEN_FROM)
-      throw invalid(
-        `the rival ${name} is broken, or is another model: its output "${check.name}" differs from the original's by ${check.relativeError.toPrecision(2)}, so nearly anything would match it`,
-      );
-  }
 }
 
 /** The first reference has the held-out samples. Throws if they are no evidence, or too little. The error against a `rival` is a ratio. */

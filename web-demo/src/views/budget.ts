@@ -12,8 +12,8 @@ const AS_GIVEN = 'the original types';
 const TARGETS: Record<NonNullable<CompressOptions['as']>, string> = {
   int8: 'For wasm: less memory, and faster runs.',
   int4: 'For language models on WebGPU.',
-  float16: 'For WebGPU: half the memory.',
-  'int4-float16': 'For language models on WebGPU with 16-bit floats.',
+  float16: 'For WebGPU: half the memory. It needs samples.',
+  'int4-float16': 'For language models on WebGPU with 16-bit floats. It needs samples.',
 };
 
 function goalChoice({ store, state, model }: View) {

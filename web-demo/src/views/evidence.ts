@@ -3,7 +3,7 @@ import { html, nothing } from 'lit-html';
 import { live } from 'lit-html/directives/live.js';
 import type { Picked } from '../dropped-files';
 import { plural } from '../format';
-import { isLossy } from '../setting';
+import { isLossy, needsSamples } from '../setting';
 import { canCalibrate } from '../state';
 import { checkbox, choice, filePicker, given } from './controls';
 import type { View } from './view';
@@ -86,7 +86,7 @@ function calibrationChoice({ store, state, model, figures: { setting, isCalibrat
     ? 'Of several graphs, that needs a task.'
     : !isLossy(setting) && 'That needs a lossy setting.';
   return html`<p>
-    ${checkbox('calibrate', 'Calibrate on them, for less error at the same size', isCalibrated, (calibrates) => store.change({ calibrates }), { isDisabled: Boolean(whyNot) || setting.match !== undefined })}
+    ${checkbox('calibrate', 'Calibrate on them, for less error at the same size', isCalibrated, (calibrates) => store.change({ calibrates }), { isDisabled: Boolean(whyNot) || needsSamples(setting) })}
     <span class="note">${whyNot || nothing}</span>
   </p>`;
 }
