@@ -76,7 +76,10 @@ std::vector<double> tallyRun(std::span<const float> expected, std::span<const fl
   const ScoreSums scores =
       compareScores(static_cast<ScoreKind>(layout.scores), expected, actual, columns);
   // The scores of a row count only against each other, so one of them is not free.
-  std::vector<double> tally{scores.rows, scores.agreements, scores.divergence, sums.cosine,
+  std::vector<double> tally{scores.rows,
+                            scores.agreements,
+                            scores.divergence,
+                            sums.cosine,
                             static_cast<double>(expected.size()) - scores.rows,
                             shape.size() == 3 ? pooledLoss(expected, actual, columns) : 0};
   for (size_t part = 0; part < sums.energies.size(); ++part)
