@@ -25,8 +25,9 @@ async function jobsFor(name, model, samplesFor, flags) {
     try {
       jobs.push(command('compress', model, '--calibrate', samples, ...flags, '-o', output));
     } catch (error) {
-      if (!/too few samples/.test(error.message)) throw error;
-      jobs.push({ refusal: /give \d+ or more/.exec(error.message)[0] });
+      const [refusal] = /give (\d+ or more|more samples)/.exec(error.message) ?? [];
+      if (!refusal) throw error;
+      jobs.push({ refusal });
     }
   }
   return jobs;
@@ -66,13 +67,15 @@ async function againstQ8({ title, folder, task, targets, samplesFor, sources, me
     }
   }
   for (const [i, job] of written.entries()) rows[i + 1]['the command'] = costOf(job);
-  const refused = jobs.filter(({ refusal }) => refusal);
-  const refusals = new Set(
-    refused.map(({ count, refusal }) => `${count} samples are refused: ${refusal}`),
-  );
+  const refusals = jobs
+    .filter(({ refusal }) => refusal)
+    .map(({ count, refusal }) => ({
+      file: `--match q8, ${count} samples`,
+      'the command': `refused: ${refusal}`,
+    }));
   return {
-    title: `${[title, ...refusals].join('; ')} (targets: ${Object.values(targets).join(' and ')} MB)`,
-    rows,
+    title: `${title} (targets: ${Object.values(targets).join(' and ')} MB)`,
+    rows: [...rows, ...refusals],
     written,
   };
 }

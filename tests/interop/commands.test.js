@@ -16,7 +16,8 @@ function textModel(seed, isInt8) {
   const codes = initializer(
     'table',
     [30522, 64],
-    Int8Array.from(table, (value) => Math.round(200 * value)),
+    // As a real one does, it errs by more than its weights' rounding.
+    Int8Array.from(table, (value, i) => Math.round(200 * value + (i % 3) - 1)),
   );
   const scaling = isInt8
     ? node('DequantizeLinear', ['rows', 'scale'], ['floats'])

@@ -123,7 +123,7 @@ test('a PyTorch file costs within 2% of its weights as safetensors', async () =>
 test('--calibrate and --max-error tune an ONNX model through onnxruntime', async (t) => {
   const path = scratchFolder(t);
   writeFileSync(path('m.onnx'), SMALL.onnx);
-  writeFileSync(path('x.npy'), npy(normal(640, 1, 3), '10, 64'));
+  writeFileSync(path('x.npy'), npy(normal(200 * 64, 1, 3), '200, 64'));
   const { err } = cli(
     ['compress', path('m.onnx'), '--calibrate', path('x.npy'), '--max-error', '0.02'],
     { cwd: here },

@@ -194,7 +194,11 @@ async function visits(url) {
   const seen = [];
   for (let visit = 0; visit < 5; visit++) {
     await fetch(`/visit-${visit}`);
-    const bytes = await decompress(`${url}?sig=${visit}`, { cache: 'visits', onWarning() {} });
+    const bytes = await decompress(`${url}?sig=${visit}`, {
+      cache: 'visits',
+      cacheKey: ({ origin, pathname }) => origin + pathname,
+      onWarning() {},
+    });
     seen.push([bytes.length, bytes.at(-2), (await listCache('visits')).length]);
   }
   return seen;

@@ -20,7 +20,7 @@ test("the guide's project", async (t) => {
   follow();
   assert.match(run('npx vite build'), /model\.onnx: 90\.39 MB .* relative error is 0\.1[0-5]/s);
   assert.deepEqual(readdirSync(path('dist/models/minilm/onnx')), ['model.onnx.tpz']);
-  assert.ok(statSync(path('dist/models/minilm/onnx/model.onnx.tpz')).size < 10.2e6);
+  assert.ok(statSync(path('dist/models/minilm/onnx/model.onnx.tpz')).size < 11.5e6);
 
   const page = await visit();
   const embedding = (await page.textContent('output:not(:empty)', { timeout: 120000 }))

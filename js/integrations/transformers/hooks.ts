@@ -29,11 +29,14 @@ export class Hooks {
     return found;
   }
 
-  async put(url: string, response: Response): Promise<void> {
+  /** Version 3 in Node reads nothing itself, and so leaves it to the cache to report the progress. */
+  async put(url: string, response: Response, report?: (progress: object) => void): Promise<void> {
     this.#declined.delete(url);
-    if (this.#fetched.has(response))
-      this.#parked.set(url, (await this.copies?.write(this.#addressOf(url), response)) ?? response);
-    else await (await this.#cacheFor(url))?.put(url, response);
+    if (!this.#fetched.has(response)) return (await this.#cacheFor(url))?.put(url, response);
+    const copy = await this.copies?.write(this.#addressOf(url), response);
+    this.#parked.set(url, copy ?? response);
+    const total = Number(response.headers.get('content-length'));
+    if (copy) report?.({ progress: 100, loaded: total, total });
   }
 
   async delete(url: string): Promise<boolean> {
