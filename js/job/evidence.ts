@@ -119,9 +119,11 @@ export class Evidence {
       outputs,
       layouts,
     };
-    // A detector may find nothing in them.
+    // Copies of only a few samples would allow for any chance. And a detector may find nothing in them.
+    const shiftedSamples = new Set(copies.map(({ number }) => number)).size;
     const isEvidence =
-      copies.length > 1 && !(await judgeOriginal(reference, this.running)).whyNoEvidence;
+      shiftedSamples > 0.75 * held.length &&
+      !(await judgeOriginal(reference, this.running)).whyNoEvidence;
     return isEvidence ? reference : undefined;
   }
 

@@ -32,7 +32,8 @@ const viaFetch = async (plainUrl, options) =>
 const WAYS = {
   decompress,
   stream: (from, options) => readAll(decompressStream(from, options)),
-  createFetch: (from, options) => viaFetch(from.replace('.tpz', ''), options),
+  createFetch: (from, options) =>
+    viaFetch(from.replace('.tpz', ''), { ...options, fallback: false }),
   openModel: async (from, options) =>
     (await (await openModel(from, options)).get('layer2.weight')).data,
 };
@@ -186,7 +187,6 @@ test('200 downloads with a seeded mix of faults end in the right bytes or a name
         stallMs: 400,
         retryMs: fate === 'dies' ? 300 : 60000,
         threads: 1,
-        fallback: false,
       };
       try {
         const bytes = joinBytes(await WAYS[way](`${server.url}/${seed}.onnx.tpz`, options));

@@ -108,7 +108,7 @@ async function check(originals, property) {
     fc.asyncProperty(fc.nat(originals.length - 1), edits, run),
     settingsFor(originals),
   );
-  assert.ok(accepted > 0 || runs < 100, `all of ${runs} mutated files were refused`);
+  assert.ok(accepted > 0 || seconds > 0, `all of ${runs} mutated files were refused`);
   if (seconds) console.log(`Done ${runs} runs in ${seconds} second(s)`);
 }
 

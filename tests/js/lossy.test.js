@@ -232,7 +232,10 @@ test('the command shows the damage, and the sample keeps its accuracy at 5 bits'
     cli(['compress', SAMPLE, '--bits', '5', '--keep', 'fc2.*', '-o', path('m.tpz')]).out,
     /lossy, 4\.9\d bits per weight.*fc2\.weight +it was to be kept/s,
   );
-  assert.match(cli(['inspect', path('m.tpz')]).out, /lossy\n.*fc1\.weight .* dB/s);
+  assert.match(
+    cli(['inspect', path('m.tpz')]).out,
+    /3 of 10 tensors. The worst:\n.*\nfc1\.weight .* dB.*lossy\n$/s,
+  );
   assert.match(cli(['decompress', path('m.tpz')]).out, /not the original/);
   assert.match(
     cli(['compare', SAMPLE, path('m')]).out,
