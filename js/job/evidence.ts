@@ -91,7 +91,7 @@ export class Evidence {
   async referenceFor(fitted: Fitted, outputs?: string[]): Promise<KeptReference> {
     const unseen = unseenAmong(this.episodes, fitted);
     const reference = { ...(await keptReference(this.graphs, unseen, this.running)), outputs };
-    // In a few runs, chance looks like structure. What the outputs are like is no fit, so any sample may show it.
+    // Masks and groups of outputs are learnt wrongly from few runs. No weight is fitted to them, so all samples may teach them.
     const some = this.episodes.slice(0, episodesForRuns(this.episodes, RUNS_TO_LEARN_FROM));
     if (some.length <= reference.expectations.length) return reference;
     const wider = { ...(await keptReference(this.graphs, some, this.running)), outputs };
@@ -119,7 +119,8 @@ export class Evidence {
       outputs,
       layouts,
     };
-    // Copies of only a few samples would allow for any chance. And a detector may find nothing in them.
+    // The copies are left out if few samples have one, as their interval is then too wide to meet, or if
+    // they are no evidence, as when a detector finds nothing in them.
     const shiftedSamples = new Set(copies.map(({ number }) => number)).size;
     const isEvidence =
       shiftedSamples > 0.75 * held.length &&

@@ -106,7 +106,7 @@ class Job {
     const options = this.#stages.during('recording', sampling.count);
     this.#rival = settings.rival && (await Graphs.open(settings.rival.model, options));
     const evidence = await Evidence.record(new Graphs(this.model.files), sampling, options);
-    // A size alone needs no evidence, so there the one sample that is fitted to will do.
+    // With only a size to meet, a lone sample is both fitted to and reported on.
     const isHeldOut =
       hasQualityGoal(settings) || evidence.episodes.some((episode) => episode.isHeldOut);
     const fitted = calibrates(settings) ? 'not held out' : await fittedBy(statistics, options);

@@ -19,7 +19,7 @@ export function resultsIn({ readings }: Verdict): Reading[] {
   return results.length > 0 ? results : readings;
 }
 
-/** Throws for one that is no measure of quality. */
+/** Throws for a rival that errs so much that nearly any model would match it. */
 export function checkRival(name: string, verdict: Verdict): void {
   for (const { check, grade, isDiscrete } of resultsIn(verdict)) {
     if (!Number.isFinite(check.relativeError))
