@@ -29,6 +29,8 @@ import type { ResultCache, Sampling } from './types.js';
 
 // Each held-out sample gets one shifted copy, or more of them up to so many runs in all.
 const [SHIFTED_RUNS, SHIFTED_RUNS_FOR_FEW_VALUES, MOST_COPIES] = [128, 512, 8];
+// Calibration sees copies that were shifted once, so those that judge must lie farther out.
+const SHIFTS = 3;
 
 /** The samples that saved statistics were fitted to. */
 export async function fittedBy(
@@ -101,7 +103,7 @@ export class Evidence {
 
   /** The same for shifted copies of those samples. Undefined where they can't be shifted. */
   async shiftedFrom(heldOut: KeptReference): Promise<KeptReference | undefined> {
-    const { expectations, outputs, layouts } = heldOut;
+    const { expectations, outputs } = heldOut;
     const runs = hasFewOutputValues(heldOut) ? SHIFTED_RUNS_FOR_FEW_VALUES : SHIFTED_RUNS;
     const held = inEvenOrder(expectations.map(({ episode }) => episode)).filter(
       ({ isCopy }) => !isCopy,
@@ -111,21 +113,20 @@ export class Evidence {
       Math.min(MOST_COPIES * held.length, episodesForRuns(held, runs)),
     );
     const augmenter = await Augmenter.of(this.graphs, this.episodes);
-    // Calibration has seen copies that were shifted once, so these go twice as far.
-    const once = augmenter.copiesOf(held, count);
-    const copies = augmenter.copiesOf(once, once.length, 1);
+    let copies = augmenter.copiesOf(held, count);
+    for (let draw = 1; draw < SHIFTS; draw++)
+      copies = augmenter.copiesOf(copies, copies.length, draw);
+    // With copies of only a few samples, the interval is too wide to meet.
+    if (new Set(copies.map(({ number }) => number)).size <= 0.75 * held.length) return undefined;
+    // They learn their own layouts, as another source would: about the samples' means, the shift
+    // itself would count as variation, and make every error look small.
     const reference = {
       ...(await keptReference(this.graphs, copies, this.running, count)),
       outputs,
-      layouts,
     };
-    // The copies are left out if few samples have one, as their interval is then too wide to meet, or if
-    // they are no evidence, as when a detector finds nothing in them.
-    const shiftedSamples = new Set(copies.map(({ number }) => number)).size;
-    const isEvidence =
-      shiftedSamples > 0.75 * held.length &&
-      !(await judgeOriginal(reference, this.running)).whyNoEvidence;
-    return isEvidence ? reference : undefined;
+    // A detector, for one, may find nothing in them.
+    const { whyNoEvidence } = await judgeOriginal(reference, this.running);
+    return whyNoEvidence ? undefined : reference;
   }
 
   /** Throws for a model that gives NaN where the original does not. */

@@ -22,7 +22,7 @@ import { judgeOriginal, withEvidence } from '../tuning/judge/judge.js';
 import type { KeptReference } from '../tuning/judge/reference.js';
 import { Graphs, withGraphs } from '../tuning/run/graphs.js';
 import { aboveLimit, findPlan, hasSize, type Objective } from '../tuning/search/find-plan.js';
-import { type QualityGoal, qualityGoalFor } from '../tuning/search/goals.js';
+import { type QualityGoal, qualityGoalFor, type Rival } from '../tuning/search/goals.js';
 import { cached, hashOfFiles, hashOfValue } from './cached.js';
 import { checkIsSmaller, Evidence, fittedBy } from './evidence.js';
 import { MemorySink, outputNameOf } from './output.js';
@@ -48,7 +48,7 @@ interface Recorded {
 class Job {
   readonly #stages: Stages;
   #analysis: OpenAnalysis | undefined;
-  #rival: Graphs | undefined;
+  #rival: Rival | undefined;
 
   constructor(
     private readonly files: JobFiles,
@@ -95,7 +95,7 @@ class Job {
 
   async close(): Promise<void> {
     await this.#analysis?.close();
-    await this.#rival?.close();
+    await this.#rival?.graphs.close();
   }
 
   /** Calibration takes minutes, so samples that are no evidence are refused here. */
@@ -104,21 +104,20 @@ class Job {
     const { sampling, statistics, maxError, outputs } = settings;
     if (!sampling) return undefined;
     const options = this.#stages.during('recording', sampling.count);
-    this.#rival = settings.rival && (await Graphs.open(settings.rival.model, options));
+    const { rival } = settings;
+    this.#rival = rival && { name: rival.name, graphs: await Graphs.open(rival.model, options) };
     const evidence = await Evidence.record(new Graphs(this.model.files), sampling, options);
     // With only a size to meet, a lone sample is both fitted to and reported on.
     const isHeldOut =
       hasQualityGoal(settings) || evidence.episodes.some((episode) => episode.isHeldOut);
     const fitted = calibrates(settings) ? 'not held out' : await fittedBy(statistics, options);
     const reference = await evidence.referenceFor(isHeldOut ? fitted : new Set(), outputs);
-    if (hasQualityGoal(settings)) withEvidence(await judgeOriginal(reference, evidence.running));
+    if (!hasQualityGoal(settings) && !searches(settings)) return { evidence, reference, isHeldOut };
+    const exact = withEvidence(await judgeOriginal(reference, evidence.running));
     const shifted = hasQualityGoal(settings) && (await evidence.shiftedFrom(reference));
     const references = shifted ? [reference, shifted] : [reference];
-    const rival = this.#rival && { name: String(settings.rival?.name), graphs: this.#rival };
-    const goal =
-      hasQualityGoal(settings) || searches(settings)
-        ? await qualityGoalFor(references, { maxError, rival }, evidence.running)
-        : undefined;
+    const limit = { maxError, rival: this.#rival };
+    const goal = await qualityGoalFor(references, exact, limit, evidence.running);
     return { evidence, reference, isHeldOut, goal };
   }
 
@@ -148,7 +147,7 @@ class Job {
     const options = { ...settings, ...this.#stages.during('searching') };
     const keyOf = async () => {
       const bases = files.map(({ path }) => base?.fileFor(path)?.id);
-      const rival = await hashOfFiles(this.#rival?.files ?? []);
+      const rival = await hashOfFiles(this.#rival?.graphs.files ?? []);
       const all = [
         await recorded?.evidence.key(),
         rival,
@@ -232,7 +231,8 @@ class Job {
     checksGoal: boolean,
   ): Promise<JobVerdict | undefined> {
     const { evidence, reference, isHeldOut, goal } = recorded;
-    const { resultName, rival, onWarning } = this.settings;
+    const { resultName, onWarning } = this.settings;
+    const rival = this.#rival;
     const options: JobOptions = this.#stages.during('checking', evidence.episodes.length);
     return withGraphs(this.#readBack(written), options, async (graphs) => {
       if (checksGoal && goal?.limit !== undefined) {
@@ -240,8 +240,7 @@ class Job {
         if (!(error <= goal.limit)) throw aboveLimit(error, goal);
       }
       const verdict = await evidence.verdictOn(graphs, reference);
-      if (rival && this.#rival && !hasSize(this.settings))
-        await checkIsSmaller(graphs, { name: rival.name, graphs: this.#rival }, verdict.paths);
+      if (rival && !hasSize(this.settings)) await checkIsSmaller(graphs, rival, verdict.paths);
       if (resultName === undefined) return undefined;
       const ours = await evidence.judged(resultName, graphs, verdict, options);
       const { whyNoEvidence } = ours.verdict;
@@ -252,8 +251,8 @@ class Job {
         });
         return undefined;
       }
-      if (!rival || !this.#rival || !goal?.rival) return { isHeldOut, models: [ours] };
-      const theirs = await evidence.judged(rival.name, this.#rival, goal.rival[0], options);
+      if (!rival || !goal?.rival) return { isHeldOut, models: [ours] };
+      const theirs = await evidence.judged(rival.name, rival.graphs, goal.rival[0], options);
       return { isHeldOut, models: [ours, theirs] };
     });
   }

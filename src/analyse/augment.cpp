@@ -11,6 +11,8 @@ namespace {
 constexpr double kSwappedTokens = 0.25;
 // Far fewer, as each breaks correlations that all real inputs may have.
 constexpr double kSwappedValues = 1.0 / 32;
+// These have their first channel in all.
+constexpr double kGreyPictures = 0.25;
 
 // The standard fixes what mt19937 gives, but not what its distributions make of that.
 class Random {
@@ -117,16 +119,17 @@ std::vector<float> shiftPictures(const std::vector<float>& values, size_t height
   const size_t channelStride = areChannelsLast ? 1 : height * width;
   for (size_t first = 0; first < values.size(); first += size) {
     const Spread spread(std::span(values).subspan(first, size));
-    const double share = random.between(0.65, 1);
+    const double share = random.between(0.5, 1);
     const Axis down = cropped(height, width * pixelStride, share, random);
     const Axis across = cropped(width, pixelStride, share, random);
     const double contrast = random.between(0.6, 1.3);
     const double noise = random.between(0, 0.1) * spread.deviation;
+    const bool isGrey = random.happens(kGreyPictures);
     for (size_t channel = 0; channel < channels; ++channel) {
       const size_t at = first + channel * channelStride;
       const double gain = contrast * random.between(0.85, 1.15);
       const double level = spread.mean + random.between(-0.4, 0.4) * spread.deviation;
-      warp(&values[at], &shifted[at], down, across, [&](double value) {
+      warp(&values[isGrey ? first : at], &shifted[at], down, across, [&](double value) {
         return spread.clamp(level + gain * (value - spread.mean) + noise * random.noise());
       });
     }

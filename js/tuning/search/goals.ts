@@ -4,7 +4,7 @@
 import { invalid } from '../../base/errors.js';
 import type { Files } from '../../base/options.js';
 import { samplesForRatio } from '../../engine/outputs.js';
-import { judge, judgeOriginal, type Verdict, withEvidence, worstErrorIn } from '../judge/judge.js';
+import { judge, type Verdict, withEvidence, worstErrorIn } from '../judge/judge.js';
 import type { KeptReference, Reference } from '../judge/reference.js';
 import { checkRival, resultsIn, upperErrorIn, upperRatioTo } from '../judge/standing.js';
 import { type Graphs, withGraphs } from '../run/graphs.js';
@@ -57,9 +57,13 @@ function checkCount({ judged }: Verdict, needed: number, goal: string): void {
   );
 }
 
-/** The first reference has the held-out samples. Throws if they are no evidence, or too little. The error against a `rival` is a ratio. */
+/**
+ * The first reference has the held-out samples, and `exact` is the original's own verdict on them.
+ * Throws if they are too few. The error against a `rival` is a ratio.
+ */
 export async function qualityGoalFor(
   references: KeptReference[],
+  exact: Verdict,
   { maxError, rival }: { maxError?: number; rival?: Rival },
   options: RuntimeOptions,
 ): Promise<QualityGoal> {
@@ -68,7 +72,6 @@ export async function qualityGoalFor(
       judgeOnAll(references, graphs, options),
     );
   if (!rival) {
-    const exact = withEvidence(await judgeOriginal(references[0], options));
     if (maxError) {
       // Even without one wrong label, there is a margin. It halves with twice the samples.
       const forLabels = Math.ceil((exact.judged.length * upperErrorIn(exact)) / maxError);
