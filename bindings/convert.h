@@ -7,11 +7,12 @@
 #include "base/status.h"
 #include "base/writer.h"
 
+#include "plain/message.h"
+
 namespace tensorpress {
 
 using Address = uintptr_t;
 
-inline const char* lastMessage = "";
 
 template <class T = uint8_t>
 T* pointerAt(Address address) {

@@ -1,5 +1,5 @@
 #include "convert.h"
-#include "nn/select.h"
+#include "kernels/select.h"
 #include "tensor/cast.h"
 #include "tensor/compare.h"
 #include "tensor/nc4hw4.h"

@@ -3,7 +3,6 @@ import { measurePiece } from './encoder/analyse/line-sizes.js';
 import { surveyFrame } from './encoder/analyse/survey.js';
 import { encodeFrame } from './encoder/code/frame.js';
 import { quantizeAndRestore } from './encoder/quantize/restore.js';
-import { LAYER_TASKS } from './nn/threads/tasks.js';
 import { serve } from './threads/serve.js';
 
-serve([decodeFrame, quantizeAndRestore, measurePiece, surveyFrame, encodeFrame, ...LAYER_TASKS]);
+serve([decodeFrame, quantizeAndRestore, measurePiece, surveyFrame, encodeFrame]);

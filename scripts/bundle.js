@@ -34,8 +34,13 @@ const BUILDS = [
     name: 'decode',
     instance: 'js/engine/plain-instance.ts',
     worker: 'decode-worker',
-    entries: { decode: 'js/decode.ts', transformers: 'js/transformers.ts' },
+    entries: { decode: 'js/decode.ts', transformers: 'js/transformers.ts', run: 'js/run.ts' },
   },
+];
+
+const MODULES = [
+  'decode',
+  ...['tensorpress', 'run', 'run-threads'].flatMap((name) => [name, `${name}-relaxed`]),
 ];
 
 const textModule = (text) => `export default ${JSON.stringify(text)};\n`;
@@ -56,6 +61,8 @@ function generatedModules({ name, instance, worker, relaxed }, compiled) {
   const load = (module) => `import('./${module}-wasm.js')`;
   const modules = {
     '#binary': `export const loadBinary = (relaxed) => ${relaxed ? `relaxed ? ${load(relaxed)} : ` : ''}${load(name)};`,
+    '#runtime-binary': `export const loadRuntimeBinary = (relaxed) => relaxed ? ${load('run-relaxed')} : ${load('run')};
+      export const loadThreadsBinary = (relaxed) => relaxed ? ${load('run-threads-relaxed')} : ${load('run-threads')};`,
     '#worker': `export const workerFile = './${worker}.js';
       export const startWebWorker = () => new Worker(new URL('./${worker}.js', import.meta.url), { type: 'module' });
       export const loadWorkerText = () => import('./${worker}-text.js');`,
@@ -91,7 +98,7 @@ export async function bundle(compiled) {
       join(dist, 'licences', `${name.replace('@', '').replace('/', '-')}.txt`),
     );
   for (const one of BUILDS) {
-    const { name, worker, relaxed, entries } = one;
+    const { name, worker, entries } = one;
     const common = {
       absWorkingDir: root,
       bundle: true,
@@ -114,9 +121,9 @@ export async function bundle(compiled) {
     const alone = await build({ ...common, entryPoints: [workerSource], write: false });
     writeFileSync(join(dist, `${worker}-text.js`), textModule(alone.outputFiles[0].text));
     copyFileSync(join(compiled, `${name}.wasm`), join(dist, `${name}.wasm`));
-    for (const module of relaxed ? [name, relaxed] : [name]) {
-      const text = asText(readFileSync(join(compiled, `${module}.wasm`)));
-      writeFileSync(join(dist, `${module}-wasm.js`), textModule(text));
-    }
+  }
+  for (const module of MODULES) {
+    const text = asText(readFileSync(join(compiled, `${module}.wasm`)));
+    writeFileSync(join(dist, `${module}-wasm.js`), textModule(text));
   }
 }

@@ -3,8 +3,7 @@ import { checkInteger, invalid, overLimit } from '../base/errors.js';
 import { checkJobOptions, type JobOptions, type Source } from '../base/options.js';
 import { StreamReader } from '../container/stream-reader.js';
 import { CACHE_OPTIONS, type CacheOptions, checkCacheOptions } from '../fetch/cache-options.js';
-import { CachedFile } from '../fetch/cached-file.js';
-import { Store } from '../fetch/store.js';
+import { throughCache } from '../fetch/through-cache.js';
 import { type Input, toInput } from '../io/input.js';
 import { startedOverUntilFirst, streamFrom } from '../io/streams.js';
 import { startOverIfChanged } from '../io/trouble.js';
@@ -24,19 +23,6 @@ export interface DecompressOptions extends DecompressStreamOptions {
 // The largest typed array of Node 20. Browsers stop near half of it, which allocation finds out.
 const LARGEST_BUFFER = 2 ** 32;
 const USE_THE_STREAM = 'use decompressStream';
-
-async function throughCache(input: Input, options: DecompressStreamOptions): Promise<Input> {
-  if (options.cache === undefined) return input;
-  const { url } = input.place;
-  const store = url && (await Store.open(options));
-  if (!url || !store) {
-    const message = `${url ?? 'what is no URL'} could not be cached`;
-    options.onWarning?.({ code: 'NOT_CACHED', message });
-    return input;
-  }
-  const file = new CachedFile([{ url, isPacked: true }], store, options);
-  return file.packedInput(url, await file.current(await file.lookUp()));
-}
 
 /** Restores a .tpz into one buffer. */
 export async function decompress(

@@ -1,3 +1,4 @@
+import { MIB } from '../base/bytes.js';
 import { corrupt, located } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { checksumOf } from '../engine/decoder.js';
@@ -35,6 +36,8 @@ export interface ReaderOptions extends JobOptions {
 export interface RestoreOptions {
   /** Frames outside this range of the original are not decoded, and reading stops at its end. */
   range?: { start: number; end: number };
+  /** The caller is done with each frame's bytes when it asks for the next, so their memory serves again. */
+  reusesBuffers?: boolean;
   /** A place for a frame's bytes. */
   placeFor?(offset: number, size: number): Uint8Array | undefined;
 }
@@ -110,20 +113,32 @@ export class StreamReader {
   async *restore(
     options: RestoreOptions = {},
   ): AsyncGenerator<{ offset: number; bytes: Uint8Array; check: bigint }> {
+    const spare: ArrayBufferLike[] = [];
+    const fromSpare = (_: number, size: number) => {
+      const buffer = spare.pop();
+      return new Uint8Array(
+        buffer && buffer.byteLength >= size ? buffer : new ArrayBuffer(Math.max(size, MIB)),
+        0,
+        size,
+      );
+    };
+    const { reusesBuffers, range } = options;
     try {
       for await (const [{ args, into, read, release }, { bytes }] of runInOrder(
         decodeFrame,
-        this.#frames(options),
+        this.#frames(reusesBuffers ? { range, placeFor: fromSpare } : options),
         this.options,
       )) {
         release();
         // Without a place of its own, a frame is the caller's to change.
-        if (isHeld(args.kind)) this.#held.add(args.offset, into ?? bytes.slice());
+        if (isHeld(args.kind))
+          this.#held.add(args.offset, into && !reusesBuffers ? into : bytes.slice());
         if (args.kind === INDEX || args.offset + args.size <= (options.range?.start ?? 0)) continue;
         const { source, expectedSize = source.size ?? 0 } = this.reader.opened;
         const total = this.#passed + expectedSize;
         this.options.onProgress?.({ done: read, total: total >= read ? total : undefined });
         yield { offset: args.offset, bytes, check: args.checksum };
+        if (reusesBuffers && into) spare.push(into.buffer);
       }
       if (!options.range) await this.#firstPart.onVerified?.();
       this.options.onProgress?.({ done: this.storedBytes, total: this.storedBytes });

@@ -20,6 +20,12 @@ declare module '#binary' {
   export function loadBinary(relaxed: boolean): Promise<{ default: string }>;
 }
 
+declare module '#runtime-binary' {
+  /** The same for the runtime, and for its build with threads. */
+  export function loadRuntimeBinary(relaxed: boolean): Promise<{ default: string }>;
+  export const loadThreadsBinary: typeof loadRuntimeBinary | undefined;
+}
+
 declare module '#worker' {
   export const workerFile: string;
   /** Holds the literal `new Worker(new URL(…))` that bundlers look for. */

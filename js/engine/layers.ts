@@ -1,87 +1,86 @@
-// The layers' kernels. They work on addresses, as a result may stay in wasm memory for the next one.
+// The layers of src/kernels/layers.h, and Winograd's matrices. Each result is the caller's to delete.
+import { WasmTensor } from './tensors.js';
 import { type Address, type Wasm, withWasm } from './wasm.js';
 
-// As in src/nn/conv.h.
-export const DIRECT = 0;
-export const UNIT_CHOICES = { any: 0, anyForOneRun: 1, winograd: 2 };
-const AXIS_FIELDS = ['input', 'output', 'kernel', 'stride', 'dilation', 'padding'] as const;
-const SHAPE_FIELDS = [
-  'batch',
-  'groups',
-  'inputs',
-  'outputs',
-  'channelsLast',
-  'operation',
-  'activation',
-] as const;
+type Pair = readonly [y: number, x: number];
 
-export type ConvAxis = Record<(typeof AXIS_FIELDS)[number], number>;
-
-export interface ConvShape extends Record<(typeof SHAPE_FIELDS)[number], number> {
-  y: ConvAxis;
-  x: ConvAxis;
+/** Choices are the numbers of the enums in src/kernels. */
+export interface LayerSettings {
+  kernel?: Pair;
+  stride: Pair;
+  dilation: Pair;
+  /** Top, left, bottom and right. */
+  sides: readonly number[] | 'same';
+  channelsLast: boolean;
+  activation: number;
+  groups?: number;
+  algorithm?: number;
+  unit?: number;
+  servesOneRun?: boolean;
+  pooling?: number;
 }
 
-const wordsOf = (shape: ConvShape) =>
-  Uint32Array.of(
-    ...AXIS_FIELDS.map((field) => shape.y[field]),
-    ...AXIS_FIELDS.map((field) => shape.x[field]),
-    ...SHAPE_FIELDS.map((field) => shape[field]),
-  );
+function wordsOf(settings: LayerSettings): Int32Array {
+  const { kernel = [1, 1], stride, dilation, sides, channelsLast, activation } = settings;
+  const { groups = 1, algorithm = 0, unit = 0, servesOneRun = false, pooling = 0 } = settings;
+  const window = [...kernel, ...stride, ...dilation, ...(sides === 'same' ? [0, 0, 0, 0] : sides)];
+  const choices = [
+    sides === 'same',
+    channelsLast,
+    activation,
+    groups,
+    algorithm,
+    unit,
+    servesOneRun,
+    pooling,
+  ];
+  return Int32Array.from([...window, ...choices], Number);
+}
 
-/** A convolution or pooling of one shape, with one Winograd unit or `DIRECT`. */
-export class WindowRun {
-  readonly #shape: Address;
-  readonly unit: number;
+export class WasmConv2d {
+  readonly wasm: Wasm;
+  readonly #handle: Address;
 
-  /** Without a unit, the best of `choice` is taken. */
-  constructor(
-    readonly wasm: Wasm,
-    shape: ConvShape,
-    unit: number | undefined,
-    choice = UNIT_CHOICES.any,
-  ) {
-    this.#shape = wasm.put(wordsOf(shape));
-    this.unit = unit ?? wasm.kernels.chooseUnit(this.#shape, choice);
-  }
-
-  get packedBytes(): number {
-    return 4 * this.wasm.kernels.packedSize(this.#shape, this.unit);
-  }
-
-  pack(weights: Float32Array, to: Address): void {
-    this.wasm.scope((wasm) => wasm.kernels.packConv(this.#shape, this.unit, wasm.put(weights), to));
-  }
-
-  run(input: Address, output: Address, packed: Address = 0, bias?: Float32Array): void {
-    const { wasm, unit } = this;
-    const scratch = wasm.allocate(4 * wasm.kernels.scratchSize(this.#shape, unit));
-    wasm.kernels.runConv(
-      this.#shape,
-      unit,
-      input,
-      packed,
-      bias ? wasm.put(bias) : 0,
-      scratch,
-      output,
+  constructor(weights: WasmTensor, bias: WasmTensor | undefined, settings: LayerSettings) {
+    this.wasm = weights.wasm;
+    this.#handle = this.wasm.scope((wasm) =>
+      wasm.check(
+        wasm.kernels._newConv2d(weights.handle, bias?.handle ?? 0, wasm.put(wordsOf(settings))),
+      ),
     );
   }
+
+  run(input: WasmTensor): WasmTensor {
+    return new WasmTensor(this.wasm, this.wasm.kernels._runConv2d(this.#handle, input.handle));
+  }
+
+  delete(): void {
+    this.wasm.kernels._dropConv2d(this.#handle);
+  }
 }
 
-interface Floats {
-  address: Address;
-  size: number;
-}
+export const runPool2d = ({ wasm, handle }: WasmTensor, settings: LayerSettings) =>
+  new WasmTensor(
+    wasm,
+    wasm.scope(() => wasm.kernels._runPool2d(handle, wasm.put(wordsOf(settings)))),
+  );
 
-export const runAdd = (wasm: Wasm, a: Floats, b: Floats, activation: number, out: Address) =>
-  wasm.kernels.add(a.address, a.size, b.address, b.size, activation, out);
+export const runLinear = (
+  { wasm, handle }: WasmTensor,
+  weights: WasmTensor,
+  bias: WasmTensor | undefined,
+  activation: number,
+) =>
+  new WasmTensor(
+    wasm,
+    wasm.kernels._runLinear(handle, weights.handle, bias?.handle ?? 0, activation),
+  );
 
-export const runSoftmax = (
-  wasm: Wasm,
-  input: Address,
-  { outer, length, inner }: Record<'outer' | 'length' | 'inner', number>,
-  out: Address,
-) => wasm.kernels.softmax(input, outer, length, inner, out);
+export const runAdd = ({ wasm, handle }: WasmTensor, b: WasmTensor, activation: number) =>
+  new WasmTensor(wasm, wasm.kernels._runAdd(handle, b.handle, activation));
+
+export const runSoftmax = ({ wasm, handle }: WasmTensor, axis: number) =>
+  new WasmTensor(wasm, wasm.kernels._runSoftmax(handle, axis));
 
 interface Transform {
   unit: number;
@@ -110,12 +109,11 @@ interface Packing extends Points, Record<'outputs' | 'inputs' | 'unitCo' | 'unit
   ciFirst: boolean;
 }
 
-export function runWinogradPacking(
-  wasm: Wasm,
-  packing: Packing,
-  weights: Address,
-  out: Address,
-): void {
+/** `shape` is that of the result. */
+export function packWinograd(weights: WasmTensor, packing: Packing, shape: number[]): WasmTensor {
+  const { wasm } = weights;
+  const plain = wasm.own(weights.converted('float32'));
+  const packed = WasmTensor.empty(wasm, 'float32', shape);
   const { y, x, interp, dividedInG, outputs, inputs, unitCo, unitCi, ciFirst } = packing;
   wasm.kernels.packWinograd(
     y.unit,
@@ -129,7 +127,8 @@ export function runWinogradPacking(
     unitCo,
     unitCi,
     ciFirst,
-    weights,
-    out,
+    plain.address,
+    packed.address,
   );
+  return packed;
 }

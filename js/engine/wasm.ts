@@ -4,11 +4,14 @@ import type { MainModule } from '#kernels';
 import { bytesOf, MIB, textOf } from '../base/bytes.js';
 import { type ErrorCode, overLimit, TensorpressError } from '../base/errors.js';
 
+import type { RuntimeExports } from './runtime-exports.js';
+
 /** A position in wasm memory. */
 export type Address = number;
 
-/** The functions of bindings/, as Emscripten declares them. The decoder's module has only its own. */
-type Kernels = Omit<MainModule, 'wasmMemory'> & { wasmMemory: WebAssembly.Memory };
+/** The functions of bindings/. Each module has only its own. Emscripten declares those of the full one. */
+export type Kernels = Omit<MainModule, 'wasmMemory'> &
+  RuntimeExports & { wasmMemory: WebAssembly.Memory };
 
 // In the order of Fault in src/base/status.h.
 const FAULTS: ErrorCode[] = ['INVALID_ARGUMENT', 'UNSUPPORTED', 'CORRUPT', 'TRUNCATED', 'LIMIT'];
@@ -16,16 +19,9 @@ const LARGEST_ALLOCATION = 2047 * MIB;
 // Wasm memory never shrinks, so an instance that has grown past this is replaced.
 const RETIRE_ABOVE = 256 * MIB;
 
-export interface Kept {
-  wasm: Wasm;
-  address: Address;
-  release(): void;
-}
-
 export class Wasm {
   readonly #scratch: (Address | { delete(): void })[] = [];
   #heap = new Uint8Array(0);
-  #keptBytes = 0;
 
   constructor(
     readonly module: WebAssembly.Module,
@@ -34,7 +30,8 @@ export class Wasm {
 
   /** All of wasm memory. Any call into C++ may detach it. */
   get heap(): Uint8Array<ArrayBuffer> {
-    if (this.#heap.length === 0) this.#heap = new Uint8Array(this.kernels.wasmMemory.buffer);
+    const { buffer } = this.kernels.wasmMemory;
+    if (this.#heap.buffer !== buffer) this.#heap = new Uint8Array(buffer);
     return this.#heap;
   }
 
@@ -48,13 +45,19 @@ export class Wasm {
         if (typeof held === 'number') this.kernels._release(held);
         else held.delete();
       }
-      if (this.heap.length > RETIRE_ABOVE + 2 * this.#keptBytes) retire(this);
+      // Layers keep their weights, which a new instance would need too.
+      if (
+        this === current &&
+        this.heap.length > RETIRE_ABOVE + 2 * (this.kernels._bytesInTensors?.() ?? 0)
+      )
+        retire(this);
     }
   }
 
   /** Memory that lasts until the scope ends. */
   allocate(size: number): Address {
-    const address = this.#allocate(size);
+    const address = size <= LARGEST_ALLOCATION ? this.kernels._allocate(size || 1) >>> 0 : 0;
+    if (address === 0) throw overLimit(`${size} bytes do not fit in the 2 GiB of wasm memory`);
     this.#scratch.push(address);
     return address;
   }
@@ -63,23 +66,6 @@ export class Wasm {
   own<T extends { delete(): void }>(handle: T): T {
     this.#scratch.push(handle);
     return handle;
-  }
-
-  /** Memory that lasts until it is released. */
-  keep(size: number): Kept {
-    const address = this.#allocate(size);
-    this.#keptBytes += size;
-    const release = () => {
-      this.#keptBytes -= size;
-      this.kernels._release(address);
-    };
-    return { wasm: this, address, release };
-  }
-
-  #allocate(size: number): Address {
-    const address = size <= LARGEST_ALLOCATION ? this.kernels._allocate(size || 1) : 0;
-    if (address === 0) throw overLimit(`${size} bytes do not fit in the 2 GiB of wasm memory`);
-    return address;
   }
 
   /** For a kernel that allocates for itself, and would trap where this throws. */
@@ -97,11 +83,17 @@ export class Wasm {
     return this.heap.subarray(address, address + size);
   }
 
+  /** It ends with a zero. */
+  textAt(start: Address): string {
+    return textOf(this.heap.subarray(start, this.heap.indexOf(0, start)));
+  }
+
   check(outcome: number): number {
     if (outcome >= 0) return outcome;
-    const start = this.kernels._lastMessage();
-    const message = textOf(this.heap.subarray(start, this.heap.indexOf(0, start)));
-    throw new TensorpressError(FAULTS[-outcome - 1], message);
+    throw new TensorpressError(
+      FAULTS[-outcome - 1],
+      this.textAt(this.kernels._lastMessage() >>> 0),
+    );
   }
 
   /** A view of what a kernel left in its output, given that kernel's outcome. */
@@ -120,7 +112,7 @@ export async function start(module: WebAssembly.Module): Promise<void> {
 
 /** Layers move to the new instance at their next run. */
 function retire(wasm: Wasm): void {
-  if (wasm !== current || wasm === retiring) return;
+  if (wasm === retiring) return;
   retiring = wasm;
   // If no new instance can be had, the large one goes on.
   void start(wasm.module)

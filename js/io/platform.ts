@@ -2,6 +2,9 @@
 export const nodeModule: typeof process.getBuiltinModule | undefined =
   globalThis.process?.getBuiltinModule;
 
+export const coreCount = () =>
+  nodeModule?.('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1;
+
 /** Lets timers, input and messages have their turn. Browsers throttle `setTimeout`. */
 export function nextTask(): Promise<void> {
   return new Promise((resolve) => {

@@ -1,7 +1,6 @@
-// The geometry that convolution and pooling share.
+// The options that convolution and pooling share. The rules for shapes are in src/kernels.
 import { checkChoice, checkInteger, invalid } from '../base/errors.js';
-import type { ConvAxis, ConvShape } from '../engine/layers.js';
-import { type Shape, shapeText } from '../tensor/shape.js';
+import type { LayerSettings } from '../engine/layers.js';
 
 export type Pair = number | readonly [y: number, x: number];
 export type Padding =
@@ -9,8 +8,7 @@ export type Padding =
 export type Layout = 'nchw' | 'nhwc';
 export type Activation = 'relu' | 'relu6';
 
-// In the order of the enums in src/nn/conv.h.
-const OPERATIONS = ['convolve', 'max', 'mean', 'mean with padding'] as const;
+// In the order of Clamp in src/kernels/layers.h.
 export const activationCode = (activation: Activation | undefined) =>
   activation === undefined
     ? 0
@@ -44,80 +42,17 @@ export interface WindowOptions {
   activation?: Activation;
 }
 
-export interface WindowOperation {
-  operation: (typeof OPERATIONS)[number];
-  groups: number;
-  /** Channels of one group. */
-  inputs: number;
-  outputs: number;
-}
-
-/** @internal A kernel's way over a picture, checked before there is a picture. */
-export class Window {
-  readonly stride: [number, number];
-  readonly dilation: [number, number];
-  readonly sides: number[] | 'same';
-  readonly #channelsLast: boolean;
-  readonly #activation: number;
-
-  constructor(
-    readonly kernel: [number, number],
-    { stride = 1, dilation = 1, padding = 0, layout = 'nchw', activation }: WindowOptions,
-  ) {
-    this.stride = pairOf('stride', stride);
-    this.dilation = pairOf('dilation', dilation);
-    this.sides = sidesOf(padding);
-    this.#channelsLast = checkChoice('layout', layout, ['nchw', 'nhwc']) === 'nhwc';
-    this.#activation = activationCode(activation);
-  }
-
-  channelsOf(input: Shape): number {
-    if (input.length === 4) return input[this.#channelsLast ? 3 : 1];
-    throw invalid(
-      `input must be ${this.#channelsLast ? '[n, h, w, c]' : '[n, c, h, w]'}, not ${shapeText(input)}`,
-    );
-  }
-
-  over(input: Shape, { operation, groups, inputs, outputs }: WindowOperation): ConvShape {
-    if (this.channelsOf(input) !== groups * inputs) {
-      throw invalid(
-        `input ${shapeText(input)} has ${this.channelsOf(input)} channels, but the weights take ${groups * inputs}`,
-      );
-    }
-    const [y, x] = [0, 1].map((axis) =>
-      this.#along(axis, input[axis + (this.#channelsLast ? 1 : 2)]),
-    );
-    return {
-      ...{ y, x, batch: input[0], groups, inputs, outputs },
-      channelsLast: Number(this.#channelsLast),
-      operation: OPERATIONS.indexOf(operation),
-      activation: this.#activation,
-    };
-  }
-
-  #along(axis: number, size: number): ConvAxis {
-    const [kernel, stride, dilation] = [this.kernel[axis], this.stride[axis], this.dilation[axis]];
-    const extent = (kernel - 1) * dilation + 1;
-    // As in TensorFlow, an odd 'same' padding has its extra at the end.
-    const total =
-      this.sides === 'same'
-        ? Math.max(0, (Math.ceil(size / stride) - 1) * stride + extent - size)
-        : this.sides[axis] + this.sides[axis + 2];
-    if (extent > size + total || extent > LARGEST_STEP) {
-      throw invalid(
-        `the kernel's ${axis ? 'width' : 'height'} of ${extent} is larger than the padded input's ${size + total}`,
-      );
-    }
-    const padding = this.sides === 'same' ? Math.floor(total / 2) : this.sides[axis];
-    const output = Math.floor((size + total - extent) / stride) + 1;
-    return { input: size, output, kernel, stride, dilation, padding };
-  }
-}
-
 /** @internal */
-export const inputShapeOf = ({ y, x, batch, groups, inputs, channelsLast }: ConvShape) =>
-  [batch, y.input, x.input].toSpliced(channelsLast ? 3 : 1, 0, groups * inputs);
-
-/** @internal */
-export const outputShapeOf = ({ y, x, batch, groups, outputs, channelsLast }: ConvShape) =>
-  [batch, y.output, x.output].toSpliced(channelsLast ? 3 : 1, 0, groups * outputs);
+export const settingsOf = ({
+  stride = 1,
+  dilation = 1,
+  padding = 0,
+  layout = 'nchw',
+  activation,
+}: WindowOptions): LayerSettings => ({
+  stride: pairOf('stride', stride),
+  dilation: pairOf('dilation', dilation),
+  sides: sidesOf(padding),
+  channelsLast: checkChoice('layout', layout, ['nchw', 'nhwc']) === 'nhwc',
+  activation: activationCode(activation),
+});

@@ -1,5 +1,5 @@
 import { checkInteger, checkOptions, invalid } from '../base/errors.js';
-import { generateMatrices, runWinogradPacking } from '../engine/layers.js';
+import { generateMatrices, packWinograd } from '../engine/layers.js';
 import { shapeText } from '../tensor/shape.js';
 import { Tensor, type TensorLike, toTensor } from '../tensor/tensor.js';
 import { runLayer } from './chain.js';
@@ -80,9 +80,5 @@ export function packWinogradWeights(weights: TensorLike, options: PackOptions): 
     interp: checkInterp(options),
     ...{ dividedInG, outputs, inputs, unitCo, unitCi, ciFirst },
   };
-  return runLayer({
-    inputs: [tensor],
-    shape,
-    run: (wasm, [from], out) => runWinogradPacking(wasm, packing, from, out),
-  });
+  return runLayer((place) => packWinograd(place(tensor), packing, shape));
 }

@@ -28,7 +28,7 @@ export class Storage {
   }
 
   /** Set while the values are in wasm memory alone, within `chain`. */
-  resident: { address: number; copyOut(): TypedArray } | undefined;
+  resident: { copyOut(): TypedArray } | undefined;
 
   get ready(): boolean {
     return this.#load === undefined;

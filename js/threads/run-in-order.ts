@@ -1,7 +1,7 @@
 import { MIB } from '../base/bytes.js';
 import type { JobOptions } from '../base/options.js';
 import { init } from '../engine/init.js';
-import { abortable, breathe, nextTask, nodeModule } from '../io/platform.js';
+import { abortable, breathe, coreCount, nextTask } from '../io/platform.js';
 import { isBehind, timed } from './backlog.js';
 import { offer, startWorkers } from './pool.js';
 import type { Task, TaskCall } from './task.js';
@@ -10,9 +10,6 @@ const DEFAULT_THREADS = 4;
 const JOBS_PER_THREAD = 4;
 // A smaller .tpz is decoded before a worker is ready.
 const BYTES_WORTH_WORKERS = 2 * MIB;
-
-const coreCount = () =>
-  nodeModule?.('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1;
 
 export const usualThreads = () => Math.min(coreCount(), DEFAULT_THREADS);
 

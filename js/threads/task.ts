@@ -1,3 +1,5 @@
+import type { Post } from '../engine/runtime.js';
+
 /** Execution on one frame, which any thread can do. Arguments and result must survive `postMessage`. */
 export interface Task<Args, Result extends { bytes: Uint8Array }> {
   name: string;
@@ -14,7 +16,8 @@ export interface TaskCall<Args, Result = unknown> {
 }
 
 /** A job's `bytes` and `into` are views of one buffer, the carrier, which the reply brings back. */
-export type Request = { module: WebAssembly.Module } | ({ task: string } & TaskCall<unknown>);
+export type Request =
+  Post | { module: WebAssembly.Module } | ({ task: string } & TaskCall<unknown>);
 
 /** No result means that the task failed, or after `module` that the worker is ready. */
 export interface Reply {

@@ -12,7 +12,7 @@ constexpr double kSwappedTokens = 0.25;
 // Far fewer, as each breaks correlations that all real inputs may have.
 constexpr double kSwappedValues = 1.0 / 32;
 // These have their first channel in all.
-constexpr double kGreyPictures = 0.25;
+constexpr double kGreyPictures = 0.1;
 
 // The standard fixes what mt19937 gives, but not what its distributions make of that.
 class Random {
@@ -49,14 +49,16 @@ struct Spread {
 struct Axis {
   size_t size, stride;
   double start = 0, pace = 1;
+  bool isMirrored = false;  // beyond its end, where it otherwise repeats its last value
 
   struct Neighbours {
     size_t before, after;  // as offsets
     double weightOfAfter;
   };
   [[nodiscard]] Neighbours around(size_t place) const {
-    const double at =
-        std::min(start + static_cast<double>(place) * pace, static_cast<double>(size - 1));
+    const auto last = static_cast<double>(size - 1);
+    const double wanted = start + static_cast<double>(place) * pace;
+    const double at = std::min(wanted, isMirrored ? std::abs(2 * last - wanted) : last);
     const auto before = static_cast<size_t>(at);
     return {before * stride, std::min(before + 1, size - 1) * stride,
             at - static_cast<double>(before)};
@@ -81,7 +83,8 @@ void warp(const float* from, float* to, const Axis& down, const Axis& across, Ch
 }
 
 Axis cropped(size_t size, size_t stride, double share, Random& random) {
-  return {size, stride, random.between(0, (1 - share) * static_cast<double>(size - 1)), share};
+  const double room = std::max(0.0, 1 - share) * static_cast<double>(size - 1);
+  return {size, stride, random.between(0, room), share, true};
 }
 
 float medianOf(std::vector<float> values) {
@@ -119,10 +122,10 @@ std::vector<float> shiftPictures(const std::vector<float>& values, size_t height
   const size_t channelStride = areChannelsLast ? 1 : height * width;
   for (size_t first = 0; first < values.size(); first += size) {
     const Spread spread(std::span(values).subspan(first, size));
-    const double share = random.between(0.5, 1);
+    const double share = random.between(0.6, 1.4);
     const Axis down = cropped(height, width * pixelStride, share, random);
     const Axis across = cropped(width, pixelStride, share, random);
-    const double contrast = random.between(0.6, 1.3);
+    const double contrast = random.between(0.7, 1.4);
     const double noise = random.between(0, 0.1) * spread.deviation;
     const bool isGrey = random.happens(kGreyPictures);
     for (size_t channel = 0; channel < channels; ++channel) {

@@ -17,7 +17,7 @@ std::vector<int32_t> swapTokens(std::vector<int32_t> tokens, const std::vector<i
 std::vector<float> swapValues(std::vector<float> values, const std::vector<float>& other,
                               uint32_t seed);
 
-// Crops and enlarges, which also blurs; changes each channel's contrast and level; adds noise.
+// Zooms in or out, which also blurs; changes each channel's contrast and level; adds noise.
 // `values` holds whole pictures, with their channels first or last.
 std::vector<float> shiftPictures(const std::vector<float>& values, size_t height, size_t width,
                                  size_t channels, bool areChannelsLast, uint32_t seed);

@@ -43,6 +43,16 @@ double uncertaintyOfError(const std::vector<double>& losses, double freedom) {
   return uncertaintyOf(relative(losses), freedom, 1);
 }
 
+double excessOfHardest(std::vector<double> losses, double freedom) {
+  losses = relative(std::move(losses));
+  std::ranges::sort(losses);
+  const double hardest = losses[losses.size() * 9 / 10];
+  // The same quantile of a chi-squared distribution, by Wilson and Hilferty.
+  const double variance = 2 / (9 * std::max(1.0, freedom));
+  const double root = 1 - variance + 1.28 * std::sqrt(variance);
+  return std::sqrt(std::max(1.0, hardest / (root * root * root)));
+}
+
 double uncertaintyOfRatio(const std::vector<double>& losses, const std::vector<double>& others,
                           double freedom) {
   std::vector<double> differences = relative(losses);

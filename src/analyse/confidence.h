@@ -14,7 +14,11 @@ double marginOfMean(const std::vector<double>& values);
 // The factor by which the root of the mean loss could be larger or smaller, 19 times in 20.
 double uncertaintyOfError(const std::vector<double>& losses, double freedom);
 
-// The same for the ratio of two models' errors, from their losses on the same samples.
+// How many times as much as the mean the hardest tenth of the samples err, beyond what chance
+// explains. It is 1 or more.
+double excessOfHardest(std::vector<double> losses, double freedom);
+
+// As uncertaintyOfError, for the ratio of two models' errors, from their losses on the same samples.
 double uncertaintyOfRatio(const std::vector<double>& losses, const std::vector<double>& others,
                           double freedom);
 

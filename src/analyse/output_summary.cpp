@@ -26,9 +26,8 @@ class Tally {
   [[nodiscard]] double operator[](Column column) const { return sums_[column]; }
   [[nodiscard]] double energy(size_t part) const { return sums_[kFirstPart + 3 * part]; }
   [[nodiscard]] double noise(size_t part) const { return sums_[kFirstPart + 3 * part + 2]; }
-  [[nodiscard]] double signal(size_t part) const {
-    return signalOf(energy(part), sums_[kFirstPart + 3 * part + 1]);
-  }
+  [[nodiscard]] double variation(size_t part) const { return sums_[kFirstPart + 3 * part + 1]; }
+  [[nodiscard]] double signal(size_t part) const { return signalOf(energy(part), variation(part)); }
   [[nodiscard]] double squaredError(size_t part) const {
     return noise(part) == 0 ? 0 : noise(part) / signal(part);
   }
@@ -121,6 +120,11 @@ OutputSummary summarize(const std::vector<double>& tallies, const std::vector<in
   summary.pooledLosses = sharesOf(bySample, runs, [](const Tally& own) { return own[kPooled]; });
   summary.cosine = total[kCosine] / runs;
   summary.freedom = total[kValues] / static_cast<double>(bySample.size());
+  if (summary.relativeError > 0 && std::isfinite(summary.relativeError)) {
+    const double narrowSignal = signalOf(total.energy(worst), total.variation(worst) / 2);
+    summary.excessOfHardest = excessOfHardest(summary.losses, summary.freedom) *
+                              std::sqrt(std::min(2.0, total.signal(worst) / narrowSignal));
+  }
   if (summary.relativeError > 0) {
     summary.margin =
         summary.relativeError * (uncertaintyOfError(summary.losses, summary.freedom) - 1);

@@ -1,9 +1,9 @@
-#include "nn/conv.h"
+#include "kernels/conv.h"
 
 #include <cmath>
 
 #include "support.h"
-#include "winograd/generator.h"
+#include "kernels/winograd/generator.h"
 
 namespace tensorpress {
 namespace {

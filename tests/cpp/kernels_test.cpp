@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "code/kaldi.h"
-#include "nn/select.h"
+#include "kernels/select.h"
 #include "support.h"
 #include "tensor/cast.h"
 #include "tensor/nc4hw4.h"

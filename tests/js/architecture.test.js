@@ -5,7 +5,7 @@ import { test } from 'node:test';
 
 // As in docs/architecture.md.
 const FLOORS =
-  'base io engine threads tensor huffman nn kaldi formats model container fetch encoder tuning report job api node cli integrations'.split(
+  'base io engine threads tensor huffman nn kaldi formats model container fetch run encoder tuning report job api node cli integrations'.split(
     ' ',
   );
 const root = new URL('../../js/', import.meta.url);
@@ -62,7 +62,7 @@ test("the encoder's stages use only those before them, and none knows a target b
 });
 
 test('the public types need none that the package lacks', () => {
-  const entries = ['index', 'decode', 'node', 'transformers', 'vite'];
+  const entries = ['index', 'decode', 'node', 'run', 'transformers', 'vite'];
   const reached = new Set(entries.map((name) => `../dist/types/${name}.d.ts`));
   for (const file of reached) {
     const text = readFileSync(new URL(file, root), 'utf8');

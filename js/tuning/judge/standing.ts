@@ -98,6 +98,16 @@ export const upperRatioTo = (rival: Verdict, verdict: Verdict, hasLargerSet: boo
 export const upperErrorIn = ({ result }: Verdict) =>
   Math.max(0, ...result.outputs.map(({ relativeError, margin = 0 }) => relativeError + margin));
 
+/** The same for a narrow source, whose inputs are all like the hardest of these samples. */
+export const hardestErrorIn = ({ readings }: Verdict) =>
+  Math.max(
+    0,
+    ...readings.map(
+      ({ check: { relativeError, margin = 0 }, excessOfHardest = 1 }) =>
+        relativeError * excessOfHardest + margin,
+    ),
+  );
+
 function standingIn(own: Reading, other: Reading): Standing {
   const [isBroken, isOtherBroken] = [own, other].map(({ grade }) => Number.isNaN(grade));
   if (isBroken !== isOtherBroken) return isBroken ? 'worse' : 'better';

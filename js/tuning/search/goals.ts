@@ -6,7 +6,13 @@ import type { Files } from '../../base/options.js';
 import { samplesForRatio } from '../../engine/outputs.js';
 import { judge, type Verdict, withEvidence, worstErrorIn } from '../judge/judge.js';
 import type { KeptReference, Reference } from '../judge/reference.js';
-import { checkRival, resultsIn, upperErrorIn, upperRatioTo } from '../judge/standing.js';
+import {
+  checkRival,
+  hardestErrorIn,
+  resultsIn,
+  upperErrorIn,
+  upperRatioTo,
+} from '../judge/standing.js';
 import { type Graphs, withGraphs } from '../run/graphs.js';
 import { HELD_OUT_SHARE } from '../run/hold-out.js';
 import { Player } from '../run/player.js';
@@ -77,8 +83,11 @@ export async function qualityGoalFor(
       const forLabels = Math.ceil((exact.judged.length * upperErrorIn(exact)) / maxError);
       checkCount(exact, Math.max(FEWEST_HELD_OUT, forLabels), `stays within ${maxError}`);
     }
-    const errorOf = async (model: Files<Uint8Array>) =>
-      Math.max(...(await verdictsOn(model)).map(maxError ? upperErrorIn : errorIn));
+    async function errorOf(model: Files<Uint8Array>): Promise<number> {
+      const [heldOut, ...shifted] = await verdictsOn(model);
+      if (!maxError) return errorIn(heldOut);
+      return Math.max(upperErrorIn(heldOut), ...shifted.map(hardestErrorIn));
+    }
     return { limit: maxError, errorOf };
   }
   const theirs = await judgeOnAll(references, rival.graphs, options);

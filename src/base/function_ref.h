@@ -1,0 +1,26 @@
+#pragma once
+
+namespace tensorpress {
+
+template <class Signature>
+class FunctionRef;
+
+// A callback that borrows its callable. Unlike std::function, it neither allocates nor adds a
+// virtual table for each lambda.
+template <class Result, class... Arguments>
+class FunctionRef<Result(Arguments...)> {
+ public:
+  template <class Callable>
+  FunctionRef(const Callable& callable)
+      : callable_(&callable), call_([](const void* own, Arguments... arguments) -> Result {
+          return (*static_cast<const Callable*>(own))(arguments...);
+        }) {}
+
+  Result operator()(Arguments... arguments) const { return call_(callable_, arguments...); }
+
+ private:
+  const void* callable_;
+  Result (*call_)(const void*, Arguments...);
+};
+
+}  // namespace tensorpress
