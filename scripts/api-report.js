@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
 import { fail, root } from './shell.js';
 
-for (const entry of ['index', 'decode', 'node', 'transformers', 'vite']) {
+for (const entry of ['index', 'decode', 'run', 'node', 'transformers', 'vite']) {
   const config = ExtractorConfig.prepare({
     configObjectFullPath: undefined,
     packageJsonFullPath: join(root, 'package.json'),

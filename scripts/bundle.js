@@ -1,8 +1,10 @@
 // Bundles js/ and the compiled modules into dist/.
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
-import { fail, root } from './shell.js';
+import { generatedModules } from './generated-modules.js';
+import { root } from './shell.js';
 import { licences } from './toolchain.js';
 
 const dist = join(root, 'dist');
@@ -13,30 +15,33 @@ const BUNDLED_PACKAGES = [
   'wavefile',
   'csv-parse',
   'commander',
+  '@huggingface/tokenizers',
 ];
 
-/** The two builds share no file, so that a page that only decodes downloads nothing else. */
-const BUILDS = [
-  {
-    name: 'tensorpress',
-    relaxed: 'tensorpress-relaxed',
-    instance: 'js/engine/embind-instance.ts',
-    worker: 'worker',
-    entries: {
-      index: 'js/index.ts',
-      node: 'js/node.ts',
-      cli: 'js/cli/main.ts',
-      vite: 'js/vite.ts',
-      page: 'js/page.ts',
-    },
+const PLAIN_INSTANCE = 'js/engine/plain-instance.ts';
+
+// The builds share no code, so that a page that only decodes and runs downloads nothing else.
+const SMALL = {
+  name: 'decode',
+  instance: PLAIN_INSTANCE,
+  worker: 'decode-worker',
+  entries: { decode: 'js/decode.ts', transformers: 'js/transformers.ts', run: 'js/run.ts' },
+};
+const FULL = {
+  name: 'tensorpress',
+  relaxed: 'tensorpress-relaxed',
+  instance: 'js/engine/embind-instance.ts',
+  worker: 'worker',
+  entries: {
+    index: 'js/index.ts',
+    node: 'js/node.ts',
+    cli: 'js/cli/main.ts',
+    vite: 'js/vite.ts',
+    page: 'js/page.ts',
   },
-  {
-    name: 'decode',
-    instance: 'js/engine/plain-instance.ts',
-    worker: 'decode-worker',
-    entries: { decode: 'js/decode.ts', transformers: 'js/transformers.ts', run: 'js/run.ts' },
-  },
-];
+};
+/** By their conditions in package.json, with what each host's bundler wants after ".wasm". */
+const EDGE_HOSTS = { workerd: '', 'edge-light': '?module' };
 
 const MODULES = [
   'decode',
@@ -45,46 +50,53 @@ const MODULES = [
 
 const textModule = (text) => `export default ${JSON.stringify(text)};\n`;
 
-/** What js/engine/init.ts reads. It gzips almost as well as the bytes do, which base64 does not. */
+/** What js/engine/carried.ts reads. It gzips almost as well as the bytes do, which base64 does not. */
 function asText(bytes) {
   const digit = (value) => String.fromCharCode(35 + value);
   const textOf = (byte) => (byte < 88 ? '' : digit(87 + Math.floor(byte / 88))) + digit(byte % 88);
   return Array.from(bytes, textOf).join('');
 }
 
-/** The modules that js/engine/generated.d.ts declares. */
-function generatedModules({ name, instance, worker, relaxed }, compiled) {
-  const glue = (module) =>
-    readFileSync(join(compiled, `${module}.js`), 'utf8').replace(`${module}.wasm`, '');
-  if (relaxed && glue(relaxed) !== glue(name))
-    fail(`${name} and ${relaxed} can't share their glue`);
-  const load = (module) => `import('./${module}-wasm.js')`;
-  const modules = {
-    '#binary': `export const loadBinary = (relaxed) => ${relaxed ? `relaxed ? ${load(relaxed)} : ` : ''}${load(name)};`,
-    '#runtime-binary': `export const loadRuntimeBinary = (relaxed) => relaxed ? ${load('run-relaxed')} : ${load('run')};
-      export const loadThreadsBinary = (relaxed) => relaxed ? ${load('run-threads-relaxed')} : ${load('run-threads')};`,
-    '#worker': `export const workerFile = './${worker}.js';
-      export const startWebWorker = () => new Worker(new URL('./${worker}.js', import.meta.url), { type: 'module' });
-      export const loadWorkerText = () => import('./${worker}-text.js');`,
-  };
-  return {
-    name: 'generated',
-    setup(hooks) {
-      // commander requires Node's modules, which an ES module can only import.
-      hooks.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-        kind === 'require-call' ? { path, namespace: 'builtin' } : undefined,
-      );
-      hooks.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-        contents: `module.exports = process.getBuiltinModule('${path}');`,
-      }));
-      hooks.onResolve({ filter: /^#instance$/ }, () => ({ path: join(root, instance) }));
-      hooks.onResolve({ filter: /^#/ }, ({ path }) => ({ path, namespace: 'generated' }));
-      hooks.onResolve({ filter: /^\./, namespace: 'generated' }, () => ({ external: true }));
-      hooks.onLoad({ filter: /./, namespace: 'generated' }, ({ path }) => ({
-        contents: path === '#glue' ? glue(name) : modules[path],
-      }));
-    },
-  };
+const optionsFor = (one, compiled, runtimeBytes) => ({
+  absWorkingDir: root,
+  bundle: true,
+  format: 'esm',
+  target: 'es2022',
+  external: ['node:*', 'vite'],
+  minify: !process.env.TENSORPRESS_DEBUG,
+  plugins: [generatedModules(one, compiled, runtimeBytes)],
+  lineLimit: 500, // Node prints the whole line of an uncaught error.
+  logLevel: 'warning',
+});
+
+/** Returns what it wrote, as esbuild describes that. */
+async function writeEntries(one, compiled, runtimeBytes) {
+  const { name, worker, entries } = one;
+  const options = optionsFor(one, compiled, runtimeBytes);
+  const workerSource = `js/${worker}.ts`;
+  const alone = await build({ ...options, entryPoints: [workerSource], write: false });
+  writeFileSync(join(dist, `${worker}-text.js`), textModule(alone.outputFiles[0].text));
+  const { metafile } = await build({
+    ...options,
+    entryPoints: { ...entries, [worker]: workerSource },
+    outdir: dist,
+    splitting: true,
+    chunkNames: `${name}-[hash]`,
+    metafile: true,
+  });
+  return metafile.outputs;
+}
+
+/** All that a page gets to run a .tpz, gzipped. */
+function runtimeBytesIn(outputs) {
+  const files = new Set(['dist/run.js', 'dist/decode-worker.js']);
+  for (const file of files)
+    for (const { path, kind } of outputs[file].imports)
+      if (kind === 'import-statement') files.add(path);
+  return [...files, 'dist/decode-wasm.js', 'dist/run-relaxed-wasm.js'].reduce(
+    (total, file) => total + gzipSync(readFileSync(join(root, file))).length,
+    0,
+  );
 }
 
 export async function bundle(compiled) {
@@ -97,33 +109,15 @@ export async function bundle(compiled) {
       join(root, 'node_modules', name, 'LICENSE'),
       join(dist, 'licences', `${name.replace('@', '').replace('/', '-')}.txt`),
     );
-  for (const one of BUILDS) {
-    const { name, worker, entries } = one;
-    const common = {
-      absWorkingDir: root,
-      bundle: true,
-      format: 'esm',
-      target: 'es2022',
-      external: ['node:*', 'vite'],
-      minify: !process.env.TENSORPRESS_DEBUG,
-      plugins: [generatedModules(one, compiled)],
-      lineLimit: 500, // Node prints the whole line of an uncaught error.
-      logLevel: 'warning',
-    };
-    const workerSource = `js/${worker}.ts`;
-    await build({
-      ...common,
-      entryPoints: { ...entries, [worker]: workerSource },
-      outdir: dist,
-      splitting: true,
-      chunkNames: `${name}-[hash]`,
-    });
-    const alone = await build({ ...common, entryPoints: [workerSource], write: false });
-    writeFileSync(join(dist, `${worker}-text.js`), textModule(alone.outputFiles[0].text));
-    copyFileSync(join(compiled, `${name}.wasm`), join(dist, `${name}.wasm`));
-  }
   for (const module of MODULES) {
     const text = asText(readFileSync(join(compiled, `${module}.wasm`)));
     writeFileSync(join(dist, `${module}-wasm.js`), textModule(text));
+  }
+  for (const module of ['tensorpress', 'decode', 'run'])
+    copyFileSync(join(compiled, `${module}.wasm`), join(dist, `${module}.wasm`));
+  await writeEntries(FULL, compiled, runtimeBytesIn(await writeEntries(SMALL, compiled)));
+  for (const [host, wasmSuffix] of Object.entries(EDGE_HOSTS)) {
+    const options = optionsFor({ instance: PLAIN_INSTANCE, wasmSuffix }, compiled);
+    await build({ ...options, entryPoints: ['js/run.ts'], outfile: join(dist, `run-${host}.js`) });
   }
 }

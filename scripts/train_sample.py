@@ -1,7 +1,7 @@
 """Trains the bundled Fashion-MNIST classifier and saves it beside 1,000 test pictures.
 
 Usage: python scripts/train_sample.py [folder of the data set's four .gz files]
-Needs torch, numpy and safetensors. The default folder is Debian's dataset-fashion-mnist.
+Needs torch, numpy, onnx and safetensors. The default folder is Debian's dataset-fashion-mnist.
 """
 
 import gzip
@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn import functional
 
@@ -46,6 +47,36 @@ class Classifier(nn.Module):
         return nn.ModuleDict(layers | {"fc1": self.fc1, "fc2": self.fc2}).state_dict()
 
 
+GRAPH = """
+<ir_version: 8, opset_import: ["" : 17]>
+fashion (uint8[n, 28, 28] pictures) => (float[n, 10] logits) <float white = {255}, int64[1] channel = {1}> {
+    floats = Cast <to = 1> (pictures)
+    greys = Div (floats, white)
+    pooled0 = Unsqueeze (greys, channel)
+    %s
+    features = Flatten (pooled3)
+    sums = Gemm <transB = 1> (features, "fc1.weight", "fc1.bias")
+    hidden = Relu (sums)
+    logits = Gemm <transB = 1> (hidden, "fc2.weight", "fc2.bias")
+}
+"""
+STAGE = """
+    sums{i} = Conv <pads = [1, 1, 1, 1]> (pooled{before}, "conv{i}.weight", "conv{i}.bias")
+    active{i} = Relu (sums{i})
+    pooled{i} = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (active{i})
+"""
+
+
+def save_as_onnx():
+    """The weights that were saved, with their graph."""
+    stages = "".join(STAGE.format(i=i, before=i - 1) for i in (1, 2, 3))
+    model = onnx.parser.parse_model(GRAPH % stages)
+    for name, weight in load_file(OUTPUT / "fashion.safetensors").items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weight.numpy(), name))
+    onnx.checker.check_model(model)
+    onnx.save(model, OUTPUT / "fashion.onnx")
+
+
 def read_split(folder, name):
     def read(kind, header_bytes):
         data = gzip.decompress((folder / f"{name}-{kind}-ubyte.gz").read_bytes())
@@ -78,6 +109,7 @@ def main():
         answers = torch.cat([model.eval()(part).argmax(1) for part in pictures.split(500)])
     accuracy = f"{(answers == labels).float().mean():.4f}"
     save_file(model.folded_weights(), OUTPUT / "fashion.safetensors", {"test_accuracy": accuracy})
+    save_as_onnx()
     bundled = {"pictures": pictures[:BUNDLED_PICTURES], "labels": labels[:BUNDLED_PICTURES]}
     save_file(bundled, OUTPUT / "pictures.safetensors")
     print(f"accuracy on {len(labels)} test pictures: {accuracy}")

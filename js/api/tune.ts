@@ -45,7 +45,7 @@ const TUNE_OPTIONS = [
 ];
 
 const isRunning = (options: AnyOptions): options is RunningTuneOptions =>
-  'runtime' in options && !('evaluate' in options);
+  ['runtime', 'samples', 'app'].some((name) => name in options) && !('evaluate' in options);
 
 function checkTuneOptions(options: AnyOptions): void {
   checkJobOptions(options, TUNE_OPTIONS);
@@ -53,8 +53,7 @@ function checkTuneOptions(options: AnyOptions): void {
   if (isRunning(options)) {
     checkInputs(options);
     checkGlobs(options.outputs);
-  } else if (match !== undefined)
-    throw invalid('match needs runtime, and samples or app, in place of evaluate');
+  } else if (match !== undefined) throw invalid('match needs samples or app, in place of evaluate');
   else if (typeof options.evaluate !== 'function') throw invalid('evaluate must be a function');
   if ((options.bits ?? options.targetBytes ?? options.maxError ?? match) === undefined)
     throw invalid('tune needs bits, targetBytes or maxError, or match');

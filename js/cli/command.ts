@@ -61,6 +61,11 @@ export const baseOption = () =>
     'what an update was made from; repeat it for a chain, oldest first',
   ).argParser(repeated);
 
+export const threadsOption = (help = 'threads to use (default: up to 4)') =>
+  new Option('--threads <N>', help).argParser(
+    numberThat('a whole number from 1 to 256', (n) => Number.isInteger(n) && n >= 1 && n <= 256),
+  );
+
 export const withWritingFlags = (
   command: Command,
   output = 'where to write; - is standard output',
@@ -68,8 +73,4 @@ export const withWritingFlags = (
   command
     .option('-o, --output <OUT>', output)
     .option('-f, --force', 'replace existing files')
-    .option(
-      '--threads <N>',
-      'threads to use (default: up to 4)',
-      numberThat('a whole number from 1 to 256', (n) => Number.isInteger(n) && n >= 1 && n <= 256),
-    );
+    .addOption(threadsOption());

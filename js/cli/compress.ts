@@ -6,7 +6,8 @@ import type { Plan } from '../encoder/plan/saved-plan.js';
 import { SMALLEST_PART } from '../encoder/write/container-writer.js';
 import { parseObject } from '../formats/json.js';
 import { runOnDisk } from '../node/disk-job.js';
-import { readWholeFile, STANDARD_INPUT } from '../node/file-input.js';
+import { readWholeFile, STANDARD_INPUT, statIfAny } from '../node/file-input.js';
+import { modelAt } from '../node/model-paths.js';
 import { isHubName } from '../node/tasks.js';
 import { figuresOf } from '../report/figures.js';
 import { plural } from '../report/text.js';
@@ -25,6 +26,7 @@ import {
 } from './command.js';
 import { nextSteps } from './next-steps.js';
 import { checkPipeable, isStdout, PIPE, withPath, writeStdout } from './pipes.js';
+import { runtimeLine, runtimeReportOn } from './runtime-line.js';
 import { summaryOf } from './summary.js';
 
 interface Flags extends WritingFlags, Pick<CompressOptions, 'bits' | 'keep' | 'as'> {
@@ -161,6 +163,10 @@ export const compress: Subcommand<Flags> = {
       }),
     );
     const { info, verdict } = result;
+    const isOnDisk = info.format === 'onnx' && !usedStdout && statIfAny(output)?.size !== 0n;
+    const runtime = isOnDisk
+      ? await runtimeReportOn(modelAt(output, options), info.storedBytes, options)
+      : undefined;
     const figures = verdict && figuresOf(verdict, info);
     const { rival, summary, ...check } = figures ?? {};
     const samples = figures?.heldOut
@@ -169,14 +175,18 @@ export const compress: Subcommand<Flags> = {
     const paragraphs = [
       summaryOf(output, result, startedAt),
       verdict && verdictText(samples, verdict.models),
+      runtime && runtimeLine(runtime),
       input !== PIPE &&
         !usedStdout &&
-        nextSteps({ input, output, task, isChecked: verdict !== undefined }, result),
+        nextSteps(
+          { input, output, task, isChecked: verdict !== undefined, runsHere: runtime?.runs },
+          result,
+        ),
       summary,
     ];
     return {
       usedStdout,
-      json: { input, output, ...info, check: figures && check, rival, summary },
+      json: { input, output, ...info, check: figures && check, rival, runtime, summary },
       text: paragraphs.filter(Boolean).join('\n\n'),
     };
   },

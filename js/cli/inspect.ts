@@ -12,6 +12,7 @@ import {
 } from '../report/text.js';
 import type { Subcommand } from './command.js';
 import { withModel } from './pipes.js';
+import { runtimeLine, runtimeReportOn } from './runtime-line.js';
 
 const COLUMNS: [title: string, cell: (tensor: TensorInfo) => string][] = [
   ['tensor', ({ name }) => name],
@@ -60,11 +61,23 @@ function worstTable(info: ModelInfo): string | undefined {
 
 export const inspect: Subcommand = {
   define: (command) =>
-    command.description('List the tensors of a model file or a .tpz').argument('<IN>'),
+    command
+      .description(
+        'List the tensors of a model file or a .tpz, and say whether tensorpress/run can run it',
+      )
+      .argument('<IN>'),
   examples: { 'where the bytes went': 'model.onnx.tpz' },
 
   async run([input], _, options) {
-    const info = await withModel(input, options, (model) => inspectModel(model, options));
+    const [info, runtime] = await withModel(input, options, async (model) => {
+      const info = await inspectModel(model, options);
+      // An update holds only a part of a model.
+      const isWhole = info.format === 'onnx' && !UPDATE_SUFFIX.test(input);
+      return [
+        info,
+        isWhole ? await runtimeReportOn(model, info.storedBytes, options) : undefined,
+      ] as const;
+    });
     const size = isPacked(info)
       ? `${formatChange(info.originalBytes, info.storedBytes)}, ${info.lossless ? 'lossless' : 'lossy'}`
       : formatBytes(info.originalBytes);
@@ -75,8 +88,13 @@ export const inspect: Subcommand = {
     );
     const summary = `${info.format}, ${plural(info.tensors.length, 'tensor')}, ${size}${bases.join('')}`;
     return {
-      json: info,
-      text: [info.tensors.length > 0 && tensorTable(info), worstTable(info), summary]
+      json: { ...info, runtime },
+      text: [
+        info.tensors.length > 0 && tensorTable(info),
+        worstTable(info),
+        summary,
+        runtime && runtimeLine(runtime),
+      ]
         .filter(Boolean)
         .join('\n\n'),
     };

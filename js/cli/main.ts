@@ -13,6 +13,7 @@ import { decompress } from './decompress.js';
 import { inspect } from './inspect.js';
 import { writeStdout } from './pipes.js';
 import { ProgressBar } from './progress.js';
+import { run as runModel } from './run.js';
 import { verify } from './verify.js';
 
 const COMMANDS: Record<string, Subcommand<never>> = {
@@ -20,6 +21,7 @@ const COMMANDS: Record<string, Subcommand<never>> = {
   decompress,
   calibrate,
   check,
+  run: runModel,
   inspect,
   verify,
   compare,
@@ -46,7 +48,7 @@ function examplesText(name: string, examples: Subcommand['examples']): string {
 function define(): Command {
   program
     .name('tensorpress')
-    .description('Shrinks a neural network for the web, and streams it back.')
+    .description('Shrinks a neural network for the web, streams it back, and runs it.')
     .version(packageVersion(), '-v, --version')
     .exitOverride()
     .configureOutput({

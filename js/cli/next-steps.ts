@@ -15,6 +15,8 @@ interface Invocation {
   output: string;
   task?: string;
   isChecked: boolean;
+  /** Whether tensorpress/run can run the result. */
+  runsHere?: boolean;
 }
 
 const OFFERS: [bits: number, quality: string][] = [
@@ -63,19 +65,32 @@ function howToCheck({ input, output, task }: Invocation, { format }: ModelInfo):
     : `See what changed in each tensor:\n  npx tensorpress compare ${files}`;
 }
 
-function loadingLines({ output, task }: Invocation, { info, outputs }: DiskJobResult): string[] {
+function loadingLines(
+  { output, task, runsHere }: Invocation,
+  { info, outputs }: DiskJobResult,
+): string[] {
   if (task)
     return [
       "import { env, pipeline } from '@huggingface/transformers';",
       "import { setUpTransformers } from 'tensorpress/transformers';",
       `setUpTransformers(env); // Serve the folder as /models/${printable(basename(output))}/.`,
       `const run = await pipeline(${literal(kindOfTask(task).pipeline)}, ${literal(basename(output))});`,
+      ...(runsHere
+        ? [
+            "// In vite.config.js, replaceOnnxruntime() of 'tensorpress/vite' makes it use tensorpress/run.",
+          ]
+        : []),
     ];
   const [first, ...data] = outputs.values();
   if (first !== output)
     return [
       "import { createFetch } from 'tensorpress/decode';",
       'const fetchModel = createFetch(); // It answers a request for each file x from x.tpz.',
+    ];
+  if (runsHere)
+    return [
+      "import { InferenceSession } from 'tensorpress/run';",
+      `const session = await InferenceSession.create(${urlOf(basename(output))});`,
     ];
   const restored = `await decompress(${urlOf(basename(output))})`;
   const opening = "import { decompress } from 'tensorpress/decode';";

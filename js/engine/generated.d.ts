@@ -1,4 +1,4 @@
-// Modules that scripts/build.js supplies. Each entry point gets those of its own wasm.
+// Modules that scripts/generated-modules.js supplies. Each entry point gets those of its own wasm.
 
 declare module '#instance' {
   /** That of embind-instance.ts or plain-instance.ts. */
@@ -24,6 +24,11 @@ declare module '#runtime-binary' {
   /** The same for the runtime, and for its build with threads. */
   export function loadRuntimeBinary(relaxed: boolean): Promise<{ default: string }>;
   export const loadThreadsBinary: typeof loadRuntimeBinary | undefined;
+}
+
+declare module '#sizes' {
+  /** All that a page downloads for tensorpress/run, with the decoder, gzipped. */
+  export const RUNTIME_BYTES: number;
 }
 
 declare module '#worker' {

@@ -18,7 +18,9 @@ export class WasmTensor {
 
   /** Its values are not set. */
   static empty(wasm: Wasm, dtype: DType, shape: readonly number[]): WasmTensor {
-    return withShape(wasm, shape, (sizes) => wasm.kernels._newTensor(codeOf(dtype), sizes, shape.length));
+    return withShape(wasm, shape, (sizes) =>
+      wasm.kernels._newTensor(codeOf(dtype), sizes, shape.length),
+    );
   }
 
   /** `data` must have as many values as `shape` takes. */

@@ -36,7 +36,7 @@ export interface Sink {
 /** What a model is run on. */
 export interface Sampling {
   /** The module of onnxruntime-web or onnxruntime-node. */
-  runtime: object;
+  runtime?: object;
   /** Each call reads the samples anew. */
   inputsFor(graphs: Graphs, options: JobOptions): Promise<Inputs>;
   /** For a task: the app that runs only the samples with these numbers. */

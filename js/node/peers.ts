@@ -3,11 +3,14 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { messageOf, unsupported } from '../base/errors.js';
 
-/** The first of `names` that is installed, and how it finds its own packages. */
-export function loadPeer(
-  names: string[],
-  purpose: string,
-): { module: object; require: NodeJS.Require } {
+interface Peer {
+  module: object;
+  /** How it finds its own packages. */
+  require: NodeJS.Require;
+}
+
+/** The first of `names` that is installed. */
+function findPeer(names: string[]): Peer | undefined {
   for (const name of names) {
     for (const from of [join(process.cwd(), 'index.js'), import.meta.url]) {
       const require = createRequire(from);
@@ -24,9 +27,14 @@ export function loadPeer(
       }
     }
   }
-  throw unsupported(`${purpose} needs a package: run \`npm install --save-dev ${names.at(-1)}\``);
+  return undefined;
 }
 
-/** The build for Node is faster. */
-export const loadRuntime = () =>
-  loadPeer(['onnxruntime-node', 'onnxruntime-web'], 'running a model').module;
+export function loadPeer(name: string, purpose: string): Peer {
+  const peer = findPeer([name]);
+  if (peer) return peer;
+  throw unsupported(`${purpose} needs a package: run \`npm install --save-dev ${name}\``);
+}
+
+/** A project that has onnxruntime may ship it, and so is judged by it. Its build for Node is faster. */
+export const installedRuntime = () => findPeer(['onnxruntime-node', 'onnxruntime-web'])?.module;

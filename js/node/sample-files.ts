@@ -20,7 +20,7 @@ import { type Tokenizers, tokenized } from '../tuning/run/sentences.js';
 import { TEXT_FILES, type Text, textsIn } from '../tuning/run/texts.js';
 import { fileInput, pathIfAny, readWholeFile, statIfAny, statOf } from './file-input.js';
 import { isFolder, listFiles } from './model-paths.js';
-import { loadPeer, loadRuntime } from './peers.js';
+import { installedRuntime } from './peers.js';
 
 const notText = (path: string) => invalid(`${path} is not UTF-8 text: save it as that`);
 
@@ -66,7 +66,7 @@ async function* tokenizedTexts(
   const folder = tokenizerFolderOf(model);
   const json = async (name: string) =>
     statIfAny(join(folder, name)) ? parseObject(await readWholeFile(join(folder, name)), name) : {};
-  const { Tokenizer } = loadPeer(['@huggingface/tokenizers'], 'reading text').module as Tokenizers;
+  const { Tokenizer } = (await import('@huggingface/tokenizers')) as Tokenizers;
   const [definition, config] = [await json('tokenizer.json'), await json('tokenizer_config.json')];
   yield* tokenized(await textsAt(path), { Tokenizer, definition, config }, inputs, options);
 }
@@ -101,7 +101,7 @@ export async function samplingOf(samples: Samples, model: string): Promise<Sampl
   if (path !== undefined) statOf(path);
   // An app may load a runtime of its own first, and then that is the one to use.
   if (path !== undefined && isModule(path)) await exportedBy(path);
-  const runtime = loadRuntime();
+  const runtime = installedRuntime();
   return {
     runtime,
     inputsFor: async (graphs, options) => ({

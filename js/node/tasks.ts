@@ -40,7 +40,7 @@ async function readPicture(path: string, sharp: (bytes: Uint8Array) => Sharp): P
 
 /** `folder` is where the files lie, and `model` what transformers.js is told. */
 function pipelineTask(name: string, folder: string, model = folder, loading = {}): PipelineTask {
-  const { module, require } = loadPeer(['@huggingface/transformers'], 'a task');
+  const { module, require } = loadPeer('@huggingface/transformers', 'a task');
   const has = (file: string) => Boolean(statIfAny(join(folder, file))?.isFile());
   return new PipelineTask(name, {
     transformers: module as Transformers,

@@ -22,7 +22,8 @@ const [BYTES_WORTH_WORKERS, MS_WORTH_WORKERS] = [4 * MIB, 10];
 type Feeds = Record<string, TensorLike>;
 type Fetches = readonly string[] | Record<string, null>;
 
-const forgotten = new FinalizationRegistry<Team>((team) => team.close());
+/** Ends the workers of sessions that were never released. Edge hosts have neither. */
+let forgotten: FinalizationRegistry<Team> | undefined;
 
 const listed = (names: readonly string[]) => names.map((name) => `"${name}"`).join(', ') || 'none';
 
@@ -117,7 +118,7 @@ export class InferenceSession {
     runner?.close();
     this.#team?.close();
     this.#team = undefined;
-    forgotten.unregister(this);
+    forgotten?.unregister(this);
   }
 
   startProfiling(): void {
@@ -138,6 +139,7 @@ export class InferenceSession {
     if (this.threads === 1 || this.#team) return;
     this.#team = new Team(wasm);
     this.#team.use(this.threads);
+    forgotten ??= new FinalizationRegistry((team) => team.close());
     forgotten.register(this, this.#team, this);
   }
 

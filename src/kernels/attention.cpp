@@ -2,6 +2,7 @@
 
 #include "kernels/float_product.h"
 #include "kernels/reduce.h"
+#include "kernels/row_product.h"
 #include "kernels/vector_math.h"
 #include "tensor/copy.h"
 #include "tensor/parallel.h"
@@ -29,37 +30,6 @@ struct Heads {
   }
 };
 
-// Four keys at a time. `width` is a multiple of 4.
-void scoreDirectly(const float* query, const float* keys, ptrdiff_t stride, size_t count, size_t width, float* scores) {
-  for (size_t first = 0; first < count; first += 4) {
-    std::array<const float*, 4> rows{};
-    unroll<4>([&](auto i) TP_INLINE { rows[i] = keys + static_cast<ptrdiff_t>(std::min(first + i, count - 1)) * stride; });
-    std::array<Vec, 4> sums{};
-#pragma clang loop unroll(disable)
-    for (size_t k = 0; k < width; k += 4) {
-      const Vec part = loadVec(query + k);
-      unroll<4>([&](auto i) TP_INLINE { sums[i] = multiplyAdd(part, loadVec(rows[i] + k), sums[i]); });
-    }
-    sums = transposeTile(sums);
-    storeVec(scores + first, kAdd(kAdd(sums[0], sums[1]), kAdd(sums[2], sums[3])));
-  }
-}
-
-void weighDirectly(const float* weights, const float* values, ptrdiff_t stride, size_t count, size_t width, float* out) {
-  for (size_t first = 0; first < width; first += 16) {
-    std::array<Vec, 4> sums{};
-#pragma clang loop unroll(disable)
-    for (size_t key = 0; key < count; ++key) {
-      const Vec weight = wasm_v128_load32_splat(weights + key);
-      const float* const row = values + static_cast<ptrdiff_t>(key) * stride + first;
-      unroll<4>([&](auto i) TP_INLINE { sums[i] = multiplyAdd(weight, loadVec(row + 4 * i), sums[i]); });
-    }
-    unroll<4>([&](auto i) TP_INLINE {
-      if (first + 4 * i < width) storeSome(out + first + 4 * i, sums[i], width - first - 4 * i);
-    });
-  }
-}
-
 class Attender {
  public:
   Attender(const Attention& how, const Attended& out)
@@ -67,7 +37,7 @@ class Attender {
         queries_(how.queries), keys_(how.keys), values_(how.values), mask_(how.mask), result_(out.result), kept_(out.scores),
         queryCount_(how.queries.size(2)), keyCount_(how.keys.size(2)), width_(how.queries.size(3)), valueWidth_(how.values.size(3)),
         scoreStride_(roundUp(keyCount_, kPanelColumns) + kPanelColumns),
-        packs_(queryCount_ >= kFewestQueriesToPack || width_ % 4 != 0 || keys_.strides[3] != 1) {}
+        packs_(queryCount_ >= kFewestQueriesToPack || keys_.strides[3] != 1) {}
 
   void run() const {
     const auto heads = static_cast<size_t>(how_.queries.size(1));
@@ -134,9 +104,9 @@ class Attender {
     for (size_t row = 0; row < rows; ++row) {
       float* const scores = work.scores + row * scoreStride_;
       const auto at = static_cast<ptrdiff_t>(row);
-      if (!packs_) scoreDirectly(queries + at * queries_.strides[2], work.keys, keys_.strides[2], keys, width_, scores);
+      if (!packs_) dotEach(queries + at * queries_.strides[2], work.keys, keys_.strides[2], keys, width_, scores);
       weigh(work, first + row, scores, keys);
-      if (!packs_) weighDirectly(scores, work.values, values_.strides[2], keys, valueWidth_, result + at * result_.strides[2]);
+      if (!packs_) addWeighted(scores, work.values, values_.strides[2], keys, valueWidth_, result + at * result_.strides[2]);
     }
     if (packs_) {
       multiply({work.scores, rows, keys, static_cast<ptrdiff_t>(scoreStride_)}, work.tiles, work.valuePanels, keyCount_, valueWidth_,

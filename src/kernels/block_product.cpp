@@ -16,7 +16,7 @@ enum class Path : uint8_t { NibblesByShorts, NibblesByBytes, NibblesByBytePairs,
 
 // Multiplies a word of weights of four columns by the words of one row that belong to it.
 template <Path kPath>
-TP_INLINE inline Vec addWord(Vec sum, const uint32_t* inputs, Vec codes, Vec mask) {
+TP_INLINE inline Vec addCodes(Vec sum, const uint32_t* inputs, Vec codes, Vec mask) {
   const auto input = [&](size_t part) TP_INLINE { return wasm_v128_load32_splat(inputs + part * kTileRows); };
   const auto nibbles = [&](uint32_t part) TP_INLINE {
     return part == 3 ? wasm_u16x8_shr(codes, 12) : wasm_v128_and(wasm_u16x8_shr(codes, 4 * part), mask);
@@ -121,7 +121,7 @@ class BlockProduct : public Product {
 #pragma clang loop unroll(disable)
       for (size_t word = 0; word < words; word += 2) {
         unroll<4>([&](auto i) TP_INLINE {
-          sums[i % 2] = addWord<kPath>(sums[i % 2], inputs + i / 2 * kParts * kTileRows, loadVec(panel.codes + 4 * i), mask);
+          sums[i % 2] = addCodes<kPath>(sums[i % 2], inputs + i / 2 * kParts * kTileRows, loadVec(panel.codes + 4 * i), mask);
         });
         inputs += 2 * kParts * kTileRows;
         panel.codes += 2 * kPanelColumns;

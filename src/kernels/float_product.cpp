@@ -1,25 +1,12 @@
 #include "kernels/float_product.h"
 
 #include "kernels/micro_kernel.h"
+#include "kernels/row_product.h"
 
 namespace tensorpress {
 namespace {
 
 constexpr auto kMultiplyAdd = [](Vec sum, Vec a, Vec b) TP_INLINE { return multiplyAdd(a, b, sum); };
-
-// One row has too few sums to hide a multiply-add's latency, so two steps of the depth run side by side.
-TP_INLINE inline Sums<1> accumulateRow(const float* tile, const float* panel, size_t depth) {
-  Sums<2> chains{};
-  size_t k = 0;
-#pragma clang loop unroll(disable)
-  for (; k + 2 <= depth; k += 2, tile += 2 * kTileRows, panel += 2 * kPanelColumns) {
-    unroll<4>([&](auto i) TP_INLINE {
-      chains[i] = multiplyAdd(wasm_v128_load32_splat(tile + i / 2 * kTileRows), loadVec(panel + 4 * i), chains[i]);
-    });
-  }
-  const Sums<1> rest = accumulate<1>(tile, panel, depth - k, kMultiplyAdd);
-  return {kAdd(kAdd(chains[0], chains[2]), rest[0]), kAdd(kAdd(chains[1], chains[3]), rest[1])};
-}
 
 class FloatProduct : public Product {
  public:
@@ -37,25 +24,26 @@ class FloatProduct : public Product {
   const Panels& panels_;
 };
 
+void multiplyByPanels(const LeftMatrix& left, const Panels& panels, const Output& out) {
+  if (left.rows == 1 && left.window == nullptr) return multiplyRow(left.values, panels, out);
+  runProduct(FloatProduct(panels), left, out);
+}
+
 }  // namespace
 
 __attribute__((noinline)) void multiplyFloatPanel(const float* tiles, size_t tileStride, size_t rows, const void* panel,
                         size_t depth, size_t columns, const Output& out) {
   const PanelWriter writer(out, columns);
-  size_t row = 0;
-  for (; row + 1 < rows; row += kTileRows, tiles += tileStride) {
+  for (size_t row = 0; row < rows; row += kTileRows, tiles += tileStride) {
     const auto sums = accumulate<kTileRows>(tiles, panel, depth, kMultiplyAdd);
     unroll<kTileRows>([&](auto r) TP_INLINE {
       if (row + r < rows) writer.write(row + r, sums[2 * r], sums[2 * r + 1]);
     });
   }
-  if (row >= rows) return;
-  const auto sums = accumulateRow(tiles, static_cast<const float*>(panel), depth);
-  writer.write(row, sums[0], sums[1]);
 }
 
 void FloatWeights::multiply(const LeftMatrix& left, const Output& out) const {
-  runProduct(FloatProduct(*panels_), left, out);
+  multiplyByPanels(left, *panels_, out);
 }
 
 LeftMatrix rowsOf(Tensor& x) {
@@ -89,7 +77,7 @@ Tensor multiplyFloats(const Tensor& a, const Tensor& b) {
   Tensor result(DType::Float32, shapeOfProduct(a.shape(), b.shape()));
   forEachProduct(a, b.floats(), result, [](Tensor left, const Tensor& right, const Tensor& out) {
     const Panels panels(right);
-    runProduct(FloatProduct(panels), rowsOf(left), {out.data(), panels.columns()});
+    multiplyByPanels(rowsOf(left), panels, {out.data(), panels.columns()});
   });
   return result;
 }

@@ -13,7 +13,7 @@ namespace {
 // A row of zeros gets this range, as in the graph.
 constexpr float kSmallestRange = 1e-30F;
 
-enum class Path : uint8_t { Shorts, Bytes, BytesInRuns };
+enum class Path : uint8_t { Shorts, Bytes, BytePairs };
 
 // What comes before a tile's words.
 struct TileHeader {
@@ -26,7 +26,7 @@ constexpr auto kDotBytes = [](Vec sum, Vec inputs, Vec weights) TP_INLINE {
   return sum;
 };
 constexpr auto kDotBytePairs = [](Vec sum, Vec inputs, Vec weights) TP_INLINE {
-  if constexpr (kHasByteDot) sum = wasm_i16x8_add(sum, dotBytePairs(weights, inputs));
+  if constexpr (kHasByteDot) sum = wasm_i32x4_add(sum, wasm_i32x4_extadd_pairwise_i16x8(dotBytePairs(weights, inputs)));
   return sum;
 };
 
@@ -57,34 +57,29 @@ TP_INLINE inline Sums<1> accumulateRow(const uint32_t* tile, const uint32_t* pan
   return sums;
 }
 
-// The totals stay in memory, as the inner loop needs all registers.
-template <size_t Rows>
-TP_INLINE inline Sums<Rows> accumulateRuns(const uint32_t* tile, const uint32_t* panel, size_t words,
-                                           const uint8_t* runs, Sums<kTileRows>& totals) {
-  totals = {};
-  const auto add = [&](const void* weights, size_t length) TP_INLINE {
-    const auto sums = accumulate<Rows>(tile, weights, length, kDotBytePairs);
-    unroll<2 * Rows>([&](auto i) TP_INLINE {
-      volatile Vec& total = totals[i];
-      total = wasm_i32x4_add(total, wasm_i32x4_extadd_pairwise_i16x8(sums[i]));
-    });
-  };
-  for (size_t length = 0; words > 0; words -= length, tile += length * kTileRows, panel += length * kPanelColumns) {
-    length = *runs++;
-    if (length > 0) [[likely]] {
-      add(panel, length);
-      continue;
-    }
-    // The even and the odd bytes go apart, and a lane then holds only one product.
-    length = 1;
+// What was taken out of a word of a panel.
+struct Remainder {
+  std::array<uint32_t, kPanelColumns> weights;
+  uint32_t word;
+};
+
+// Copies a panel, but leaves the odd bytes out of each word that may saturate. Its pairs are then
+// single products, which can't. Returns the end of the `remainders`.
+Remainder* splitPanel(const uint32_t* panel, size_t words, uint32_t* safe, Remainder* remainders) {
+  const Vec limit = limitOfPairs();
 #pragma clang loop unroll(disable)
-    for (const uint16_t kept : {0x00ff, 0xff00}) {
-      const Vec mask = wasm_u16x8_splat(kept);
-      const std::array some{wasm_v128_and(loadVec(panel), mask), wasm_v128_and(loadVec(panel + 4), mask)};
-      add(some.data(), 1);
+  for (uint32_t word = 0; word < words; ++word, panel += kPanelColumns, safe += kPanelColumns) {
+    auto [low, high] = loadPair(reinterpret_cast<const uint8_t*>(panel));
+    if (maySaturate(low, high, limit)) [[unlikely]] {
+      const Vec even = wasm_u16x8_splat(0x00ff);
+      storePair(reinterpret_cast<uint8_t*>(remainders), {wasm_v128_andnot(low, even), wasm_v128_andnot(high, even)});
+      remainders++->word = word;
+      low = wasm_v128_and(low, even);
+      high = wasm_v128_and(high, even);
     }
+    storePair(reinterpret_cast<uint8_t*>(safe), {low, high});
   }
-  return load<Sums<Rows>>(totals.data());
+  return remainders;
 }
 
 }  // namespace
@@ -96,11 +91,12 @@ class IntegerProduct : public Product {
     if (weights.rounding_ == Rounding::ToBytes || weights.rounding_ == Rounding::ToBytesByRow) measure(left);
     const ByteDot dot = byteDot();
     if (grid_.zero >= 0 && (dot == ByteDot::Unsigned || dot == ByteDot::Signed)) path_ = Path::Bytes;
-    if (grid_.zero >= 0 && !weights.runs_.empty()) path_ = Path::BytesInRuns;
+    // Few rows would not pay for splitting the panels.
+    if (grid_.zero >= 0 && dot == ByteDot::Saturating && weights.rarelySaturates_ && left.rows > kTileRows) path_ = Path::BytePairs;
     if (path_ != Path::Shorts) offset_ = grid_.zero - (dot == ByteDot::Signed ? 128 : 0);
     columns = panels_.columns();
     convertedBytes = sizeof(TileHeader) + uint64_t{kVecBytes} * panels_.words() * (path_ == Path::Shorts ? 2 : 1);
-    spareBytes = uint64_t{3} * panels_.panelBytes() + sizeof(Sums<kTileRows>);
+    spareBytes = uint64_t{4} * panels_.panelBytes();
   }
 
   void convertTile(float* floats, size_t firstRow, uint8_t* tile) const override {
@@ -148,10 +144,14 @@ class IntegerProduct : public Product {
         return accumulate<count>(tile, panel, words, kDotBytes);
       });
     }
-    if (kHasByteDot && path_ == Path::BytesInRuns) {
-      const uint8_t* const runs = &weights_.runs_[weights_.firstRuns_[index]];
+    if (kHasByteDot && path_ == Path::BytePairs) {
+      auto* const first = reinterpret_cast<Remainder*>(room + words * kPanelColumns);
+      const std::span remainders(first, splitPanel(panel, words, room, first));
       return multiplyTiles(tiles, rows, index, out, [=](auto count, const uint32_t* tile) TP_INLINE {
-        return accumulateRuns<count>(tile, panel, words, runs, *reinterpret_cast<Sums<kTileRows>*>(room));
+        auto sums = accumulate<count>(tile, room, words, kDotBytePairs);
+#pragma clang loop unroll(disable)
+        for (const Remainder& rest : remainders) addWord<count>(sums, tile + rest.word * kTileRows, rest.weights.data(), kDotBytePairs);
+        return sums;
       });
     }
     if (rows > 1) widenPanel(panel, words, room);

@@ -46,14 +46,12 @@ class IntegerWeights : public Weights {
   Rounding rounding_;
   int32_t inputZero_ = -1;
 
+  // For inputs of 8 bits.
   Tensor columnSums_;
-  // The largest 16-bit code with which no sum can overflow.
+  // For those of 16: the largest code with which no sum can overflow.
   float top_ = 0;
-  // Where bytes saturate, small weights can still be summed in 16 bits, at twice the speed. These are
-  // the lengths of the runs of words that can't overflow, for each panel in turn. A 0 stands for one
-  // word that could by itself. Empty where the runs would be too short to gain.
-  std::vector<uint8_t> runs_;
-  std::vector<uint32_t> firstRuns_;
+  // Whether few enough pairs of them would saturate, on a processor where that happens.
+  bool rarelySaturates_ = false;
 };
 
 }  // namespace tensorpress

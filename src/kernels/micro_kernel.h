@@ -10,9 +10,20 @@ namespace tensorpress {
 template <size_t Rows>
 using Sums = std::array<Vec, 2 * Rows>;
 
-// Adds up `step(sum, word of a row, words of 4 columns)` over the first `Rows` rows of a tile and one
-// panel, up to `end`. V8 issues all loads of a basic block before its arithmetic, so an unrolled loop
-// would spill.
+// Applies `step(sum, word of a row, words of 4 columns)` to the first `Rows` rows of a tile.
+template <size_t Rows, class Step>
+TP_INLINE inline void addWord(Sums<Rows>& sums, const uint32_t* left, const uint32_t* right, Step step) {
+  const Vec low = loadVec(right);
+  const Vec high = loadVec(right + 4);
+  unroll<Rows>([&](auto r) TP_INLINE {
+    const Vec word = wasm_v128_load32_splat(left + r);
+    sums[2 * r] = step(sums[2 * r], word, low);
+    sums[2 * r + 1] = step(sums[2 * r + 1], word, high);
+  });
+}
+
+// The same along a whole panel. V8 issues all loads of a basic block before its arithmetic, so an
+// unrolled loop would spill.
 template <size_t Rows, class Step>
 TP_INLINE inline Sums<Rows> accumulate(const void* tile, const void* panel, size_t words, Step step) {
   Sums<Rows> sums{};
@@ -20,15 +31,7 @@ TP_INLINE inline Sums<Rows> accumulate(const void* tile, const void* panel, size
   const auto* right = static_cast<const uint32_t*>(panel);
   const uint32_t* const end = right + words * kPanelColumns;
 #pragma clang loop unroll(disable)
-  for (; right != end; left += kTileRows, right += kPanelColumns) {
-    const Vec low = loadVec(right);
-    const Vec high = loadVec(right + 4);
-    unroll<Rows>([&](auto r) TP_INLINE {
-      const Vec word = wasm_v128_load32_splat(left + r);
-      sums[2 * r] = step(sums[2 * r], word, low);
-      sums[2 * r + 1] = step(sums[2 * r + 1], word, high);
-    });
-  }
+  for (; right != end; left += kTileRows, right += kPanelColumns) addWord<Rows>(sums, left, right, step);
   return sums;
 }
 

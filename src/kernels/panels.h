@@ -38,7 +38,9 @@ class Panels {
   [[nodiscard]] size_t count() const { return (columns() + kPanelColumns - 1) / kPanelColumns; }
   [[nodiscard]] size_t words() const { return right_.words(); }
   [[nodiscard]] size_t panelBytes() const { return words() * kPanelColumns * 4; }
-  // `spare` has room for a panel.
+  // Null once it is packed.
+  [[nodiscard]] const RightMatrix* unpacked() const { return packed_ ? nullptr : &right_; }
+  // `spare` has room for a panel, unless it is packed.
   const uint32_t* panel(size_t index, void* spare) const;
 
  private:

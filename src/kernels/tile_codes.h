@@ -51,6 +51,13 @@ TP_INLINE inline VecPair widenBytes(Vec bytes) {
   return {wasm_i16x8_shr(wasm_i16x8_shl(bytes, 8), 8), wasm_i16x8_shr(bytes, 8)};
 }
 
+// Whether two neighbours among these weights, times unsigned bytes, could add up to more than 16 bits.
+TP_INLINE inline bool maySaturate(Vec low, Vec high, Vec limit) {
+  const auto sizeOfPairs = [](Vec codes) TP_INLINE { return wasm_i16x8_abs(wasm_i16x8_extadd_pairwise_i8x16(codes)); };
+  return wasm_v128_any_true(wasm_u16x8_sub_sat(wasm_i16x8_max(sizeOfPairs(low), sizeOfPairs(high)), limit));
+}
+TP_INLINE inline Vec limitOfPairs() { return hidden(wasm_i16x8_splat(128)); }
+
 constexpr auto kDotShorts = [](Vec sum, Vec a, Vec b) TP_INLINE {
   return wasm_i32x4_add(sum, wasm_i32x4_dot_i16x8(a, b));
 };

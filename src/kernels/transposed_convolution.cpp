@@ -7,50 +7,51 @@
 namespace tensorpress {
 namespace {
 
-// Calls `visit(tap, position)` for each tap that leads from an input position to this result.
-template <class Visit>
-TP_INLINE inline void forEachSource(const WindowAxis& axis, int64_t result, Visit visit) {
-  const int64_t place = result + axis.before;
-  if (place < 0) return;
-  for (int64_t position = std::min(axis.output - 1, place / axis.stride); position >= 0; --position) {
-    const int64_t distance = place - position * axis.stride;
-    if (distance >= axis.extent()) return;
-    if (axis.dilation == 1) {
-      visit(distance, position);
-    } else if (distance % axis.dilation == 0) {
-      visit(distance / axis.dilation, position);
-    }
-  }
+// The input position whose `tap` leads to this result, or -1.
+int64_t sourceOf(const WindowAxis& axis, int64_t result, int64_t tap) {
+  const int64_t place = result + axis.before - tap * axis.dilation;
+  return place >= 0 && place % axis.stride == 0 && place / axis.stride < axis.output ? place / axis.stride : -1;
 }
 
+// Some neighbouring pixels of one line of the result.
+struct Run {
+  int64_t line, first, end;
+};
+
 // `products` is [pixels, taps, channels].
-void gatherPixels(const Window& window, const float* products, size_t channels, size_t from, size_t to, const Output& out) {
+void gatherRun(const Window& window, const float* products, size_t channels, const Run& run, const Output& all) {
   const auto [z, y, x] = window.axes;
-  const auto width = static_cast<size_t>(x.input);
-  for (size_t pixel = from; pixel < to; ++pixel) {
-    const size_t line = pixel / width;
-    const auto height = static_cast<size_t>(y.input);
-    const auto depth = static_cast<size_t>(z.input);
-    float* const sums = out.values + pixel * out.stride;
-    const auto change = [&](auto valueAt) TP_INLINE {
+  const Output out = all.from(run.line * x.input + run.first, 0);
+  const auto pixels = static_cast<size_t>(run.end - run.first);
+  const auto termStride = static_cast<size_t>(z.kernel * y.kernel * x.kernel) * channels;
+  for (size_t c = 0; c < channels; c += 4) {
+    const Vec bias = out.bias != nullptr ? loadVec(out.bias + c) : wasm_f32x4_splat(0);
 #pragma clang loop unroll(disable)
-      for (size_t c = 0; c < channels; c += 4) storeSome(sums + c, valueAt(c), channels - c);
-    };
-    change([&](size_t c) TP_INLINE { return out.bias != nullptr ? loadVec(out.bias + c) : wasm_f32x4_splat(0); });
-    forEachSource(z, line / height % depth, [&](int64_t kz, int64_t iz) TP_INLINE {
-      forEachSource(y, line % height, [&](int64_t ky, int64_t iy) TP_INLINE {
-        forEachSource(x, pixel % width, [&](int64_t kx, int64_t ix) TP_INLINE {
-          const int64_t source = ((static_cast<int64_t>(line / height / depth) * z.output + iz) * y.output + iy) * x.output + ix;
-          const float* const terms = products + (((source * z.kernel + kz) * y.kernel + ky) * x.kernel + kx) * channels;
-          change([&](size_t c) TP_INLINE {
-            const Vec scale = out.scale != nullptr ? loadVec(out.scale + c) : wasm_f32x4_splat(1);
-            return multiplyAdd(loadVec(terms + c), scale, loadVec(sums + c));
-          });
-        });
-      });
-    });
+    for (size_t pixel = 0; pixel < pixels; ++pixel) storeSome(out.values + pixel * out.stride + c, bias, channels - c);
   }
-  out.from(from, 0).finish(to - from, channels);
+  for (int64_t kz = 0; kz < z.kernel; ++kz) {
+    const int64_t iz = sourceOf(z, run.line / y.input % z.input, kz);
+    for (int64_t ky = 0; iz >= 0 && ky < y.kernel; ++ky) {
+      const int64_t iy = sourceOf(y, run.line % y.input, ky);
+      for (int64_t kx = 0; iy >= 0 && kx < x.kernel; ++kx) {
+        // The result of the input at 0, from the start of the run.
+        const int64_t start = x.start(0) + kx * x.dilation - run.first;
+        int64_t ix = start >= 0 ? 0 : (x.stride - 1 - start) / x.stride;
+        const int64_t line = (run.line / y.input / z.input * z.output + iz) * y.output + iy;
+        const int64_t tap = (kz * y.kernel + ky) * x.kernel + kx;
+        for (int64_t pixel = start + ix * x.stride; ix < x.output && pixel < run.end - run.first; ++ix, pixel += x.stride) {
+          const float* const terms = products + static_cast<size_t>(line * x.output + ix) * termStride + static_cast<size_t>(tap) * channels;
+          float* const sums = out.values + static_cast<size_t>(pixel) * out.stride;
+#pragma clang loop unroll(disable)
+          for (size_t c = 0; c < channels; c += 4) {
+            const Vec scale = out.scale != nullptr ? loadVec(out.scale + c) : wasm_f32x4_splat(1);
+            storeSome(sums + c, multiplyAdd(loadVec(terms + c), scale, loadVec(sums + c)), channels - c);
+          }
+        }
+      }
+    }
+  }
+  out.finish(pixels, channels);
 }
 
 }  // namespace
@@ -103,9 +104,14 @@ void TransposedConvolution::compute(const Tensor& given, const Output& out) {
     matrices_[group]->multiply({input.sliced(1, group * inputs_, inputs_).data(), static_cast<size_t>(pixels), static_cast<size_t>(inputs_),
                                 static_cast<ptrdiff_t>(pixelStrideOf(input))},
                                {products.data(), static_cast<size_t>(products.size(1))});
-    constexpr double kWorkOfAPixel = 200;
-    parallelRanges(results, kWorkOfAPixel + 8.0 * outputs_, [&](size_t from, size_t to) {
-      gatherPixels(window, products.data(), outputs_, from, to, out.from(0, group * outputs_));
+    const int64_t width = window.axes.back().input;
+    // A run stays in cache while all taps are added to it.
+    const int64_t longest = std::max<int64_t>(16, 4096 / outputs_);
+    parallelRanges(results, 8.0 * static_cast<double>(outputs_ + 4), [&](int64_t from, int64_t to) {
+      for (int64_t count = 0; from < to; from += count) {
+        count = std::min({longest, to - from, width - from % width});
+        gatherRun(window, products.data(), outputs_, {from / width, from % width, from % width + count}, out.from(0, group * outputs_));
+      }
     });
   }
 }

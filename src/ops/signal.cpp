@@ -50,6 +50,11 @@ class Fourier {
   std::vector<Complex> roots_, terms_;
 };
 
+// A real signal's lowest and highest bins are real, and a negative one has the angle π. But exporters
+// write atan2 with "imaginary > 0", which makes -π of an exact zero, and vocoders that read the phase
+// then sound wrong. So these get the least positive part.
+void markAsReal(Complex& bin) { bin.imaginary = bin.real < 0 ? 1e-30 : 0; }
+
 // `signals` is […, values, 1 or 2], and is cut or padded to `length`. With `isHalf`, an inverse takes
 // half a spectrum, and a forward transform gives one.
 Tensor transform(const Tensor& signals, int64_t length, bool isInverse, bool isHalf) {
@@ -65,7 +70,11 @@ Tensor transform(const Tensor& signals, int64_t length, bool isInverse, bool isH
   for (int64_t start = 0, end = in.count() / 2; start < end; start += length) {
     Complex* const values = in.data<Complex>() + start;
     for (int64_t k = length / 2 + 1; isInverse && isHalf && k < length; ++k) values[k] = {values[length - k].real, -values[length - k].imaginary};
-    fourier.transform(values, out.data<Complex>() + start);
+    Complex* const spectrum = out.data<Complex>() + start;
+    fourier.transform(values, spectrum);
+    if (isInverse || signals.size(-1) == 2) continue;
+    markAsReal(spectrum[0]);
+    if (length % 2 == 0) markAsReal(spectrum[length / 2]);
   }
   if (!isInverse) return (isHalf ? out.sliced(-2, 0, length / 2 + 1) : out).as(signals.type());
   const Tensor divisor = Tensor::scalar(static_cast<double>(length), DType::Float64);

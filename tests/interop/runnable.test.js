@@ -6,14 +6,15 @@ import * as ours from '../../dist/run.js';
 import { RUNNABLE } from './runnable.js';
 import { errorOf, WORKLOADS } from './workloads.js';
 
-/** Of a second run, which has the first one's plans and caches to get wrong. */
+/** Later runs have the first one's plans and caches to get wrong. */
 async function outputOf(runtime, path, workload) {
   const session = await runtime.InferenceSession.create(await path(), { logSeverityLevel: 3 });
   const run = await WORKLOADS[workload](runtime, session);
-  if (!/kokoro|spectrogram/.test(workload)) await run();
-  const values = await run();
+  const values = [];
+  for (let left = { kokoro: 1, spectrogram: 1, token: 16 }[workload] ?? 2; left > 0; left--)
+    values.push([...(await run())]);
   await session.release();
-  return values;
+  return values.flat();
 }
 
 for (const [name, { path, workload, float }] of Object.entries(RUNNABLE)) {

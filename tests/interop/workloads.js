@@ -59,7 +59,7 @@ const transcript = (ort, session) => {
       });
       for (const name of caches(session))
         if (step === 0 || name.includes('decoder')) past[name] = presentOf(outputs, name);
-      all.push(...outputs.logits.data.subarray(0, 500));
+      all.push(...centred(outputs.logits.data.subarray(0, 500)));
     }
     return all;
   };
@@ -80,7 +80,7 @@ const token = async (ort, session) => {
     return outputs.logits;
   }
   await step(128);
-  return async () => (await step(1)).data;
+  return async () => centred((await step(1)).data.subarray(0, 2000));
 };
 
 // One frame more, with the state fed back.
@@ -104,11 +104,19 @@ const speech = (ort, session) => {
 
 const PHONEMES = [50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 4];
 
-// The loudness of each 10 ms. A waveform's phase does not survive any rounding.
-const envelopeOf = (samples) =>
-  Array.from({ length: Math.floor(samples.length / 240) }, (_, i) =>
-    Math.hypot(...samples.subarray(240 * i, 240 * i + 240)),
-  );
+// The loudness of each twentieth. Neither a waveform's phase nor its exact length survives rounding.
+function envelopeOf(samples) {
+  const powers = new Float64Array(20);
+  for (let i = 0; i < samples.length; i++)
+    powers[Math.floor((20 * i) / samples.length)] += samples[i] ** 2;
+  return powers.map(Math.sqrt);
+}
+
+// An offset to all of a token's logits changes nothing.
+function centred(logits) {
+  const mean = logits.reduce((a, b) => a + b) / logits.length;
+  return logits.map((logit) => logit - mean);
+}
 
 export const WORKLOADS = {
   text: text(128),

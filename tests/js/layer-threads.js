@@ -32,19 +32,29 @@ export function network() {
   };
 }
 
-/** The tasks that workers were sent until they had helped three times, and whether each result was right. */
+/** How many workers were given the memory and answered, and whether each result was right. Call it first. */
 export async function watchWorkers(Worker, threads = 2) {
   const { postMessage } = Worker.prototype;
-  const tasks = [];
+  const answers = [];
   Worker.prototype.postMessage = function (message, ...rest) {
-    if (/mailbox|part/.test(message.task)) tasks.push(message.task);
+    if (message.memory)
+      answers.push(
+        new Promise((resolve) =>
+          (this.once ?? this.addEventListener).call(this, 'message', resolve),
+        ),
+      );
     return postMessage.call(this, message, ...rest);
   };
   const layers = network();
   const expected = chain(layers);
   let isRight = true;
-  for (let runs = 0; tasks.length < 3 * (threads - 1) && runs < 1000; runs++)
+  // Node's workers do not keep it alive.
+  const alive = setInterval(() => {}, 100);
+  for (let run = 0; run < 5; run++) {
     isRight &&= sameBits(await chainAsync(layers, { threads }), expected);
+    await Promise.all(answers);
+  }
+  clearInterval(alive);
   Worker.prototype.postMessage = postMessage;
-  return { tasks: [...new Set(tasks)], isRight };
+  return { workers: answers.length, isRight };
 }

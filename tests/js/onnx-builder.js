@@ -17,10 +17,18 @@ function join(parts) {
   return all;
 }
 
+/** A field of 32 bits. */
+export class Float {
+  constructor(value) {
+    this.bytes = new Uint8Array(Float32Array.of(value).buffer);
+  }
+}
+
 /** From `{ fieldNumber: value }`. An array repeats the field, and an object is a nested message. */
 export function message(fields) {
   const encode = (number, value) => {
     if (typeof value === 'number') return [varint(number * 8), varint(value)];
+    if (value instanceof Float) return [varint(number * 8 + 5), value.bytes];
     const bytes =
       typeof value === 'string'
         ? new TextEncoder().encode(value)

@@ -89,7 +89,7 @@ async function weightsToProbe(graphs: Graphs, file: StatisticsFile, work: Execut
 export async function calibrateOn(
   all: Graphs,
   episodes: Episode[],
-  runtime: object,
+  runtime: object | undefined,
   options: JobOptions,
   spill?: Spill,
 ): Promise<SizedSource> {

@@ -15,8 +15,8 @@ import { checkRuntime } from './runtime.js';
 import type { Samples } from './samples.js';
 import { runsOf } from './samples.js';
 
-/** `runtime` is the module of onnxruntime-web or onnxruntime-node. */
-export type Inputs = { runtime: object } & (
+/** `runtime` is the module of onnxruntime-web or onnxruntime-node. Default: that of tensorpress/run. */
+export type Inputs = { runtime?: object } & (
   | { samples: Samples; app?: never }
   | { app: App; samples?: never }
 );

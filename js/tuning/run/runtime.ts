@@ -1,8 +1,12 @@
-// The little of onnxruntime that we use. It is the same in the builds for the web and for Node.
-import { invalid, messageOf } from '../../base/errors.js';
+// The little of a runtime that we use. It is the same in ours and in both builds of onnxruntime.
+import { invalid, messageOf, TensorpressError } from '../../base/errors.js';
 import type { Files } from '../../base/options.js';
 import { breathe } from '../../io/platform.js';
+import { InferenceSession } from '../../run/session.js';
+import { Tensor } from '../../run/tensor.js';
 import type { ForeignTensor } from '../../tensor/tensor.js';
+
+import { usualThreads } from '../../threads/run-in-order.js';
 
 /** By name. */
 export type Values = Record<string, ForeignTensor>;
@@ -26,20 +30,26 @@ interface OnnxRuntime {
 }
 
 export interface RuntimeOptions {
-  /** The module of onnxruntime-web or onnxruntime-node. */
-  runtime: object;
+  /** The module of onnxruntime-web or onnxruntime-node. Default: our own runtime. */
+  runtime?: object;
   signal?: AbortSignal;
 }
 
 const ONLY_ERRORS = 3;
 
-export function checkRuntime(runtime: unknown): OnnxRuntime {
+export function checkRuntime(runtime: unknown = { InferenceSession, Tensor }): OnnxRuntime {
   if ((runtime as OnnxRuntime | undefined)?.InferenceSession) return runtime as OnnxRuntime;
-  throw invalid('runtime must be the module of onnxruntime-web or onnxruntime-node');
+  throw invalid(
+    'runtime must be the module of onnxruntime-web, onnxruntime-node or tensorpress/run',
+  );
 }
 
 const failedTo = (action: string) => (cause: unknown) =>
-  Promise.reject(invalid(`onnxruntime can't ${action}: ${messageOf(cause)}`));
+  Promise.reject(
+    cause instanceof TensorpressError
+      ? cause
+      : invalid(`onnxruntime can't ${action}: ${messageOf(cause)}`),
+  );
 
 /** `files` are those of a LoadedGraph. Its `run` takes plain tensors too. */
 export async function openSession(
@@ -50,6 +60,7 @@ export async function openSession(
   const externalData = Object.entries(others).map(([path, data]) => ({ path, data }));
   const session = await ort.InferenceSession.create(graph, {
     externalData,
+    ...(runtime === undefined && { intraOpNumThreads: usualThreads(), signal }),
     logSeverityLevel: ONLY_ERRORS,
     // Between runs, its threads would otherwise keep the cores from our own work.
     extra: { session: { intra_op: { allow_spinning: '0' } } },

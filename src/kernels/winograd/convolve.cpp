@@ -138,8 +138,7 @@ class Batch {
     const size_t paddedOutputs = roundUp(filter_.outputs_, kPanelColumns);
     for (size_t p = 0; p < positions_; ++p) {
       for (size_t column = 0; column < columns; column += kPanelColumns) {
-        // Whole tiles, so that a sum does not depend on where its batch ends.
-        multiplyFloatPanel(memory.transformed + p * transformedStride(), tileSize(depth_), roundUp(count, kTileRows),
+        multiplyFloatPanel(memory.transformed + p * transformedStride(), tileSize(depth_), count,
                            filter_.panels_.data() + (p * paddedOutputs + first + column) * filter_.inputs_, filter_.inputs_, kPanelColumns,
                            {memory.products + p * productStride() + column, kColumnsAtOnce});
       }

@@ -1,0 +1,146 @@
+import { invalid } from '../base/errors.js';
+import type { JobOptions } from '../base/options.js';
+import type { GraphInput } from '../formats/onnx/inputs.js';
+import { graphsOf, modelOnDisk } from '../node/model-on-disk.js';
+import { formatTable, plural } from '../report/text.js';
+import { InferenceSession } from '../run/session.js';
+import type { Tensor } from '../run/tensor.js';
+import { sizeOfShape } from '../tensor/shape.js';
+import { Tensor as Values } from '../tensor/tensor.js';
+import type { Feeds } from '../tuning/run/feeds.js';
+import type { Graphs } from '../tuning/run/graphs.js';
+import { runsOf } from '../tuning/run/samples.js';
+import { SAMPLES_HELP, type Subcommand, threadsOption } from './command.js';
+import { withPath } from './pipes.js';
+
+interface Flags {
+  samples?: string;
+  profile?: boolean;
+}
+
+// For an axis that may have any size, other than the batch. Most strides of a picture model divide it.
+const MADE_UP_SIZE = 64;
+const [MADE_UP_RUNS, SHOWN_VALUES] = [5, 4];
+
+/** Ones for integers, and a wave for floats. */
+function madeUpFeeds(inputs: GraphInput[]): Feeds {
+  const feedOf = ({ name, dtype, shape = [] }: GraphInput) => {
+    const sizes = shape.map((size, axis) =>
+      typeof size === 'number' ? size : axis === 0 ? 1 : MADE_UP_SIZE,
+    );
+    const values = new Float32Array(sizeOfShape(sizes)).map((_, i) =>
+      dtype.includes('float') ? Math.sin(i) : 1,
+    );
+    return [name, new Values('float32', values, sizes)];
+  };
+  return Object.fromEntries(inputs.filter(({ role }) => !role).map(feedOf));
+}
+
+async function sessionOn(graphs: Graphs, { signal, threads }: JobOptions) {
+  const {
+    files: { '': graph, ...others },
+    inputs,
+  } = await graphs.load(graphs.onlyPath);
+  const externalData = Object.entries(others).map(([path, data]) => ({ path, data }));
+  const start = performance.now();
+  const session = await InferenceSession.create(graph, {
+    externalData,
+    signal,
+    intraOpNumThreads: threads,
+  });
+  return { session, inputs, startMs: performance.now() - start };
+}
+
+function describe([name, tensor]: [string, Tensor]) {
+  const { type, dims, data } = tensor;
+  const some = new Values(type, data.slice(0, SHOWN_VALUES), [Math.min(SHOWN_VALUES, tensor.size)]);
+  return { name, type, dims, first: [...some.cast('float64').data] };
+}
+
+const shownTime = (milliseconds: number) => `${Number(milliseconds.toPrecision(3))} ms`;
+
+async function runModel(path: string, { samples, profile }: Flags, options: JobOptions) {
+  const model = await modelOnDisk(path, { samples }, options);
+  const graphs = await graphsOf(model, options);
+  try {
+    const { session, inputs, startMs } = await sessionOn(graphs, options);
+    const given = model.sampling
+      ? (await model.sampling.inputsFor(graphs, options)).samples
+      : Array(MADE_UP_RUNS).fill(madeUpFeeds(inputs));
+    if (given === undefined) throw invalid('run takes samples, not an app');
+    const times: number[] = [];
+    let outputs: Record<string, Tensor> = {};
+    for await (const { values } of runsOf(given, inputs, options)) {
+      // The first run also compiles and packs, so it counts only if it is the only one.
+      if (times.length < 2) session.startProfiling();
+      const start = performance.now();
+      outputs = await session.run(values, { signal: options.signal });
+      options.onProgress?.({ done: times.push(performance.now() - start) });
+    }
+    const later = times.length > 1 ? times.slice(1) : times;
+    const operators = session.endProfiling().map(({ operator, calls, milliseconds }) => ({
+      operator,
+      calls: calls / later.length,
+      milliseconds: milliseconds / later.length,
+    }));
+    const described = Object.entries(outputs).map(describe);
+    await session.release();
+    const runMs = later.toSorted((a, b) => a - b)[later.length >> 1];
+    return {
+      runs: times.length,
+      startMs,
+      firstRunMs: times[0],
+      runMs,
+      outputs: described,
+      operators: profile ? operators : undefined,
+    };
+  } finally {
+    await graphs.close();
+  }
+}
+
+export const run: Subcommand<Flags> = {
+  define: (command) =>
+    command
+      .description('Run an ONNX model, plain or .tpz, with tensorpress/run')
+      .argument('<MODEL>')
+      .option('--samples <SAMPLES>', `${SAMPLES_HELP} (default: made-up inputs)`)
+      .option('--profile', 'print the time by operator')
+      .addOption(threadsOption('threads to use (default: half of the cores, up to 4)')),
+  examples: { 'where the time goes': 'model.onnx.tpz --samples sentences.txt --profile' },
+
+  async run([input], flags, options) {
+    const json = await withPath(input, options, (path) => runModel(path, flags, options));
+    const { runs, startMs, firstRunMs, runMs, outputs, operators } = json;
+    const total = operators?.reduce((all, { milliseconds }) => all + milliseconds, 0) || 1;
+    const paragraphs = [
+      formatTable(
+        [
+          ['output', 'type', 'shape', 'first values of the last run'],
+          ...outputs.map(({ name, type, dims, first }) => [
+            name,
+            type,
+            dims.join('×') || 'scalar',
+            first.map((value) => Number(value.toPrecision(4))).join(', '),
+          ]),
+        ],
+        4,
+      ),
+      operators &&
+        formatTable(
+          [
+            ['operator', 'nodes', 'a run', 'share'],
+            ...operators.map(({ operator, calls, milliseconds }) => [
+              operator,
+              String(Math.round(calls)),
+              shownTime(milliseconds),
+              `${((100 * milliseconds) / total).toFixed(1)}%`,
+            ]),
+          ],
+          1,
+        ),
+      `${plural(runs, 'run')} on ${flags.samples ? 'the samples' : 'made-up inputs'}. The session started in ${shownTime(startMs)}. The first run took ${shownTime(firstRunMs)}, and a typical one ${shownTime(runMs)}.`,
+    ];
+    return { json, text: paragraphs.filter(Boolean).join('\n\n') };
+  },
+};
