@@ -6,13 +6,11 @@
 
 #include "base/status.h"
 #include "base/writer.h"
-
 #include "plain/message.h"
 
 namespace tensorpress {
 
 using Address = uintptr_t;
-
 
 template <class T = uint8_t>
 T* pointerAt(Address address) {

@@ -5,7 +5,6 @@
 namespace tensorpress {
 namespace {
 
-
 winograd::Matrices matricesOf(size_t unit, size_t kernel, double interp, bool dividedInG) {
   return winograd::generate(unit, kernel, winograd::evenPoints(interp), dividedInG);
 }

@@ -5,7 +5,7 @@ import { InferenceSession } from './run/session.js';
 import { Tensor } from './run/tensor.js';
 
 export { type ErrorCode, TensorpressError } from './base/errors.js';
-export type { OperatorTime, ValueMetadata } from './engine/session.js';
+export type { OperatorTime, ValueMetadata } from './engine/session-types.js';
 export type { ExternalFile, RunOptions, SessionOptions } from './run/options.js';
 export type { TensorLike, TensorType } from './run/tensor.js';
 export { env, InferenceSession, Tensor };

@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { KINDS, randomGraph } from '../tests/js/random-graphs.js';
 import { buildPreset } from './cmake.js';
 import { allPass, fail, inCi, root } from './shell.js';
 
@@ -15,6 +16,8 @@ const NATIVE = [
   'huffman',
   'mindspore',
   'kaldi-matrix',
+  'model',
+  'graph',
 ];
 const MUTATED = [
   'container',
@@ -49,21 +52,32 @@ async function runs(name, command, args, env) {
   return Boolean(done);
 }
 
+function codecSeeds() {
+  const bell = weights.map((byte, i) => (byte & 63) - (weights.at(i - 4) & 63));
+  return [
+    ...[0, 200, 240].map((fineness) => Buffer.concat([Buffer.of(0, 0, 8, 40, fineness), weights])),
+    Buffer.concat([Buffer.of(1, 0, 2, 64, 1), bell]),
+    '-1 5 128 #0 10 11 #\x5b',
+  ];
+}
+
+const SEEDS = {
+  model: () =>
+    Object.keys(KINDS).flatMap((kind) =>
+      [1, 2, 3, 4].map((seed) => randomGraph(kind, seed).withFixedShapes().model()),
+    ),
+  graph: () => [weights.subarray(0, 300)],
+};
+
 function libFuzzer(name) {
   const corpus = join(folder, 'corpus', name);
   mkdirSync(corpus, { recursive: true });
-  for (const fineness of [0, 200, 240])
-    writeFileSync(
-      join(corpus, `weights-${fineness}`),
-      Buffer.concat([Buffer.of(0, 0, 8, 40, fineness), weights]),
-    );
-  const bell = weights.map((byte, i) => (byte & 63) - (weights.at(i - 4) & 63));
-  writeFileSync(join(corpus, 'int8'), Buffer.concat([Buffer.of(1, 0, 2, 64, 1), bell]));
-  writeFileSync(join(corpus, 'table'), '-1 5 128 #0 10 11 #\x5b');
+  for (const [i, bytes] of (SEEDS[name] ?? codecSeeds)().entries())
+    writeFileSync(join(corpus, `seed-${i}`), bytes);
   const flags = [
     `-max_total_time=${seconds}`,
     `-seed=${seed}`,
-    '-max_len=49152',
+    `-max_len=${{ model: 8192, graph: 400 }[name] ?? 49152}`,
     '-timeout=20',
     `-artifact_prefix=${folder}/`,
   ];

@@ -8,7 +8,6 @@ namespace tp = tensorpress;
 
 extern "C" {
 
-
 EMSCRIPTEN_KEEPALIVE uint64_t checksum(const uint8_t* bytes, size_t size, uint64_t seed) {
   return tp::checksum({bytes, size}, seed);
 }

@@ -14,7 +14,8 @@ struct LayerWords {
 
 layers::Options optionsOf(const LayerWords& words) {
   const auto pairOf = [](std::array<int32_t, 2> pair) { return Shape{pair[0], pair[1]}; };
-  return {{pairOf(words.kernel), pairOf(words.strides), pairOf(words.dilations), Integers(words.pads.begin(), words.pads.end()),
+  return {{pairOf(words.kernel), pairOf(words.strides), pairOf(words.dilations),
+           Integers(words.pads.begin(), words.pads.end()),
            words.padsSame != 0 ? AutoPad::SameUpper : AutoPad::None},
           words.channelsLast != 0,
           static_cast<layers::Clamp>(words.activation),
@@ -30,8 +31,11 @@ Tensor optional(const Tensor* tensor) { return tensor != nullptr ? *tensor : Ten
 
 extern "C" {
 
-EMSCRIPTEN_KEEPALIVE double newConv2d(const Tensor* weights, const Tensor* bias, const LayerWords* words) {
-  return guarded([&] { return addressAsResult(new layers::Conv2d(*weights, optional(bias), optionsOf(*words))); });
+EMSCRIPTEN_KEEPALIVE double newConv2d(const Tensor* weights, const Tensor* bias,
+                                      const LayerWords* words) {
+  return guarded([&] {
+    return addressAsResult(new layers::Conv2d(*weights, optional(bias), optionsOf(*words)));
+  });
 }
 
 EMSCRIPTEN_KEEPALIVE double runConv2d(layers::Conv2d* layer, const Tensor* input) {
@@ -41,10 +45,14 @@ EMSCRIPTEN_KEEPALIVE double runConv2d(layers::Conv2d* layer, const Tensor* input
 EMSCRIPTEN_KEEPALIVE void dropConv2d(const layers::Conv2d* layer) { delete layer; }
 
 EMSCRIPTEN_KEEPALIVE double runPool2d(const Tensor* input, const LayerWords* words) {
-  return guarded([&] { return handleOf(layers::pool2d(*input, optionsOf(*words), static_cast<Pooling>(words->pooling))); });
+  return guarded([&] {
+    return handleOf(
+        layers::pool2d(*input, optionsOf(*words), static_cast<Pooling>(words->pooling)));
+  });
 }
 
-EMSCRIPTEN_KEEPALIVE double runLinear(const Tensor* input, const Tensor* weights, const Tensor* bias, layers::Clamp clamp) {
+EMSCRIPTEN_KEEPALIVE double runLinear(const Tensor* input, const Tensor* weights,
+                                      const Tensor* bias, layers::Clamp clamp) {
   return guarded([&] { return handleOf(layers::linear(*input, *weights, optional(bias), clamp)); });
 }
 

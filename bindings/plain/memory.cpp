@@ -1,10 +1,11 @@
 // What every module has. The functions in this folder take only numbers, and as plain exports they
 // spare a page Embind's 5 kB.
+#include "base/memory.h"
+
 #include <emscripten/em_macros.h>
 
 #include <cstdlib>
 
-#include "base/memory.h"
 #include "message.h"
 
 extern "C" {

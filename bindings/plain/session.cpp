@@ -40,7 +40,8 @@ EMSCRIPTEN_KEEPALIVE double listOperators() {
 }
 
 EMSCRIPTEN_KEEPALIVE double beginModel(double size, bool keepsData) {
-  return attempt([&] { reader = std::make_unique<onnx::Reader>(static_cast<uint64_t>(size), keepsData); });
+  return attempt(
+      [&] { reader = std::make_unique<onnx::Reader>(static_cast<uint64_t>(size), keepsData); });
 }
 
 EMSCRIPTEN_KEEPALIVE double readModel(const uint8_t* chunk, size_t size) {
@@ -73,7 +74,8 @@ EMSCRIPTEN_KEEPALIVE double startSession(const char* skippedPasses, double seed)
     std::exchange(externalData, nullptr)->finish();
     ops::seedGenerators(static_cast<uint64_t>(seed));
     session = runtime::sessionOf(std::move(*model), {now, skippedPasses});
-    return textAsResult(format("[{},{}]", {runtime::asJson(session->inputs()), runtime::asJson(session->outputs())}));
+    return textAsResult(format(
+        "[{},{}]", {runtime::asJson(session->inputs()), runtime::asJson(session->outputs())}));
   });
 }
 
@@ -91,12 +93,17 @@ EMSCRIPTEN_KEEPALIVE double outputOfSession(size_t index) {
 
 EMSCRIPTEN_KEEPALIVE void resetSession() { session->reset(); }
 
-EMSCRIPTEN_KEEPALIVE bool extendsCache(const Tensor* later, const Tensor* earlier) { return startsWith(*later, *earlier); }
+EMSCRIPTEN_KEEPALIVE bool extendsCache(const Tensor* later, const Tensor* earlier) {
+  return startsWith(*later, *earlier);
+}
 
 EMSCRIPTEN_KEEPALIVE void startProfile() { session->profile.emplace(); }
 
 EMSCRIPTEN_KEEPALIVE double endProfile() {
-  return guarded([] { return textAsResult(runtime::asJson(std::exchange(session->profile, {}).value_or(runtime::Profile()))); });
+  return guarded([] {
+    return textAsResult(
+        runtime::asJson(std::exchange(session->profile, {}).value_or(runtime::Profile())));
+  });
 }
 }
 

@@ -41,9 +41,13 @@ EMSCRIPTEN_KEEPALIVE double convertTensor(const Tensor* tensor, DType type) {
 
 EMSCRIPTEN_KEEPALIVE void dropTensor(const Tensor* tensor) { delete tensor; }
 
-EMSCRIPTEN_KEEPALIVE double dataOfTensor(const Tensor* tensor) { return addressAsResult(tensor->data()); }
+EMSCRIPTEN_KEEPALIVE double dataOfTensor(const Tensor* tensor) {
+  return addressAsResult(tensor->data());
+}
 EMSCRIPTEN_KEEPALIVE int rankOfTensor(const Tensor* tensor) { return tensor->rank(); }
-EMSCRIPTEN_KEEPALIVE int sizeOfTensor(const Tensor* tensor, int axis) { return tensor->shape().begin()[axis]; }
+EMSCRIPTEN_KEEPALIVE int sizeOfTensor(const Tensor* tensor, int axis) {
+  return tensor->shape().begin()[axis];
+}
 
 EMSCRIPTEN_KEEPALIVE double bytesInTensors() { return static_cast<double>(Storage::bytesInUse()); }
 }

@@ -2,26 +2,13 @@
 
 import { MIB, utf8 } from '../base/bytes.js';
 import { codeOf, type DType } from '../base/dtype.js';
+import type { OperatorTime, ValueMetadata } from './session-types.js';
 import { WasmTensor } from './tensors.js';
 import type { Address, Wasm } from './wasm.js';
 
 const UNKNOWN_SIZE = 2 ** 53;
 // Chunks pass through this much of wasm memory, which then stays in cache.
 const STAGED_BYTES = MIB / 4;
-
-export interface ValueMetadata {
-  readonly name: string;
-  readonly isTensor: true;
-  readonly type: Exclude<DType, 'bfloat16'>;
-  /** A size that may vary is its name, or empty. */
-  readonly shape: readonly (number | string)[];
-}
-
-export interface OperatorTime {
-  operator: string;
-  calls: number;
-  milliseconds: number;
-}
 
 const jsonAt = <T>(wasm: Wasm, outcome: number): T => JSON.parse(wasm.textAt(wasm.check(outcome)));
 

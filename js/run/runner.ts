@@ -2,7 +2,8 @@
 
 import { itemSizeOf } from '../base/dtype.js';
 import { invalid, located } from '../base/errors.js';
-import type { SessionEngine, ValueMetadata } from '../engine/session.js';
+import type { SessionEngine } from '../engine/session.js';
+import type { ValueMetadata } from '../engine/session-types.js';
 import { WasmTensor } from '../engine/tensors.js';
 import { nextTask } from '../io/platform.js';
 import { sizeOfShape } from '../tensor/shape.js';

@@ -2,7 +2,8 @@ import { MIB } from '../base/bytes.js';
 import { invalid, unsupported } from '../base/errors.js';
 import type { Source } from '../base/options.js';
 import { startRuntime } from '../engine/runtime.js';
-import { type OperatorTime, SessionEngine, type ValueMetadata } from '../engine/session.js';
+import { SessionEngine } from '../engine/session.js';
+import type { OperatorTime, ValueMetadata } from '../engine/session-types.js';
 import { Team } from '../threads/team.js';
 import { loadModel } from './load.js';
 import {

@@ -18,7 +18,8 @@ double uncertaintyOfError(const std::vector<double>& losses, double freedom);
 // explains. It is 1 or more.
 double excessOfHardest(std::vector<double> losses, double freedom);
 
-// As uncertaintyOfError, for the ratio of two models' errors, from their losses on the same samples.
+// As uncertaintyOfError, for the ratio of two models' errors, from their losses on the same
+// samples.
 double uncertaintyOfRatio(const std::vector<double>& losses, const std::vector<double>& others,
                           double freedom);
 

@@ -12,8 +12,8 @@ std::vector<double> tallyRun(std::span<const float> expected, std::span<const fl
 struct OutputSummary {
   double relativeError = 0;  // of the worst part
   double margin = 0;         // of a 95% interval; infinite for one sample
-  // How many times as large the error would be on a narrow source: one whose inputs are all like the
-  // hardest of these, and whose outputs have half the variance.
+  // How many times as large the error would be on a narrow source: one whose inputs are all like
+  // the hardest of these, and whose outputs have half the variance.
   double excessOfHardest = 1;
   double cosine = 1;
   double rows = 0;  // of scores; 0 for any other output

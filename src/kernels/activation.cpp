@@ -23,7 +23,8 @@ __attribute__((noinline)) void mapRows(Rows all, Make make) {
   for (size_t row = 0; row < all.rows; ++row, all.in += all.stride, all.out += all.stride) {
 #pragma clang loop unroll(disable)
     for (size_t i = 0; i < all.columns; i += 4)
-      storeSome(all.out + i, multiplyAdd(function(loadVec(all.in + i)), gain, offset), all.columns - i);
+      storeSome(all.out + i, multiplyAdd(function(loadVec(all.in + i)), gain, offset),
+                all.columns - i);
   }
 }
 
@@ -54,27 +55,30 @@ TP_INLINE inline Vec orExactly(Vec quick, Vec x, Vec reach, double (*exact)(doub
 
 // x = n π + rest, and sin x = ±sin rest. The cosine is the sine half a turn on.
 auto makeSine(bool isCosine) {
-  return [exact = isCosine ? +[](double x) { return std::cos(x); } : +[](double x) { return std::sin(x); },
-          shift = constant(isCosine ? 0.5F : 0), overPi = constant(0.318309886F),
-          rounder = constant(kRounder), reach = constant(8192),
-          minusPi = std::array{constant(-3.140625F), constant(-9.67502594e-4F), constant(-1.50995799e-7F)},
-          series = Polynomial<5>({1, -0.1666666F, 0.00833307555F, -0.000198101592F, 2.60675322e-06F})](
-             Vec x) TP_INLINE {
-    const Vec rounded = wasm_f32x4_add(multiplyAdd(x, overPi, shift), rounder);
-    const Vec n = wasm_f32x4_sub(wasm_f32x4_sub(rounded, rounder), shift);
-    Vec rest = x;
-    unroll<3>([&](auto i) TP_INLINE { rest = multiplyAdd(n, minusPi[i], rest); });
-    const Vec sine = wasm_f32x4_mul(rest, series(wasm_f32x4_mul(rest, rest)));
-    return orExactly(wasm_v128_xor(sine, wasm_i32x4_shl(rounded, 31)), x, reach, exact);
-  };
+  return
+      [exact =
+           isCosine ? +[](double x) { return std::cos(x); } : +[](double x) { return std::sin(x); },
+       shift = constant(isCosine ? 0.5F : 0), overPi = constant(0.318309886F),
+       rounder = constant(kRounder), reach = constant(8192),
+       minusPi =
+           std::array{constant(-3.140625F), constant(-9.67502594e-4F), constant(-1.50995799e-7F)},
+       series = Polynomial<5>({1, -0.1666666F, 0.00833307555F, -0.000198101592F, 2.60675322e-06F})](
+          Vec x) TP_INLINE {
+        const Vec rounded = wasm_f32x4_add(multiplyAdd(x, overPi, shift), rounder);
+        const Vec n = wasm_f32x4_sub(wasm_f32x4_sub(rounded, rounder), shift);
+        Vec rest = x;
+        unroll<3>([&](auto i) TP_INLINE { rest = multiplyAdd(n, minusPi[i], rest); });
+        const Vec sine = wasm_f32x4_mul(rest, series(wasm_f32x4_mul(rest, rest)));
+        return orExactly(wasm_v128_xor(sine, wasm_i32x4_shl(rounded, 31)), x, reach, exact);
+      };
 }
 
 }  // namespace
 
 Activation relu() { return {Function::Clip, 0, kInfinity}; }
 
-void activate(const Activation& activation, const float* in, float* out, size_t columns, size_t rows,
-              size_t stride) {
+void activate(const Activation& activation, const float* in, float* out, size_t columns,
+              size_t rows, size_t stride) {
   if (stride == columns) columns *= std::exchange(rows, 1);
   const Rows all{in, out, columns, rows, stride, activation.gain, activation.offset};
   const Vec alpha = wasm_f32x4_splat(activation.alpha);
@@ -84,7 +88,8 @@ void activate(const Activation& activation, const float* in, float* out, size_t 
   };
   switch (activation.function) {
     case Function::Identity: return mapPlainly(all, [](Vec x) TP_INLINE { return x; });
-    case Function::Clip: return mapPlainly(all, [=](Vec x) TP_INLINE { return clamped(x, alpha, beta); });
+    case Function::Clip:
+      return mapPlainly(all, [=](Vec x) TP_INLINE { return clamped(x, alpha, beta); });
     case Function::LeakyRelu:
       return mapPlainly(all, [=](Vec x) TP_INLINE {
         return wasm_v128_bitselect(wasm_f32x4_mul(x, alpha), x, wasm_i32x4_shr(x, 31));
@@ -94,28 +99,29 @@ void activate(const Activation& activation, const float* in, float* out, size_t 
       return mapPlainly(all, [=](Vec x) TP_INLINE { return wasm_f32x4_mul(x, hardSigmoid(x)); });
     case Function::Sigmoid:
       return mapRows(all, [] {
-        return [logistic = Logistic()](Vec x) TP_INLINE { return logistic(logistic.one, wasm_f32x4_neg(x)); };
+        return [logistic = Logistic()](Vec x)
+                   TP_INLINE { return logistic(logistic.one, wasm_f32x4_neg(x)); };
       });
     case Function::Swish:
       return mapRows(all, [=] {
-        return [logistic = Logistic(), slope = wasm_f32x4_neg(alpha)](Vec x) TP_INLINE {
-          return logistic(x, wasm_f32x4_mul(x, slope));
-        };
+        return [logistic = Logistic(), slope = wasm_f32x4_neg(alpha)](Vec x)
+                   TP_INLINE { return logistic(x, wasm_f32x4_mul(x, slope)); };
       });
     case Function::Tanh: return mapRows(all, [] { return makeTanh(); });
     case Function::Gelu:
       return mapRows(all, [] {
-        return [erf = makeErf(), half = constant(0.5F), root = constant(0.707106781F)](Vec x) TP_INLINE {
-          const Vec halved = wasm_f32x4_mul(x, half);
-          return multiplyAdd(halved, erf(wasm_f32x4_mul(x, root)), halved);
-        };
+        return [erf = makeErf(), half = constant(0.5F), root = constant(0.707106781F)](Vec x)
+                   TP_INLINE {
+                     const Vec halved = wasm_f32x4_mul(x, half);
+                     return multiplyAdd(halved, erf(wasm_f32x4_mul(x, root)), halved);
+                   };
       });
     case Function::GeluByTanh:
       // (1 + tanh u) / 2 is the sigmoid of 2u.
       return mapRows(all, [] {
-        return [logistic = Logistic(), slope = Polynomial<2>({-1.59576912F, -0.0713548163F})](Vec x) TP_INLINE {
-          return logistic(x, wasm_f32x4_mul(x, slope(wasm_f32x4_mul(x, x))));
-        };
+        return
+            [logistic = Logistic(), slope = Polynomial<2>({-1.59576912F, -0.0713548163F})](Vec x)
+                TP_INLINE { return logistic(x, wasm_f32x4_mul(x, slope(wasm_f32x4_mul(x, x)))); };
       });
     case Function::Erf: return mapRows(all, [] { return makeErf(); });
     case Function::Exp:
@@ -125,13 +131,17 @@ void activate(const Activation& activation, const float* in, float* out, size_t 
         };
       });
     case Function::Sqrt: return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_sqrt(x); });
-    case Function::Square: return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_mul(x, x); });
+    case Function::Square:
+      return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_mul(x, x); });
     case Function::Reciprocal:
-      return mapPlainly(all, [one = constant(1)](Vec x) TP_INLINE { return wasm_f32x4_div(one, x); });
+      return mapPlainly(all,
+                        [one = constant(1)](Vec x) TP_INLINE { return wasm_f32x4_div(one, x); });
     case Function::Abs: return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_abs(x); });
-    case Function::Floor: return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_floor(x); });
+    case Function::Floor:
+      return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_floor(x); });
     case Function::Ceil: return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_ceil(x); });
-    case Function::Round: return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_nearest(x); });
+    case Function::Round:
+      return mapPlainly(all, [](Vec x) TP_INLINE { return wasm_f32x4_nearest(x); });
     case Function::Sin:
     case Function::Cos:
       return mapRows(all, [&] { return makeSine(activation.function == Function::Cos); });

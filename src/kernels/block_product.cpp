@@ -17,9 +17,11 @@ enum class Path : uint8_t { NibblesByShorts, NibblesByBytes, NibblesByBytePairs,
 // Multiplies a word of weights of four columns by the words of one row that belong to it.
 template <Path kPath>
 TP_INLINE inline Vec addCodes(Vec sum, const uint32_t* inputs, Vec codes, Vec mask) {
-  const auto input = [&](size_t part) TP_INLINE { return wasm_v128_load32_splat(inputs + part * kTileRows); };
+  const auto input = [&](size_t part)
+                         TP_INLINE { return wasm_v128_load32_splat(inputs + part * kTileRows); };
   const auto nibbles = [&](uint32_t part) TP_INLINE {
-    return part == 3 ? wasm_u16x8_shr(codes, 12) : wasm_v128_and(wasm_u16x8_shr(codes, 4 * part), mask);
+    return part == 3 ? wasm_u16x8_shr(codes, 12)
+                     : wasm_v128_and(wasm_u16x8_shr(codes, 4 * part), mask);
   };
   if constexpr (kPath == Path::BytesByShorts) {
     const VecPair shorts = widenBytes(codes);
@@ -29,7 +31,9 @@ TP_INLINE inline Vec addCodes(Vec sum, const uint32_t* inputs, Vec codes, Vec ma
   } else if constexpr (kHasByteDot && kPath == Path::NibblesByBytes) {
     unroll<2>([&](auto part) TP_INLINE { sum = dotBytes(input(part), nibbles(part), sum); });
   } else if constexpr (kHasByteDot) {
-    unroll<2>([&](auto part) TP_INLINE { sum = wasm_i16x8_add(sum, dotBytePairs(input(part), nibbles(part))); });
+    unroll<2>([&](auto part) TP_INLINE {
+      sum = wasm_i16x8_add(sum, dotBytePairs(input(part), nibbles(part)));
+    });
   }
   return sum;
 }
@@ -43,7 +47,8 @@ class BlockProduct : public Product {
     if (format_.bits == 8) {
       path_ = Path::BytesByShorts;
     } else if (format_.mayRoundToBytes && byteDot() != ByteDot::Absent) {
-      const bool prefersPairs = byteDot() == ByteDot::Saturating && format_.blockSize <= kLongestBlockOfPairs;
+      const bool prefersPairs =
+          byteDot() == ByteDot::Saturating && format_.blockSize <= kLongestBlockOfPairs;
       path_ = prefersPairs ? Path::NibblesByBytePairs : Path::NibblesByBytes;
     }
     columns = weights.codes_->columns();
@@ -53,9 +58,11 @@ class BlockProduct : public Product {
 
   void convertTile(float* floats, size_t /*firstRow*/, uint8_t* tile) const override {
     const size_t size = format_.blockSize;
-    const float top = hasByteInputs() ? 127 : std::min(32766.F, 0x1p24F / static_cast<float>(size) - 1);
+    const float top =
+        hasByteInputs() ? 127 : std::min(32766.F, 0x1p24F / static_cast<float>(size) - 1);
     const Vec rounder = constant(kRounder);
-    // The last block may be short. The tile's slack gives it whole vectors, and zeros give it the rest.
+    // The last block may be short. The tile's slack gives it whole vectors, and zeros give it the
+    // rest.
     for (size_t first = 0; first < format_.depth; first += size, tile += blockBytes()) {
       const size_t count = std::min(size, format_.depth - first);
       float* const block = floats + first * kTileRows;
@@ -67,21 +74,27 @@ class BlockProduct : public Product {
       const Vec factors = factorsFor(magnitudes, top);
       const auto roundedOf = [&](Vec x) TP_INLINE { return multiplyAdd(x, factors, rounder); };
       uint8_t* const words = tile + 4 * kHeaderWords;
-      const Vec sums = kHasByteDot && hasByteInputs() ? writeCodes<4, 2>(block, count, words, roundedOf)
-                       : format_.bits == 4            ? writeCodes<2, 4>(block, count, words, roundedOf)
-                                                      : writeCodes<2, 2>(block, count, words, roundedOf);
+      const Vec sums = kHasByteDot && hasByteInputs()
+                           ? writeCodes<4, 2>(block, count, words, roundedOf)
+                       : format_.bits == 4 ? writeCodes<2, 4>(block, count, words, roundedOf)
+                                           : writeCodes<2, 2>(block, count, words, roundedOf);
       const Vec steps = wasm_f32x4_div(magnitudes, wasm_f32x4_splat(top));
       storePair(tile, {steps, wasm_f32x4_mul(steps, wasm_f32x4_convert_i32x4(sums))});
     }
   }
 
-  void multiplyPanel(const uint8_t* tiles, size_t rows, size_t index, uint8_t* spare, const Output& out) const override {
+  void multiplyPanel(const uint8_t* tiles, size_t rows, size_t index, uint8_t* spare,
+                     const Output& out) const override {
     const size_t scaleBytes = weights_.scales_->panelBytes();
-    const Operands operands{weights_.codes_->panel(index, spare + 2 * scaleBytes), weights_.scales_->panel(index, spare),
-                            weights_.zeroPoints_ ? weights_.zeroPoints_->panel(index, spare + scaleBytes) : nullptr};
+    const Operands operands{
+        weights_.codes_->panel(index, spare + 2 * scaleBytes),
+        weights_.scales_->panel(index, spare),
+        weights_.zeroPoints_ ? weights_.zeroPoints_->panel(index, spare + scaleBytes) : nullptr};
     const PanelWriter writer(out, columns - index * kPanelColumns);
     for (size_t row = 0; row < rows; ++row) {
-      const auto* const inputs = reinterpret_cast<const uint32_t*>(tiles + row / kTileRows * convertedBytes) + row % kTileRows;
+      const auto* const inputs =
+          reinterpret_cast<const uint32_t*>(tiles + row / kTileRows * convertedBytes) +
+          row % kTileRows;
       Sums<1> sums;
       if (kHasByteDot && path_ == Path::NibblesByBytes) {
         multiplyRow<Path::NibblesByBytes>(inputs, operands, sums);
@@ -102,13 +115,16 @@ class BlockProduct : public Product {
     const uint32_t *codes, *scales, *zeroPoints;
   };
 
-  [[nodiscard]] bool hasByteInputs() const { return path_ == Path::NibblesByBytes || path_ == Path::NibblesByBytePairs; }
+  [[nodiscard]] bool hasByteInputs() const {
+    return path_ == Path::NibblesByBytes || path_ == Path::NibblesByBytePairs;
+  }
   [[nodiscard]] size_t blockBytes() const {
     return 4 * kHeaderWords + format_.blockSize * kTileRows * (hasByteInputs() ? 1 : 2);
   }
 
   template <Path kPath>
-  __attribute__((noinline)) void multiplyRow(const uint32_t* inputs, Operands panel, Sums<1>& result) const {
+  __attribute__((noinline)) void multiplyRow(const uint32_t* inputs, Operands panel,
+                                             Sums<1>& result) const {
     constexpr size_t kParts = kPath == Path::NibblesByShorts ? 4 : 2;
     const Vec mask = hidden(wasm_u16x8_splat(kPath == Path::NibblesByShorts ? 0x000f : 0x0f0f));
     // Bytes were made signed when they were packed.
@@ -121,7 +137,8 @@ class BlockProduct : public Product {
 #pragma clang loop unroll(disable)
       for (size_t word = 0; word < words; word += 2) {
         unroll<4>([&](auto i) TP_INLINE {
-          sums[i % 2] = addCodes<kPath>(sums[i % 2], inputs + i / 2 * kParts * kTileRows, loadVec(panel.codes + 4 * i), mask);
+          sums[i % 2] = addCodes<kPath>(sums[i % 2], inputs + i / 2 * kParts * kTileRows,
+                                        loadVec(panel.codes + 4 * i), mask);
         });
         inputs += 2 * kParts * kTileRows;
         panel.codes += 2 * kPanelColumns;
@@ -130,9 +147,12 @@ class BlockProduct : public Product {
       const Vec inputSum = wasm_v128_load32_splat(header + kTileRows);
       unroll<2>([&](auto half) TP_INLINE {
         const size_t at = block * kPanelColumns + 4 * half;
-        const Vec sum = kPath == Path::NibblesByBytePairs ? wasm_i32x4_extadd_pairwise_i16x8(sums[half]) : sums[half];
+        const Vec sum = kPath == Path::NibblesByBytePairs
+                            ? wasm_i32x4_extadd_pairwise_i16x8(sums[half])
+                            : sums[half];
         const Vec zero = panel.zeroPoints != nullptr ? loadVec(panel.zeroPoints + at) : middle;
-        const Vec unscaled = wasm_f32x4_sub(wasm_f32x4_mul(wasm_f32x4_convert_i32x4(sum), step), wasm_f32x4_mul(zero, inputSum));
+        const Vec unscaled = wasm_f32x4_sub(wasm_f32x4_mul(wasm_f32x4_convert_i32x4(sum), step),
+                                            wasm_f32x4_mul(zero, inputSum));
         totals[half] = multiplyAdd(unscaled, loadVec(panel.scales + at), totals[half]);
       });
     }
@@ -151,7 +171,8 @@ BlockWeights::BlockWeights(const BlockFormat& format, const Tensor& codes, const
       codes_(panelsOf(codes.swapped(0, 1), pool, format.bits == 8 ? 0x80 : 0)),
       scales_(panelsOf(scales.floats().swapped(0, 1), pool)) {
   if (zeroPoints)
-    zeroPoints_ = panelsOf((zeroPoints.floats() - Tensor::scalar(format.bits == 8 ? 128 : 0)).swapped(0, 1), pool);
+    zeroPoints_ = panelsOf(
+        (zeroPoints.floats() - Tensor::scalar(format.bits == 8 ? 128 : 0)).swapped(0, 1), pool);
 }
 
 void BlockWeights::multiply(const LeftMatrix& left, const Output& out) const {

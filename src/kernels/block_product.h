@@ -16,8 +16,8 @@ struct BlockFormat {
 
 class BlockWeights : public Weights {
  public:
-  // `codes` is [columns, bytes] of uint8, with the first of two nibbles in the low half. `scales` is
-  // [columns, blocks], and so is `zeroPoints`. Without those, the middle code stands for 0.
+  // `codes` is [columns, bytes] of uint8, with the first of two nibbles in the low half. `scales`
+  // is [columns, blocks], and so is `zeroPoints`. Without those, the middle code stands for 0.
   BlockWeights(const BlockFormat& format, const Tensor& codes, const Tensor& scales,
                const Tensor& zeroPoints, PanelPool* pool);
 

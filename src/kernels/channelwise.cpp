@@ -39,16 +39,20 @@ __attribute__((noinline)) void reducePixels(const Pixels all, float start, Combi
         const uint8_t* const weights = all.weights + 4 * channel + tap.weight;
         unroll<Count * Vectors>([&](auto i) TP_INLINE {
           const size_t lane = i % Vectors * kVecBytes;
-          sums[i] = combine(sums[i], loadVec(input + tap.input + i / Vectors * all.inputStep + lane), weights + lane);
+          sums[i] =
+              combine(sums[i], loadVec(input + tap.input + i / Vectors * all.inputStep + lane),
+                      weights + lane);
         });
       }
       unroll<Vectors>([&](auto v) TP_INLINE {
         const size_t first = channel + 4 * v;
         if (first >= all.channels) return;
         const Vec scale = all.out.scale != nullptr ? loadVec(all.out.scale + first) : factor;
-        const Vec bias = all.out.bias != nullptr ? loadVec(all.out.bias + first) : wasm_f32x4_splat(0);
+        const Vec bias =
+            all.out.bias != nullptr ? loadVec(all.out.bias + first) : wasm_f32x4_splat(0);
         unroll<Count>([&](auto p) TP_INLINE {
-          storeSome(all.out.values + (pixel + p) * all.out.stride + first, multiplyAdd(sums[p * Vectors + v], scale, bias), all.channels - first);
+          storeSome(all.out.values + (pixel + p) * all.out.stride + first,
+                    multiplyAdd(sums[p * Vectors + v], scale, bias), all.channels - first);
         });
       });
     }
@@ -64,13 +68,17 @@ void reduceWith(Pixels pixels, float start, Combine combine) {
 }
 
 void weigh(const Pixels& pixels) {
-  reduceWith(pixels, 0, [](Vec sum, Vec value, const uint8_t* weight) TP_INLINE { return multiplyAdd(value, loadVec(weight), sum); });
+  reduceWith(pixels, 0, [](Vec sum, Vec value, const uint8_t* weight) TP_INLINE {
+    return multiplyAdd(value, loadVec(weight), sum);
+  });
 }
 void addUp(const Pixels& pixels) {
-  reduceWith(pixels, 0, [](Vec sum, Vec value, const uint8_t*) TP_INLINE { return kAdd(sum, value); });
+  reduceWith(pixels, 0,
+             [](Vec sum, Vec value, const uint8_t*) TP_INLINE { return kAdd(sum, value); });
 }
 void findLargest(const Pixels& pixels) {
-  reduceWith(pixels, -kInfinity, [](Vec most, Vec value, const uint8_t*) TP_INLINE { return kLarger(most, value); });
+  reduceWith(pixels, -kInfinity,
+             [](Vec most, Vec value, const uint8_t*) TP_INLINE { return kLarger(most, value); });
 }
 
 // How many taps lie within the padded input. With `roundsUp`, a window may reach beyond that.
@@ -79,7 +87,8 @@ int64_t paddedTapsAt(WindowAxis axis, int64_t position) {
   return axis.tapsAt(position).end;
 }
 
-void slide(const Tensor& input, const Window& window, const float* weights, Pooling pooling, Reduce reduce, const Output& out) {
+void slide(const Tensor& input, const Window& window, const float* weights, Pooling pooling,
+           Reduce reduce, const Output& out) {
   const auto [z, y, x] = window.axes;
   const auto channels = static_cast<size_t>(input.size(1));
   const size_t pixelBytes = pixelStrideOf(input) * sizeof(float);
@@ -91,13 +100,15 @@ void slide(const Tensor& input, const Window& window, const float* weights, Pool
   constexpr int64_t kValuesAtOnce = 8192;
   const int64_t piece = std::max<int64_t>(16, kValuesAtOnce / static_cast<int64_t>(channels));
   const int64_t pieces = (x.output + piece - 1) / piece;
-  const size_t threads = threadsFor(2.0 * static_cast<double>(lines * x.output) * static_cast<double>(mostTaps) * channels);
+  const size_t threads = threadsFor(2.0 * static_cast<double>(lines * x.output) *
+                                    static_cast<double>(mostTaps) * channels);
   const Scratch scratch(threads, {static_cast<uint64_t>(mostTaps) * sizeof(Tap)});
   const size_t tasks = threads == 1 ? 1 : std::min<int64_t>(lines * pieces, 4 * threads);
 
   parallelFor(tasks, threads, [&](size_t task, size_t thread) {
     Tap* const taps = scratch.part<Tap>(thread, 0);
-    for (int64_t part = lines * pieces * task / tasks; part < static_cast<int64_t>(lines * pieces * (task + 1) / tasks); ++part) {
+    for (int64_t part = lines * pieces * task / tasks;
+         part < static_cast<int64_t>(lines * pieces * (task + 1) / tasks); ++part) {
       const int64_t line = part / pieces;
       const int64_t oy = line % y.output;
       const int64_t oz = line / y.output % z.output;
@@ -113,20 +124,31 @@ void slide(const Tensor& input, const Window& window, const float* weights, Pool
         Tap* tap = taps;
         for (int64_t kz = alongZ.first; kz < alongZ.end; ++kz) {
           for (int64_t ky = alongY.first; ky < alongY.end; ++ky) {
-            const int64_t row = (item * z.input + z.start(oz) + kz * z.dilation) * y.input + y.start(oy) + ky * y.dilation;
+            const int64_t row = (item * z.input + z.start(oz) + kz * z.dilation) * y.input +
+                                y.start(oy) + ky * y.dilation;
             const uint64_t firstWeight = (static_cast<uint64_t>(kz) * y.kernel + ky) * x.kernel;
 #pragma clang loop unroll(disable) vectorize(disable)
             for (int64_t kx = alongX.first; kx < alongX.end; ++kx)
-              *tap++ = {static_cast<uint32_t>((row * x.input + x.start(ox) + kx * x.dilation) * pixelBytes),
-                        weights != nullptr ? static_cast<uint32_t>((firstWeight + kx) * channels * sizeof(float)) : 0};
+              *tap++ = {static_cast<uint32_t>((row * x.input + x.start(ox) + kx * x.dilation) *
+                                              pixelBytes),
+                        weights != nullptr
+                            ? static_cast<uint32_t>((firstWeight + kx) * channels * sizeof(float))
+                            : 0};
           }
         }
         float divisor = pooling == Pooling::Mean ? static_cast<float>(tap - taps) : 1;
         if (pooling == Pooling::MeanWithPadding)
-          divisor = static_cast<float>(paddedTapsAt(z, oz)) * static_cast<float>(paddedTapsAt(y, oy)) * static_cast<float>(paddedTapsAt(x, ox));
+          divisor = static_cast<float>(paddedTapsAt(z, oz)) *
+                    static_cast<float>(paddedTapsAt(y, oy)) *
+                    static_cast<float>(paddedTapsAt(x, ox));
         const auto* const bytes = input.data<uint8_t>();
-        reduce({{taps, tap}, bytes, weights != nullptr ? reinterpret_cast<const uint8_t*>(weights) : bytes,
-                count > 1 ? static_cast<size_t>(x.stride) * pixelBytes : 0, static_cast<size_t>(count), channels, 1 / divisor,
+        reduce({{taps, tap},
+                bytes,
+                weights != nullptr ? reinterpret_cast<const uint8_t*>(weights) : bytes,
+                count > 1 ? static_cast<size_t>(x.stride) * pixelBytes : 0,
+                static_cast<size_t>(count),
+                channels,
+                1 / divisor,
                 out.from(line * x.output + ox, 0)});
       }
       out.from(line * x.output + first, 0).finish(end - first, channels);
@@ -136,14 +158,17 @@ void slide(const Tensor& input, const Window& window, const float* weights, Pool
 
 }  // namespace
 
-void convolveDepthwise(const Tensor& input, const Window& window, const Tensor& weights, const Output& out) {
+void convolveDepthwise(const Tensor& input, const Window& window, const Tensor& weights,
+                       const Output& out) {
   slide(input, window, weights.data(), Pooling::Sum, weigh, out);
 }
 
 Tensor pool(const Tensor& input, const WindowOptions& options, Pooling pooling) {
   const Window window = options.over(input.shape());
-  Tensor result(DType::Float32, input.shape().part(0, 2) + window.outputShape(), channelsLast(input.rank()));
-  slide(withChannelsLast(input), window, nullptr, pooling, pooling == Pooling::Max ? findLargest : addUp,
+  Tensor result(DType::Float32, input.shape().part(0, 2) + window.outputShape(),
+                channelsLast(input.rank()));
+  slide(withChannelsLast(input), window, nullptr, pooling,
+        pooling == Pooling::Max ? findLargest : addUp,
         {result.data(), static_cast<size_t>(input.size(1))});
   return result;
 }

@@ -8,7 +8,8 @@ namespace tensorpress {
 // Inputs and results are [batch, channels, …], and lie with their channels last.
 
 // `weights` is [taps, channels].
-void convolveDepthwise(const Tensor& input, const Window& window, const Tensor& weights, const Output& out);
+void convolveDepthwise(const Tensor& input, const Window& window, const Tensor& weights,
+                       const Output& out);
 
 // Padding and NaN never win the maximum.
 enum class Pooling : uint8_t { Max, Mean, MeanWithPadding, Sum };

@@ -31,7 +31,7 @@ class Convolution : public Layer {
   // By the direct method, with weights of any type.
   Convolution(const Tensor& weights, ConvolutionOptions options, MakeWeights make);
 
- // The same for one group, whose matrix has been made.
+  // The same for one group, whose matrix has been made.
   Convolution(const Shape& weights, ConvolutionOptions options, std::unique_ptr<Weights> matrix);
 
  private:
@@ -48,7 +48,8 @@ class Convolution : public Layer {
   std::vector<std::unique_ptr<Weights>> matrices_;
   // The best unit depends on the input's size, so these weights are packed when that is known.
   Tensor unpacked_;
-  std::array<std::vector<std::unique_ptr<winograd::Filter>>, winograd::kLargestAlpha> filtersByUnit_;
+  std::array<std::vector<std::unique_ptr<winograd::Filter>>, winograd::kLargestAlpha>
+      filtersByUnit_;
 };
 
 struct TransposedOptions {

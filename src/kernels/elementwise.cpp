@@ -29,7 +29,8 @@ void combinePlane(const Plane& plane, Combine combine) {
     if (!isVector) {
 #pragma clang loop unroll(disable)
       for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(columns); ++i) {
-        const Vec result = combine(wasm_v128_load32_splat(x + i * a.stride), wasm_v128_load32_splat(y + i * b.stride));
+        const Vec result = combine(wasm_v128_load32_splat(x + i * a.stride),
+                                   wasm_v128_load32_splat(y + i * b.stride));
         wasm_v128_store32_lane(to + i * out.stride, result, 0);
       }
     } else if (b.stride == 0) {
@@ -59,7 +60,8 @@ Tensor alignedWith(const Tensor& out, const Tensor& operand) {
 
 Shape orderAfter(std::initializer_list<const Tensor*> operands, const Shape& shape) {
   for (const Tensor* const operand : operands)
-    if (operand->shape() == shape && operand->storage().size() >= operand->bytes()) return operand->order();
+    if (operand->shape() == shape && operand->storage().size() >= operand->bytes())
+      return operand->order();
   return Shape::allAxes(shape.rank());
 }
 
@@ -69,7 +71,8 @@ Tensor apply(const Activation& activation, Tensor x) {
   // Ranges end at whole vectors, so the result is the same on any number of threads.
   const auto count = static_cast<size_t>(x.count());
   parallelRanges(divideUp(count, 4), 4 * kWorkOfAnActivation, [&](size_t from, size_t to) {
-    activate(activation, x.data() + 4 * from, out.data() + 4 * from, std::min(count, 4 * to) - 4 * from);
+    activate(activation, x.data() + 4 * from, out.data() + 4 * from,
+             std::min(count, 4 * to) - 4 * from);
   });
   return out;
 }
@@ -79,12 +82,18 @@ void apply(Arithmetic arithmetic, const Tensor& a, const Tensor& b, const Tensor
   const Tensor y = alignedWith(out, b);
   switch (arithmetic) {
     case Arithmetic::Add: return combineAll(x, y, out, kAdd);
-    case Arithmetic::Subtract: return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_sub(p, q); });
-    case Arithmetic::Multiply: return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_mul(p, q); });
-    case Arithmetic::Divide: return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_div(p, q); });
-    case Arithmetic::AddIntegers: return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_i32x4_add(p, q); });
-    case Arithmetic::Max: return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_max(p, q); });
-    case Arithmetic::Min: return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_min(p, q); });
+    case Arithmetic::Subtract:
+      return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_sub(p, q); });
+    case Arithmetic::Multiply:
+      return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_mul(p, q); });
+    case Arithmetic::Divide:
+      return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_div(p, q); });
+    case Arithmetic::AddIntegers:
+      return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_i32x4_add(p, q); });
+    case Arithmetic::Max:
+      return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_max(p, q); });
+    case Arithmetic::Min:
+      return combineAll(x, y, out, [](Vec p, Vec q) { return wasm_f32x4_min(p, q); });
   }
 }
 
@@ -107,8 +116,14 @@ Tensor apply(Arithmetic arithmetic, Tensor a, Tensor b) {
 }
 
 Tensor operator+(Tensor a, Tensor b) { return apply(Arithmetic::Add, std::move(a), std::move(b)); }
-Tensor operator-(Tensor a, Tensor b) { return apply(Arithmetic::Subtract, std::move(a), std::move(b)); }
-Tensor operator*(Tensor a, Tensor b) { return apply(Arithmetic::Multiply, std::move(a), std::move(b)); }
-Tensor operator/(Tensor a, Tensor b) { return apply(Arithmetic::Divide, std::move(a), std::move(b)); }
+Tensor operator-(Tensor a, Tensor b) {
+  return apply(Arithmetic::Subtract, std::move(a), std::move(b));
+}
+Tensor operator*(Tensor a, Tensor b) {
+  return apply(Arithmetic::Multiply, std::move(a), std::move(b));
+}
+Tensor operator/(Tensor a, Tensor b) {
+  return apply(Arithmetic::Divide, std::move(a), std::move(b));
+}
 
 }  // namespace tensorpress

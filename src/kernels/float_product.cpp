@@ -6,7 +6,8 @@
 namespace tensorpress {
 namespace {
 
-constexpr auto kMultiplyAdd = [](Vec sum, Vec a, Vec b) TP_INLINE { return multiplyAdd(a, b, sum); };
+constexpr auto kMultiplyAdd = [](Vec sum, Vec a, Vec b)
+                                  TP_INLINE { return multiplyAdd(a, b, sum); };
 
 class FloatProduct : public Product {
  public:
@@ -15,9 +16,11 @@ class FloatProduct : public Product {
     spareBytes = panels.panelBytes();
   }
 
-  void multiplyPanel(const uint8_t* tiles, size_t rows, size_t panel, uint8_t* spare, const Output& out) const override {
+  void multiplyPanel(const uint8_t* tiles, size_t rows, size_t panel, uint8_t* spare,
+                     const Output& out) const override {
     multiplyFloatPanel(reinterpret_cast<const float*>(tiles), tileSize(panels_.depth()), rows,
-                       panels_.panel(panel, spare), panels_.depth(), columns - panel * kPanelColumns, out);
+                       panels_.panel(panel, spare), panels_.depth(),
+                       columns - panel * kPanelColumns, out);
   }
 
  private:
@@ -31,8 +34,9 @@ void multiplyByPanels(const LeftMatrix& left, const Panels& panels, const Output
 
 }  // namespace
 
-__attribute__((noinline)) void multiplyFloatPanel(const float* tiles, size_t tileStride, size_t rows, const void* panel,
-                        size_t depth, size_t columns, const Output& out) {
+__attribute__((noinline)) void multiplyFloatPanel(const float* tiles, size_t tileStride,
+                                                  size_t rows, const void* panel, size_t depth,
+                                                  size_t columns, const Output& out) {
   const PanelWriter writer(out, columns);
   for (size_t row = 0; row < rows; row += kTileRows, tiles += tileStride) {
     const auto sums = accumulate<kTileRows>(tiles, panel, depth, kMultiplyAdd);
@@ -50,14 +54,15 @@ LeftMatrix rowsOf(Tensor& x) {
   const int64_t width = x.size(-1);
   x = x.floats().reshaped({x.shape().count(0, x.rank() - 1), width});
   if (width > 1 && x.stride(1) != 1) x = x.contiguous();
-  return {x.data(), static_cast<size_t>(x.size(0)), static_cast<size_t>(width), width > 0 ? x.stride(0) : 0};
+  return {x.data(), static_cast<size_t>(x.size(0)), static_cast<size_t>(width),
+          width > 0 ? x.stride(0) : 0};
 }
 
 Shape shapeOfProduct(const Shape& a, const Shape& b) {
   require(a.rank() > 0 && b.rank() > 0 && a[-1] == b[std::max(0, b.rank() - 2)],
           "the shapes {} and {} can't be multiplied", a, b);
-  return broadcast(a.part(0, a.rank() - 2), b.part(0, b.rank() - 2)) + a.part(a.rank() - 2, a.rank() - 1) +
-         (b.rank() > 1 ? Shape{b[-1]} : Shape{});
+  return broadcast(a.part(0, a.rank() - 2), b.part(0, b.rank() - 2)) +
+         a.part(a.rank() - 2, a.rank() - 1) + (b.rank() > 1 ? Shape{b[-1]} : Shape{});
 }
 
 void forEachProduct(const Tensor& a, const Tensor& b, const Tensor& result,
@@ -70,7 +75,8 @@ void forEachProduct(const Tensor& a, const Tensor& b, const Tensor& result,
   const auto itemOf = [&](const Tensor& stack, int64_t i) {
     return stack.rank() < result.rank() ? stack : stack.at(0, stack.size(0) == 1 ? 0 : i);
   };
-  for (int64_t i = 0; i < result.size(0); ++i) forEachProduct(itemOf(a, i), itemOf(b, i), result.at(0, i), visit);
+  for (int64_t i = 0; i < result.size(0); ++i)
+    forEachProduct(itemOf(a, i), itemOf(b, i), result.at(0, i), visit);
 }
 
 Tensor multiplyFloats(const Tensor& a, const Tensor& b) {

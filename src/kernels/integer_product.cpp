@@ -26,7 +26,8 @@ constexpr auto kDotBytes = [](Vec sum, Vec inputs, Vec weights) TP_INLINE {
   return sum;
 };
 constexpr auto kDotBytePairs = [](Vec sum, Vec inputs, Vec weights) TP_INLINE {
-  if constexpr (kHasByteDot) sum = wasm_i32x4_add(sum, wasm_i32x4_extadd_pairwise_i16x8(dotBytePairs(weights, inputs)));
+  if constexpr (kHasByteDot)
+    sum = wasm_i32x4_add(sum, wasm_i32x4_extadd_pairwise_i16x8(dotBytePairs(weights, inputs)));
   return sum;
 };
 
@@ -72,7 +73,8 @@ Remainder* splitPanel(const uint32_t* panel, size_t words, uint32_t* safe, Remai
     auto [low, high] = loadPair(reinterpret_cast<const uint8_t*>(panel));
     if (maySaturate(low, high, limit)) [[unlikely]] {
       const Vec even = wasm_u16x8_splat(0x00ff);
-      storePair(reinterpret_cast<uint8_t*>(remainders), {wasm_v128_andnot(low, even), wasm_v128_andnot(high, even)});
+      storePair(reinterpret_cast<uint8_t*>(remainders),
+                {wasm_v128_andnot(low, even), wasm_v128_andnot(high, even)});
       remainders++->word = word;
       low = wasm_v128_and(low, even);
       high = wasm_v128_and(high, even);
@@ -88,14 +90,19 @@ class IntegerProduct : public Product {
  public:
   IntegerProduct(const IntegerWeights& weights, const LeftMatrix& left)
       : weights_(weights), panels_(*weights.panels_), grid_{1, weights.inputZero_} {
-    if (weights.rounding_ == Rounding::ToBytes || weights.rounding_ == Rounding::ToBytesByRow) measure(left);
+    if (weights.rounding_ == Rounding::ToBytes || weights.rounding_ == Rounding::ToBytesByRow)
+      measure(left);
     const ByteDot dot = byteDot();
-    if (grid_.zero >= 0 && (dot == ByteDot::Unsigned || dot == ByteDot::Signed)) path_ = Path::Bytes;
+    if (grid_.zero >= 0 && (dot == ByteDot::Unsigned || dot == ByteDot::Signed))
+      path_ = Path::Bytes;
     // Few rows would not pay for splitting the panels.
-    if (grid_.zero >= 0 && dot == ByteDot::Saturating && weights.rarelySaturates_ && left.rows > kTileRows) path_ = Path::BytePairs;
+    if (grid_.zero >= 0 && dot == ByteDot::Saturating && weights.rarelySaturates_ &&
+        left.rows > kTileRows)
+      path_ = Path::BytePairs;
     if (path_ != Path::Shorts) offset_ = grid_.zero - (dot == ByteDot::Signed ? 128 : 0);
     columns = panels_.columns();
-    convertedBytes = sizeof(TileHeader) + uint64_t{kVecBytes} * panels_.words() * (path_ == Path::Shorts ? 2 : 1);
+    convertedBytes = sizeof(TileHeader) +
+                     uint64_t{kVecBytes} * panels_.words() * (path_ == Path::Shorts ? 2 : 1);
     spareBytes = uint64_t{4} * panels_.panelBytes();
   }
 
@@ -104,9 +111,11 @@ class IntegerProduct : public Product {
     if (const float* const scales = weights_.inputScales_.data()) {
 #pragma clang loop unroll(disable)
       for (size_t k = 0; k < depth; ++k)
-        storeVec(floats + kTileRows * k, wasm_f32x4_mul(loadVec(floats + kTileRows * k), wasm_v128_load32_splat(scales + k)));
+        storeVec(floats + kTileRows * k, wasm_f32x4_mul(loadVec(floats + kTileRows * k),
+                                                        wasm_v128_load32_splat(scales + k)));
     }
-    unroll<3>([&](auto i) TP_INLINE { storeVec(floats + kTileRows * (depth + i), wasm_f32x4_splat(0)); });
+    unroll<3>([&](auto i)
+                  TP_INLINE { storeVec(floats + kTileRows * (depth + i), wasm_f32x4_splat(0)); });
     uint8_t* const words = tile + sizeof(TileHeader);
     Vec steps = wasm_f32x4_splat(grid_.step);
     Vec sums;
@@ -118,7 +127,8 @@ class IntegerProduct : public Product {
         steps = wasm_f32x4_div(magnitudes, wasm_f32x4_splat(weights_.top_));
       }
       const Vec rounder = constant(kRounder);
-      sums = writeCodes<2, 2>(floats, depth, words, [&](Vec x) TP_INLINE { return multiplyAdd(x, factors, rounder); });
+      sums = writeCodes<2, 2>(floats, depth, words,
+                              [&](Vec x) TP_INLINE { return multiplyAdd(x, factors, rounder); });
     } else {
       if (rowRanges_) steps = wasm_f32x4_mul(steps, loadVec(rowRanges_.data() + firstRow));
       const Vec least = wasm_f32x4_splat(static_cast<float>(-grid_.zero));
@@ -126,7 +136,8 @@ class IntegerProduct : public Product {
       const Vec rounder = constant(kRounder);
       const Vec offset = wasm_i32x4_splat(offset_);
       const auto roundedOf = [&](Vec x) TP_INLINE {
-        return wasm_i32x4_add(wasm_f32x4_add(clamped(wasm_f32x4_div(x, steps), least, most), rounder), offset);
+        return wasm_i32x4_add(
+            wasm_f32x4_add(clamped(wasm_f32x4_div(x, steps), least, most), rounder), offset);
       };
       sums = path_ == Path::Shorts ? writeCodes<2, 2>(floats, depth, words, roundedOf)
                                    : writeCodes<4, 1>(floats, depth, words, roundedOf);
@@ -135,29 +146,36 @@ class IntegerProduct : public Product {
     storePair(tile, {steps, sums});
   }
 
-  void multiplyPanel(const uint8_t* tiles, size_t rows, size_t index, uint8_t* spare, const Output& out) const override {
+  void multiplyPanel(const uint8_t* tiles, size_t rows, size_t index, uint8_t* spare,
+                     const Output& out) const override {
     const size_t words = panels_.words();
     const uint32_t* const panel = panels_.panel(index, spare);
     auto* const room = reinterpret_cast<uint32_t*>(spare + panels_.panelBytes());
     if (kHasByteDot && path_ == Path::Bytes) {
-      return multiplyTiles(tiles, rows, index, out, [=](auto count, const uint32_t* tile) TP_INLINE {
-        return accumulate<count>(tile, panel, words, kDotBytes);
-      });
+      return multiplyTiles(tiles, rows, index, out,
+                           [=](auto count, const uint32_t* tile) TP_INLINE {
+                             return accumulate<count>(tile, panel, words, kDotBytes);
+                           });
     }
     if (kHasByteDot && path_ == Path::BytePairs) {
       auto* const first = reinterpret_cast<Remainder*>(room + words * kPanelColumns);
       const std::span remainders(first, splitPanel(panel, words, room, first));
-      return multiplyTiles(tiles, rows, index, out, [=](auto count, const uint32_t* tile) TP_INLINE {
-        auto sums = accumulate<count>(tile, room, words, kDotBytePairs);
+      return multiplyTiles(tiles, rows, index, out,
+                           [=](auto count, const uint32_t* tile) TP_INLINE {
+                             auto sums = accumulate<count>(tile, room, words, kDotBytePairs);
 #pragma clang loop unroll(disable)
-        for (const Remainder& rest : remainders) addWord<count>(sums, tile + rest.word * kTileRows, rest.weights.data(), kDotBytePairs);
-        return sums;
-      });
+                             for (const Remainder& rest : remainders)
+                               addWord<count>(sums, tile + rest.word * kTileRows,
+                                              rest.weights.data(), kDotBytePairs);
+                             return sums;
+                           });
     }
     if (rows > 1) widenPanel(panel, words, room);
     multiplyTiles(tiles, rows, index, out, [=](auto count, const uint32_t* tile) TP_INLINE {
-      if constexpr (count == 1) return accumulateRow(tile, panel, words);
-      else return accumulate<count>(tile, room, 2 * words, kDotShorts);
+      if constexpr (count == 1)
+        return accumulateRow(tile, panel, words);
+      else
+        return accumulate<count>(tile, room, 2 * words, kDotShorts);
     });
   }
 
@@ -165,10 +183,12 @@ class IntegerProduct : public Product {
   void measure(const LeftMatrix& left) {
     const auto rows = static_cast<int64_t>(left.rows);
     const Tensor ranges(DType::Float32, {2, rows});
-    if (weights_.rounding_ == Rounding::ToBytesByRow) rowRanges_ = Tensor::zeros(DType::Float32, {rows + 3});
+    if (weights_.rounding_ == Rounding::ToBytesByRow)
+      rowRanges_ = Tensor::zeros(DType::Float32, {rows + 3});
     parallelRanges(left.rows, 4.0 * left.width, [&](size_t from, size_t to) {
       for (size_t row = from; row < to; ++row) {
-        const Range own = rangeOf(left.values + static_cast<ptrdiff_t>(row) * left.stride, left.width, weights_.inputScales_.data());
+        const Range own = rangeOf(left.values + static_cast<ptrdiff_t>(row) * left.stride,
+                                  left.width, weights_.inputScales_.data());
         const float divisor = rowRanges_ ? std::max(-own.lowest, own.highest) + kSmallestRange : 1;
         if (rowRanges_) rowRanges_.data()[row] = divisor;
         ranges.data()[2 * row] = own.lowest / divisor;
@@ -181,12 +201,15 @@ class IntegerProduct : public Product {
 
   // `sumsOf(rows, tile)` multiplies that many rows of one tile.
   template <class SumsOf>
-  __attribute__((noinline)) void multiplyTiles(const uint8_t* tiles, size_t rows, size_t index, const Output& out, SumsOf sumsOf) const {
+  __attribute__((noinline)) void multiplyTiles(const uint8_t* tiles, size_t rows, size_t index,
+                                               const Output& out, SumsOf sumsOf) const {
     const PanelWriter writer(out, columns - index * kPanelColumns);
     const VecPair zeros = loadPair(weights_.zeroPoints_.data<uint8_t>() + index * 2 * kVecBytes);
-    const VecPair columnSums = loadPair(weights_.columnSums_.data<uint8_t>() + index * 2 * kVecBytes);
+    const VecPair columnSums =
+        loadPair(weights_.columnSums_.data<uint8_t>() + index * 2 * kVecBytes);
     const Vec offset = wasm_i32x4_splat(offset_);
-    const VecPair excess{wasm_i32x4_mul(columnSums.first, offset), wasm_i32x4_mul(columnSums.second, offset)};
+    const VecPair excess{wasm_i32x4_mul(columnSums.first, offset),
+                         wasm_i32x4_mul(columnSums.second, offset)};
     const bool hasZeros = wasm_v128_any_true(wasm_v128_or(zeros.first, zeros.second));
     const bool keepsIntegers = weights_.rounding_ == Rounding::None;
     const auto stride = static_cast<size_t>(convertedBytes);
@@ -206,7 +229,9 @@ class IntegerProduct : public Product {
       }
       writer.writeAsItIs(row, low, high);
     };
-    const auto words = [&] { return reinterpret_cast<const uint32_t*>(tiles + sizeof(TileHeader)); };
+    const auto words = [&] {
+      return reinterpret_cast<const uint32_t*>(tiles + sizeof(TileHeader));
+    };
     size_t row = 0;
     for (; row + 1 < rows; row += kTileRows, tiles += stride) {
       const auto sums = sumsOf(std::integral_constant<size_t, kTileRows>(), words());
@@ -235,16 +260,20 @@ ByteGrid byteGridFor(float lowest, float highest) {
   return {step, zero >= 0 ? static_cast<int32_t>(std::min(zero, 255.F)) : 0};
 }
 
-IntegerWeights::IntegerWeights(const Tensor& codes, const Tensor& zeroPoints, const Tensor& inputScales,
-                               Rounding rounding, PanelPool* pool)
-    : inputScales_(inputScales ? inputScales.floats().broadcastTo({codes.size(0)}).contiguous() : Tensor()),
+IntegerWeights::IntegerWeights(const Tensor& codes, const Tensor& zeroPoints,
+                               const Tensor& inputScales, Rounding rounding, PanelPool* pool)
+    : inputScales_(inputScales ? inputScales.floats().broadcastTo({codes.size(0)}).contiguous()
+                               : Tensor()),
       rounding_(rounding) {
   require(codes.rank() == 2 && (codes.type() == DType::Int8 || codes.type() == DType::Uint8),
-          "the weights must be a matrix of int8 or uint8, not {} of {}", codes.shape(), nameOf(codes.type()));
+          "the weights must be a matrix of int8 or uint8, not {} of {}", codes.shape(),
+          nameOf(codes.type()));
   const bool isUnsigned = codes.type() == DType::Uint8;
   panels_ = panelsOf(codes, pool, isUnsigned ? 0x80 : 0);
-  zeroPoints_ = Tensor::zeros(DType::Int32, {static_cast<int64_t>(panels_->count() * kPanelColumns)});
-  const Tensor given = zeroPoints ? zeroPoints.reshaped({zeroPoints.count()}).floats() : Tensor::scalar(0);
+  zeroPoints_ =
+      Tensor::zeros(DType::Int32, {static_cast<int64_t>(panels_->count() * kPanelColumns)});
+  const Tensor given =
+      zeroPoints ? zeroPoints.reshaped({zeroPoints.count()}).floats() : Tensor::scalar(0);
   zeroPoints_.sliced(0, 0, codes.size(1)).assign(given - Tensor::scalar(isUnsigned ? 128 : 0));
   survey();
 }

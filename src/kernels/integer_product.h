@@ -26,14 +26,15 @@ enum class Rounding : uint8_t {
 
 class IntegerWeights : public Weights {
  public:
-  // `codes` is [depth, columns] of int8 or uint8. `zeroPoints` has one value, one for each column, or
-  // is absent. `inputScales`, if present, multiply each row of the left matrix first.
+  // `codes` is [depth, columns] of int8 or uint8. `zeroPoints` has one value, one for each column,
+  // or is absent. `inputScales`, if present, multiply each row of the left matrix first.
   IntegerWeights(const Tensor& codes, const Tensor& zeroPoints, const Tensor& inputScales,
                  Rounding rounding, PanelPool* pool);
 
   void multiply(const LeftMatrix& left, const Output& out) const override;
 
-  // With Rounding::None: the values plus `zero` will be unsigned bytes. Negative where they may not be.
+  // With Rounding::None: the values plus `zero` will be unsigned bytes. Negative where they may not
+  // be.
   void setInputZero(int32_t zero) { inputZero_ = zero; }
 
  private:

@@ -8,7 +8,9 @@ void IntegerWeights::survey() {
   const size_t words = panels_->words();
   const Storage spare(panels_->panelBytes());
   columnSums_ = Tensor(DType::Int32, {static_cast<int64_t>(panels_->count()), kPanelColumns});
-  const auto addWords = [](Vec sums, Vec pairs) TP_INLINE { return wasm_i32x4_add(sums, wasm_i32x4_extadd_pairwise_i16x8(pairs)); };
+  const auto addWords = [](Vec sums, Vec pairs) TP_INLINE {
+    return wasm_i32x4_add(sums, wasm_i32x4_extadd_pairwise_i16x8(pairs));
+  };
   const bool roundsTo16Bits = rounding_ == Rounding::To16Bits;
   const Vec limit = limitOfPairs();
   Vec heaviest = wasm_i32x4_splat(1);
@@ -24,7 +26,8 @@ void IntegerWeights::survey() {
         sums = {addWords(sums.first, wasm_u16x8_extadd_pairwise_u8x16(wasm_i8x16_abs(low))),
                 addWords(sums.second, wasm_u16x8_extadd_pairwise_u8x16(wasm_i8x16_abs(high)))};
       } else {
-        sums = {addWords(sums.first, wasm_i16x8_extadd_pairwise_i8x16(low)), addWords(sums.second, wasm_i16x8_extadd_pairwise_i8x16(high))};
+        sums = {addWords(sums.first, wasm_i16x8_extadd_pairwise_i8x16(low)),
+                addWords(sums.second, wasm_i16x8_extadd_pairwise_i8x16(high))};
         saturating += maySaturate(low, high, limit) ? 1 : 0;
       }
     }
@@ -36,7 +39,8 @@ void IntegerWeights::survey() {
 
   double weight = std::ranges::max(lanesOf<uint32_t>(heaviest));
   int64_t farthestZero = 0;
-  for (const int64_t zero : zeroPoints_.integers()) farthestZero = std::max(farthestZero, std::abs(zero));
+  for (const int64_t zero : zeroPoints_.integers())
+    farthestZero = std::max(farthestZero, std::abs(zero));
   weight += static_cast<double>(farthestZero) * static_cast<double>(panels_->depth());
   top_ = static_cast<float>(std::min(32766.0, INT32_MAX / weight - 1));
 }

@@ -21,7 +21,8 @@ Tensor interpolate(const Tensor& x, int axis, int64_t length, std::span<const Sa
         Vec sum = wasm_f32x4_splat(0);
 #pragma clang loop unroll(disable)
         for (const Sample& sample : own)
-          sum = multiplyAdd(loadVec(in + sample.position * inner + i), wasm_f32x4_splat(sample.weight), sum);
+          sum = multiplyAdd(loadVec(in + sample.position * inner + i),
+                            wasm_f32x4_splat(sample.weight), sum);
         storeSome(result.data() + line * inner + i, sum, inner - i);
       }
     }

@@ -12,7 +12,8 @@ using Sums = std::array<Vec, 2 * Rows>;
 
 // Applies `step(sum, word of a row, words of 4 columns)` to the first `Rows` rows of a tile.
 template <size_t Rows, class Step>
-TP_INLINE inline void addWord(Sums<Rows>& sums, const uint32_t* left, const uint32_t* right, Step step) {
+TP_INLINE inline void addWord(Sums<Rows>& sums, const uint32_t* left, const uint32_t* right,
+                              Step step) {
   const Vec low = loadVec(right);
   const Vec high = loadVec(right + 4);
   unroll<Rows>([&](auto r) TP_INLINE {
@@ -25,13 +26,15 @@ TP_INLINE inline void addWord(Sums<Rows>& sums, const uint32_t* left, const uint
 // The same along a whole panel. V8 issues all loads of a basic block before its arithmetic, so an
 // unrolled loop would spill.
 template <size_t Rows, class Step>
-TP_INLINE inline Sums<Rows> accumulate(const void* tile, const void* panel, size_t words, Step step) {
+TP_INLINE inline Sums<Rows> accumulate(const void* tile, const void* panel, size_t words,
+                                       Step step) {
   Sums<Rows> sums{};
   const auto* left = static_cast<const uint32_t*>(tile);
   const auto* right = static_cast<const uint32_t*>(panel);
   const uint32_t* const end = right + words * kPanelColumns;
 #pragma clang loop unroll(disable)
-  for (; right != end; left += kTileRows, right += kPanelColumns) addWord<Rows>(sums, left, right, step);
+  for (; right != end; left += kTileRows, right += kPanelColumns)
+    addWord<Rows>(sums, left, right, step);
   return sums;
 }
 

@@ -1,5 +1,6 @@
-// The right side of a matrix product, in panels of 8 columns. A panel is [words, 8]: each 32-bit word
-// holds what follows along the depth of one column, which is a float, four bytes or eight nibbles.
+// The right side of a matrix product, in panels of 8 columns. A panel is [words, 8]: each 32-bit
+// word holds what follows along the depth of one column, which is a float, four bytes or eight
+// nibbles.
 #pragma once
 
 #include <map>
@@ -53,8 +54,8 @@ class Panels {
 class PanelPool {
  public:
   std::shared_ptr<Panels> panelsOf(const Tensor& matrix, uint8_t flip = 0);
-  // Call it once the graph has let go of the constants that only layers use. Without `evenIfShared`,
-  // a large matrix that something else keeps is not copied.
+  // Call it once the graph has let go of the constants that only layers use. Without
+  // `evenIfShared`, a large matrix that something else keeps is not copied.
   void packAll(bool evenIfShared = false);
 
  private:

@@ -19,9 +19,12 @@ enum Part : uint8_t { kHeldBlock, kTiles, kFloats, kSpare };
 }  // namespace
 
 Output Output::from(size_t row, size_t column) const {
-  const auto moved = [](const float* first, size_t by) { return first != nullptr ? first + by : nullptr; };
+  const auto moved = [](const float* first, size_t by) {
+    return first != nullptr ? first + by : nullptr;
+  };
   const size_t offset = row * stride + column;
-  return {values + offset, stride, moved(scale, column), moved(bias, column), moved(residual, offset), activation};
+  return {values + offset,         stride,    moved(scale, column), moved(bias, column),
+          moved(residual, offset), activation};
 }
 
 void Output::finish(size_t rows, size_t columns) const {
@@ -54,7 +57,8 @@ void runProduct(const Product& product, const LeftMatrix& left, const Output& ou
   const uint64_t tileBytes = converts ? product.convertedBytes : floatBytes;
   const size_t panels = divideUp(product.columns, kPanelColumns);
   const size_t tiles = divideUp(left.rows, kTileRows);
-  const size_t threads = threadsFor(static_cast<double>(tiles * kTileRows) * left.depth() * product.columns);
+  const size_t threads =
+      threadsFor(static_cast<double>(tiles * kTileRows) * left.depth() * product.columns);
 
   size_t blocks = divideUp(tiles, std::clamp<uint64_t>(kBlockBytes / tileBytes, 4, kMostTiles));
   // Threads share the rows where there are enough, as each packs its own, and else the columns.
@@ -62,12 +66,16 @@ void runProduct(const Product& product, const LeftMatrix& left, const Output& ou
   if (tiles >= kFewestTilesForAThread * threads) blocks = roundUp(blocks, threads);
   const size_t blockRows = divideUp(tiles, blocks) * kTileRows;
   blocks = divideUp(left.rows, blockRows);
-  const size_t panelsAtOnce = std::max<size_t>(4, kFinishedBytes / (blockRows * kPanelColumns * sizeof(float)));
-  const size_t parts = threads == 1 ? 1 : std::min(panels, divideUp(kTasksPerThread * threads, blocks));
+  const size_t panelsAtOnce =
+      std::max<size_t>(4, kFinishedBytes / (blockRows * kPanelColumns * sizeof(float)));
+  const size_t parts =
+      threads == 1 ? 1 : std::min(panels, divideUp(kTasksPerThread * threads, blocks));
   const size_t partPanels = roundUp(divideUp(panels, parts), 2);
 
-  const Scratch scratch(threads, {sizeof(size_t), blockRows / kTileRows * tileBytes, converts ? floatBytes : 0, product.spareBytes});
-  for (size_t thread = 0; thread < threads; ++thread) *scratch.part<size_t>(thread, kHeldBlock) = blocks;
+  const Scratch scratch(threads, {sizeof(size_t), blockRows / kTileRows * tileBytes,
+                                  converts ? floatBytes : 0, product.spareBytes});
+  for (size_t thread = 0; thread < threads; ++thread)
+    *scratch.part<size_t>(thread, kHeldBlock) = blocks;
   parallelFor(blocks * parts, threads, [&](size_t task, size_t thread) {
     const size_t block = task % blocks;
     const size_t firstRow = block * blockRows;
@@ -76,7 +84,8 @@ void runProduct(const Product& product, const LeftMatrix& left, const Output& ou
     if (std::exchange(*scratch.part<size_t>(thread, kHeldBlock), block) != block) {
       for (size_t row = 0; row < rows; row += kTileRows) {
         uint8_t* const tile = packed + row / kTileRows * tileBytes;
-        float* const floats = converts ? scratch.part(thread, kFloats) : reinterpret_cast<float*>(tile);
+        float* const floats =
+            converts ? scratch.part(thread, kFloats) : reinterpret_cast<float*>(tile);
         packTile(left, firstRow + row, floats);
         if (converts) product.convertTile(floats, firstRow + row, tile);
       }
@@ -85,8 +94,10 @@ void runProduct(const Product& product, const LeftMatrix& left, const Output& ou
     for (size_t first = task / blocks * partPanels; first < end; first += panelsAtOnce) {
       const size_t last = std::min(end, first + panelsAtOnce);
       for (size_t panel = first; panel < last; ++panel)
-        product.multiplyPanel(packed, rows, panel, scratch.part<uint8_t>(thread, kSpare), out.from(firstRow, panel * kPanelColumns));
-      out.from(firstRow, first * kPanelColumns).finish(rows, std::min(product.columns, last * kPanelColumns) - first * kPanelColumns);
+        product.multiplyPanel(packed, rows, panel, scratch.part<uint8_t>(thread, kSpare),
+                              out.from(firstRow, panel * kPanelColumns));
+      out.from(firstRow, first * kPanelColumns)
+          .finish(rows, std::min(product.columns, last * kPanelColumns) - first * kPanelColumns);
     }
   });
 }

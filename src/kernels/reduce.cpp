@@ -49,7 +49,8 @@ void foldColumns(const float* in, size_t length, size_t inner, float* out, Combi
       Vec all = loadVec(value);
 #pragma clang loop unroll(disable)
       for (size_t row = 1; row < rows; ++row) all = combine(all, loadVec(value += inner));
-      storeSome(out + column, first > 0 ? combine(all, loadVec(out + column)) : all, inner - column);
+      storeSome(out + column, first > 0 ? combine(all, loadVec(out + column)) : all,
+                inner - column);
     }
   }
 }
@@ -59,7 +60,8 @@ void normalizeRow(const float* in, float* out, size_t count, const Normalization
   const auto length = static_cast<float>(count);
   const Vec mean = wasm_f32x4_splat(how.subtractsMean ? sumOf(in, count) / length : 0);
   const auto centred = [&](size_t i) TP_INLINE { return wasm_f32x4_sub(loadVec(in + i), mean); };
-  const float squares = foldRow(count, 0, [&](size_t i) TP_INLINE { return wasm_f32x4_mul(centred(i), centred(i)); }, kAdd);
+  const float squares = foldRow(
+      count, 0, [&](size_t i) TP_INLINE { return wasm_f32x4_mul(centred(i), centred(i)); }, kAdd);
   const Vec factor = wasm_f32x4_splat(1 / std::sqrt(squares / length + how.epsilon));
 #pragma clang loop unroll(disable)
   for (size_t i = 0; i < count; i += 4) {
@@ -76,9 +78,11 @@ Tensor mapRows(Tensor x, double work, FunctionRef<void(const float*, float*, siz
   Tensor out = x.isReusable() ? x : Tensor(DType::Float32, x.shape());
   const auto length = static_cast<size_t>(x.size(-1));
   if (x.count() == 0) return out;
-  parallelRanges(x.count() / length, work * static_cast<double>(length), [&](size_t from, size_t to) {
-    for (size_t row = from; row < to; ++row) kernel(x.data() + row * length, out.data() + row * length, length);
-  });
+  parallelRanges(x.count() / length, work * static_cast<double>(length),
+                 [&](size_t from, size_t to) {
+                   for (size_t row = from; row < to; ++row)
+                     kernel(x.data() + row * length, out.data() + row * length, length);
+                 });
   return out;
 }
 
@@ -93,18 +97,20 @@ void reduceMiddle(Arithmetic arithmetic, const float* in, size_t outer, size_t l
     return wasm_v128_bitselect(b, a, wasm_v128_or(wins, wasm_f32x4_ne(b, b)));
   };
   const bool isSum = arithmetic == Arithmetic::Add;
-  parallelRanges(outer, kWorkOfAPass * static_cast<double>(length * inner), [&](size_t from, size_t to) {
-    for (size_t slice = from; slice < to; ++slice) {
-      const float* const values = in + slice * length * inner;
-      if (inner == 1) {
-        out[slice] = isSum ? sumOf(values, length) : foldRow(length, *values, valuesAt(values), extreme);
-      } else if (isSum) {
-        foldColumns(values, length, inner, out + slice * inner, kAdd);
-      } else {
-        foldColumns(values, length, inner, out + slice * inner, extreme);
-      }
-    }
-  });
+  parallelRanges(
+      outer, kWorkOfAPass * static_cast<double>(length * inner), [&](size_t from, size_t to) {
+        for (size_t slice = from; slice < to; ++slice) {
+          const float* const values = in + slice * length * inner;
+          if (inner == 1) {
+            out[slice] =
+                isSum ? sumOf(values, length) : foldRow(length, *values, valuesAt(values), extreme);
+          } else if (isSum) {
+            foldColumns(values, length, inner, out + slice * inner, kAdd);
+          } else {
+            foldColumns(values, length, inner, out + slice * inner, extreme);
+          }
+        }
+      });
 }
 
 Range rangeOf(const float* values, size_t count, const float* factors) {
@@ -112,7 +118,8 @@ Range rangeOf(const float* values, size_t count, const float* factors) {
   std::array<Vec, 2> lowest{zero, zero};
   std::array<Vec, 2> highest{zero, zero};
   const auto valueAt = [&](size_t i) TP_INLINE {
-    return factors != nullptr ? wasm_f32x4_mul(loadVec(values + i), loadVec(factors + i)) : loadVec(values + i);
+    return factors != nullptr ? wasm_f32x4_mul(loadVec(values + i), loadVec(factors + i))
+                              : loadVec(values + i);
   };
   const auto include = [&](size_t chain, Vec value) TP_INLINE {
     lowest[chain] = kSmaller(lowest[chain], value);
@@ -120,10 +127,12 @@ Range rangeOf(const float* values, size_t count, const float* factors) {
   };
   size_t i = 0;
 #pragma clang loop unroll(disable)
-  for (; i + 8 <= count; i += 8) unroll<2>([&](auto c) TP_INLINE { include(c, valueAt(i + 4 * c)); });
+  for (; i + 8 <= count; i += 8)
+    unroll<2>([&](auto c) TP_INLINE { include(c, valueAt(i + 4 * c)); });
 #pragma clang loop unroll(disable)
   for (; i < count; i += 4) include(0, firstLanes(valueAt(i), count - i, zero));
-  return {acrossLanes(kSmaller(lowest[0], lowest[1]), kSmaller), acrossLanes(kLarger(highest[0], highest[1]), kLarger)};
+  return {acrossLanes(kSmaller(lowest[0], lowest[1]), kSmaller),
+          acrossLanes(kLarger(highest[0], highest[1]), kLarger)};
 }
 
 bool softmaxRow(const float* in, float* out, size_t count, float scale) {
@@ -154,9 +163,9 @@ bool softmaxRow(const float* in, float* out, size_t count, float scale) {
 
 Tensor softmax(Tensor x, int64_t axis) {
   x = x.moved(axis, -1);
-  return mapRows(std::move(x), kWorkOfSoftmax, [](const float* in, float* out, size_t length) {
-           softmaxRow(in, out, length);
-         }).moved(-1, axis);
+  return mapRows(std::move(x), kWorkOfSoftmax,
+                 [](const float* in, float* out, size_t length) { softmaxRow(in, out, length); })
+      .moved(-1, axis);
 }
 
 Tensor normalizeLastAxis(Tensor x, const Normalization& how) {

@@ -5,8 +5,8 @@
 
 namespace tensorpress {
 
-// Along the middle axis of a contiguous [outer, length, inner], by Add, Max or Min. `length` is 1 or
-// more, and a NaN wins.
+// Along the middle axis of a contiguous [outer, length, inner], by Add, Max or Min. `length` is 1
+// or more, and a NaN wins.
 void reduceMiddle(Arithmetic arithmetic, const float* in, size_t outer, size_t length, size_t inner,
                   float* out);
 
@@ -18,7 +18,8 @@ struct Range {
 // `factors` multiply the values first, if there are any.
 Range rangeOf(const float* values, size_t count, const float* factors = nullptr);
 
-// Of the values times a positive `scale`. Returns false, and leaves NaN, for a row that is all -infinity.
+// Of the values times a positive `scale`. Returns false, and leaves NaN, for a row that is all
+// -infinity.
 bool softmaxRow(const float* in, float* out, size_t count, float scale = 1);
 Tensor softmax(Tensor x, int64_t axis);
 

@@ -18,7 +18,8 @@ TP_INLINE inline Vec magnitudesOf(const float* tile, size_t count) {
 
 // What to multiply by, so that `magnitudes` become `top`. Rows of zeros stay zeros.
 TP_INLINE inline Vec factorsFor(Vec magnitudes, float top) {
-  return wasm_f32x4_div(wasm_f32x4_splat(top), wasm_f32x4_pmax(magnitudes, wasm_f32x4_splat(1e-33F)));
+  return wasm_f32x4_div(wasm_f32x4_splat(top),
+                        wasm_f32x4_pmax(magnitudes, wasm_f32x4_splat(1e-33F)));
 }
 
 // Writes words of `PerWord` codes, and returns the sum of each row's codes. A word of weights is
@@ -35,7 +36,8 @@ TP_INLINE inline Vec writeCodes(const float* tile, size_t count, uint8_t* words,
     unroll<Parts>([&](auto part) TP_INLINE {
       Vec word = wasm_i32x4_splat(0);
       unroll<PerWord>([&](auto place) TP_INLINE {
-        const Vec code = wasm_i32x4_sub(roundedOf(loadVec(tile + kTileRows * (k + part + Parts * place))), rounder);
+        const Vec code = wasm_i32x4_sub(
+            roundedOf(loadVec(tile + kTileRows * (k + part + Parts * place))), rounder);
         sums = wasm_i32x4_add(sums, code);
         word = wasm_v128_or(word, wasm_i32x4_shl(wasm_v128_and(code, mask), kBits * place));
       });
@@ -51,10 +53,14 @@ TP_INLINE inline VecPair widenBytes(Vec bytes) {
   return {wasm_i16x8_shr(wasm_i16x8_shl(bytes, 8), 8), wasm_i16x8_shr(bytes, 8)};
 }
 
-// Whether two neighbours among these weights, times unsigned bytes, could add up to more than 16 bits.
+// Whether two neighbours among these weights, times unsigned bytes, could add up to more than 16
+// bits.
 TP_INLINE inline bool maySaturate(Vec low, Vec high, Vec limit) {
-  const auto sizeOfPairs = [](Vec codes) TP_INLINE { return wasm_i16x8_abs(wasm_i16x8_extadd_pairwise_i8x16(codes)); };
-  return wasm_v128_any_true(wasm_u16x8_sub_sat(wasm_i16x8_max(sizeOfPairs(low), sizeOfPairs(high)), limit));
+  const auto sizeOfPairs = [](Vec codes) TP_INLINE {
+    return wasm_i16x8_abs(wasm_i16x8_extadd_pairwise_i8x16(codes));
+  };
+  return wasm_v128_any_true(
+      wasm_u16x8_sub_sat(wasm_i16x8_max(sizeOfPairs(low), sizeOfPairs(high)), limit));
 }
 TP_INLINE inline Vec limitOfPairs() { return hidden(wasm_i16x8_splat(128)); }
 

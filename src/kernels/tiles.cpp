@@ -11,7 +11,8 @@ using Sources = std::array<const float*, kTileRows>;
 TP_INLINE inline float* interleaveRun(const Sources& rows, size_t count, float* tile) {
 #pragma clang loop unroll(disable)
   for (size_t k = 0; k < count; k += 4) {
-    const auto columns = transposeTile({loadVec(rows[0] + k), loadVec(rows[1] + k), loadVec(rows[2] + k), loadVec(rows[3] + k)});
+    const auto columns = transposeTile(
+        {loadVec(rows[0] + k), loadVec(rows[1] + k), loadVec(rows[2] + k), loadVec(rows[3] + k)});
     unroll<4>([&](auto i) TP_INLINE { storeVec(tile + kTileRows * (k + i), columns[i]); });
   }
   return tile + kTileRows * count;
@@ -41,11 +42,13 @@ bool isInside(int64_t place, const WindowAxis& axis) {
   return static_cast<uint64_t>(place) < static_cast<uint64_t>(axis.input);
 }
 
-void packPatches(const LeftMatrix& left, const std::array<Origin, kTileRows>& origins, float* tile) {
+void packPatches(const LeftMatrix& left, const std::array<Origin, kTileRows>& origins,
+                 float* tile) {
   const auto [z, y, x] = left.window->axes;
   // A row of the kernel is then one run.
   bool areTapsAdjacent = x.dilation == 1 && left.stride == static_cast<ptrdiff_t>(left.width);
-  for (const Origin& origin : origins) areTapsAdjacent &= origin.x >= 0 && origin.x + x.kernel <= x.input;
+  for (const Origin& origin : origins)
+    areTapsAdjacent &= origin.x >= 0 && origin.x + x.kernel <= x.input;
   for (int64_t kz = 0; kz < z.kernel; ++kz) {
     for (int64_t ky = 0; ky < y.kernel; ++ky) {
       Sources lines{};
@@ -54,7 +57,9 @@ void packPatches(const LeftMatrix& left, const std::array<Origin, kTileRows>& or
         const int64_t depth = origins[r].z + kz * z.dilation;
         const int64_t row = origins[r].y + ky * y.dilation;
         if (isInside(depth, z) && isInside(row, y))
-          lines[r] = left.values + ((static_cast<int64_t>(origins[r].item) * z.input + depth) * y.input + row) * x.input * left.stride;
+          lines[r] = left.values +
+                     ((static_cast<int64_t>(origins[r].item) * z.input + depth) * y.input + row) *
+                         x.input * left.stride;
         isOneRun &= lines[r] != nullptr;
       }
       const int64_t runs = isOneRun ? 1 : x.kernel;
@@ -62,7 +67,8 @@ void packPatches(const LeftMatrix& left, const std::array<Origin, kTileRows>& or
         Sources taps{};
         unroll<kTileRows>([&](auto r) TP_INLINE {
           const int64_t column = origins[r].x + kx * x.dilation;
-          taps[r] = lines[r] != nullptr && isInside(column, x) ? lines[r] + column * left.stride : left.zeros;
+          taps[r] = lines[r] != nullptr && isInside(column, x) ? lines[r] + column * left.stride
+                                                               : left.zeros;
         });
         tile = interleaveRun(taps, isOneRun ? x.kernel * left.width : left.width, tile);
       }
@@ -82,7 +88,8 @@ void packTile(const LeftMatrix& left, size_t first, float* tile) {
   const auto rowAt = [&](size_t r) { return std::min(first + r, left.rows - 1); };
   if (left.window == nullptr) {
     Sources rows{};
-    for (size_t r = 0; r < kTileRows; ++r) rows[r] = left.values + static_cast<ptrdiff_t>(rowAt(r)) * left.stride;
+    for (size_t r = 0; r < kTileRows; ++r)
+      rows[r] = left.values + static_cast<ptrdiff_t>(rowAt(r)) * left.stride;
     interleaveRun(rows, left.width, tile);
     return;
   }

@@ -1,5 +1,5 @@
-// The left side of a matrix product. Its rows are interleaved in fours, so that a micro-kernel reads
-// one stream: a tile is [depth, 4].
+// The left side of a matrix product. Its rows are interleaved in fours, so that a micro-kernel
+// reads one stream: a tile is [depth, 4].
 #pragma once
 
 #include "kernels/window.h"

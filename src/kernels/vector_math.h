@@ -23,7 +23,8 @@ TP_INLINE inline void storeSome(float* to, Vec value, size_t count) {
 
 // The first `count` lanes of `value`, and `filler` in the others.
 TP_INLINE inline Vec firstLanes(Vec value, size_t count, Vec filler) {
-  const Vec isKept = wasm_i32x4_gt(wasm_i32x4_splat(static_cast<int32_t>(count)), wasm_i32x4_make(0, 1, 2, 3));
+  const Vec isKept =
+      wasm_i32x4_gt(wasm_i32x4_splat(static_cast<int32_t>(count)), wasm_i32x4_make(0, 1, 2, 3));
   return wasm_v128_bitselect(value, filler, isKept);
 }
 
@@ -81,7 +82,8 @@ class BoundedExp {
   Vec rounder_ = constant(kRounder + 127);
   Vec minusLn2High_ = constant(-0.693359375F);
   Vec minusLn2Low_ = constant(2.12194440e-4F);
-  Polynomial<6> series_{{1, 0.999999531F, 0.499991402F, 0.166681153F, 0.0418988476F, 0.00826152664F}};
+  Polynomial<6> series_{
+      {1, 0.999999531F, 0.499991402F, 0.166681153F, 0.0418988476F, 0.00826152664F}};
 };
 
 // x P(x²) / Q(x²), for an odd function that is ±1 beyond `edge`.
@@ -103,9 +105,10 @@ class OddRational {
 };
 
 TP_INLINE inline OddRational<6> makeErf() {
-  return {3.9F,
-          {1.12837915F, 0.189667948F, 0.0526682333F, 0.00373839506F, 0.000285063436F, 2.06646628e-06F},
-          {1, 0.501421624F, 0.113819425F, 0.0149143747F, 0.00115738832F, 3.82700134e-05F}};
+  return {
+      3.9F,
+      {1.12837915F, 0.189667948F, 0.0526682333F, 0.00373839506F, 0.000285063436F, 2.06646628e-06F},
+      {1, 0.501421624F, 0.113819425F, 0.0149143747F, 0.00115738832F, 3.82700134e-05F}};
 }
 
 TP_INLINE inline OddRational<5> makeTanh() {

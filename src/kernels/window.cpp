@@ -5,7 +5,8 @@ namespace tensorpress {
 WindowAxis::Taps WindowAxis::tapsAt(int64_t position) const {
   const auto tapsBefore = [&](int64_t place) {
     const int64_t distance = place - start(position);
-    return std::clamp<int64_t>(dilation == 1 ? distance : (distance + dilation - 1) / dilation, 0, kernel);
+    return std::clamp<int64_t>(dilation == 1 ? distance : (distance + dilation - 1) / dilation, 0,
+                               kernel);
   };
   return {tapsBefore(0), tapsBefore(input)};
 }
@@ -27,7 +28,8 @@ Window WindowOptions::unplaced() const {
   const int rank = window.rank;
   if (rank < 1 || rank > kWindowAxes)
     fail(Fault::Unsupported, "a kernel must have 1 to 3 axes, not {}", {rank});
-  require((strides.rank() == 0 || strides.rank() == rank) && (dilations.rank() == 0 || dilations.rank() == rank) &&
+  require((strides.rank() == 0 || strides.rank() == rank) &&
+              (dilations.rank() == 0 || dilations.rank() == rank) &&
               (pads.empty() || std::ssize(pads) == 2 * rank),
           "strides, dilations and pads must suit the kernel {}", kernel);
   for (int i = 0; i < rank; ++i) {
@@ -40,28 +42,31 @@ Window WindowOptions::unplaced() const {
       axis.before = sides[0];
       axis.after = sides[1];
     }
-    require(std::min({axis.kernel, axis.stride, axis.dilation}) > 0 && axis.extent() <= kMostElements,
-            "the kernel {}, its strides and its dilations must be positive, and not absurd", kernel);
+    require(
+        std::min({axis.kernel, axis.stride, axis.dilation}) > 0 && axis.extent() <= kMostElements,
+        "the kernel {}, its strides and its dilations must be positive, and not absurd", kernel);
   }
   return window;
 }
 
 Window WindowOptions::over(const Shape& input) const {
   Window window = unplaced();
-  require(input.rank() == window.rank + 2, "the kernel {} needs an input with {} axes, not {}", kernel,
-          window.rank + 2, input);
+  require(input.rank() == window.rank + 2, "the kernel {} needs an input with {} axes, not {}",
+          kernel, window.rank + 2, input);
   for (int i = 0; i < window.rank; ++i) {
     WindowAxis& axis = window.axes[kWindowAxes - window.rank + i];
     axis.input = input[2 + i];
     if (autoPad != AutoPad::None) {
       const int64_t outputs = (axis.input + axis.stride - 1) / axis.stride;
-      const int64_t total = std::max<int64_t>(0, (outputs - 1) * axis.stride + axis.extent() - axis.input);
+      const int64_t total =
+          std::max<int64_t>(0, (outputs - 1) * axis.stride + axis.extent() - axis.input);
       axis.before = autoPad == AutoPad::SameUpper ? total / 2 : total - total / 2;
       axis.after = total - axis.before;
     }
     const int64_t padded = axis.input + axis.before + axis.after;
     const int64_t room = padded - axis.extent() + (roundsUp ? axis.stride - 1 : 0);
-    require(room >= 0, "along axis {}, the kernel's extent of {} is larger than the padded input's {}", 2 + i,
+    require(room >= 0,
+            "along axis {}, the kernel's extent of {} is larger than the padded input's {}", 2 + i,
             axis.extent(), padded);
     axis.output = room / axis.stride + 1;
     // Rounding up adds no window that starts beyond the input.
@@ -91,7 +96,9 @@ Tensor withChannelsLast(const Tensor& picture) {
     suits = picture.stride(axis) == expected;
     expected *= picture.size(axis);
   }
-  return suits && picture.type() == DType::Float32 ? picture : picture.floats().inOrder(channelsLast(picture.rank()));
+  return suits && picture.type() == DType::Float32
+             ? picture
+             : picture.floats().inOrder(channelsLast(picture.rank()));
 }
 
 }  // namespace tensorpress

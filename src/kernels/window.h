@@ -29,7 +29,9 @@ struct Window {
   std::array<WindowAxis, kWindowAxes> axes;
   int rank = 0;
 
-  [[nodiscard]] const WindowAxis& along(int spatialAxis) const { return axes[kWindowAxes - rank + spatialAxis]; }
+  [[nodiscard]] const WindowAxis& along(int spatialAxis) const {
+    return axes[kWindowAxes - rank + spatialAxis];
+  }
   [[nodiscard]] Shape outputShape() const;
   // Whether each output reads just the input at its own place.
   [[nodiscard]] bool isPointwise() const;

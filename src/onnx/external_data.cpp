@@ -24,7 +24,8 @@ ExternalData::ExternalData(const Model& model) {
 void ExternalData::read(size_t index, Bytes chunk) {
   File& file = states_[index];
   const uint64_t start = std::exchange(file.position, file.position + chunk.size());
-  for (; !file.waiting.empty() && file.waiting.back()->offset < file.position; file.waiting.pop_back()) {
+  for (; !file.waiting.empty() && file.waiting.back()->offset < file.position;
+       file.waiting.pop_back()) {
     file.waiting.back()->pieces.emplace_back(file.waiting.back()->bytes());
     file.open.push_back(file.waiting.back());
   }
@@ -32,7 +33,8 @@ void ExternalData::read(size_t index, Bytes chunk) {
     const Storage& storage = tensor->pieces[0];
     const uint64_t from = std::max(start, tensor->offset);
     const uint64_t end = tensor->offset + storage.size();
-    copyBytes(chunk.subspan(from - start, std::min(end, file.position) - from), storage.data() + (from - tensor->offset));
+    copyBytes(chunk.subspan(from - start, std::min(end, file.position) - from),
+              storage.data() + (from - tensor->offset));
     return end <= file.position;
   });
 }
@@ -41,7 +43,8 @@ void ExternalData::finish() const {
   for (const File& file : states_) {
     for (const auto* const unread : {&file.open, &file.waiting}) {
       if (!unread->empty())
-        fail(Fault::Truncated, "\"{}\" has only {} bytes, and ends before the tensor \"{}\" does", {unread->back()->location, file.position, unread->back()->name});
+        fail(Fault::Truncated, "\"{}\" has only {} bytes, and ends before the tensor \"{}\" does",
+             {unread->back()->location, file.position, unread->back()->name});
     }
   }
 }

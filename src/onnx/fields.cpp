@@ -8,12 +8,15 @@ namespace tensorpress::onnx {
 namespace {
 
 // So that one switch serves all kinds of message.
-constexpr uint64_t keyOf(Kind kind, uint32_t field) { return uint64_t{field} << 4 | static_cast<uint64_t>(kind); }
+constexpr uint64_t keyOf(Kind kind, uint32_t field) {
+  return uint64_t{field} << 4 | static_cast<uint64_t>(kind);
+}
 
 // A second one would replace the first, to which the list of external tensors may point.
 template <class T>
 T* made(std::shared_ptr<T>& place) {
-  if (place) fail(Fault::Corrupt, "the model is damaged: it has a graph or a tensor twice in one place");
+  if (place)
+    fail(Fault::Corrupt, "the model is damaged: it has a graph or a tensor twice in one place");
   place = std::make_shared<T>();
   return place.get();
 }
@@ -83,16 +86,23 @@ Message openMessage(Message parent, uint32_t field) {
   switch (keyOf(parent.kind, field)) {
     case keyOf(Kind::Model, 7): return {Kind::Graph, made(parent.as<Model>().graph)};
     case keyOf(Kind::Model, 8): return {Kind::Opset, &parent.as<Model>().opsets.emplace_back()};
-    case keyOf(Kind::Model, 25): return {Kind::Function, &parent.as<Model>().functions.emplace_back()};
+    case keyOf(Kind::Model, 25):
+      return {Kind::Function, &parent.as<Model>().functions.emplace_back()};
     case keyOf(Kind::Function, 7): return {Kind::Node, &parent.as<Function>().nodes.emplace_back()};
-    case keyOf(Kind::Function, 9): return {Kind::Opset, &parent.as<Function>().opsets.emplace_back()};
-    case keyOf(Kind::Function, 11): return {Kind::Attribute, &parent.as<Function>().defaults.emplace_back()};
+    case keyOf(Kind::Function, 9):
+      return {Kind::Opset, &parent.as<Function>().opsets.emplace_back()};
+    case keyOf(Kind::Function, 11):
+      return {Kind::Attribute, &parent.as<Function>().defaults.emplace_back()};
     case keyOf(Kind::Graph, 1): return {Kind::Node, &parent.as<Graph>().nodes.emplace_back()};
-    case keyOf(Kind::Graph, 5): return {Kind::Tensor, made(parent.as<Graph>().initializers.emplace_back())};
-    case keyOf(Kind::Graph, 11): return {Kind::ValueInfo, &parent.as<Graph>().inputs.emplace_back()};
-    case keyOf(Kind::Graph, 12): return {Kind::ValueInfo, &parent.as<Graph>().outputs.emplace_back()};
+    case keyOf(Kind::Graph, 5):
+      return {Kind::Tensor, made(parent.as<Graph>().initializers.emplace_back())};
+    case keyOf(Kind::Graph, 11):
+      return {Kind::ValueInfo, &parent.as<Graph>().inputs.emplace_back()};
+    case keyOf(Kind::Graph, 12):
+      return {Kind::ValueInfo, &parent.as<Graph>().outputs.emplace_back()};
     case keyOf(Kind::Graph, 15): parent.as<Graph>().hasSparseInitializers = true; return {};
-    case keyOf(Kind::Node, 5): return {Kind::Attribute, &parent.as<Node>().attributes.emplace_back()};
+    case keyOf(Kind::Node, 5):
+      return {Kind::Attribute, &parent.as<Node>().attributes.emplace_back()};
     case keyOf(Kind::Attribute, 5): return {Kind::Tensor, made(parent.as<Attribute>().tensor)};
     case keyOf(Kind::Attribute, 6): return {Kind::Graph, made(parent.as<Attribute>().graph)};
     case keyOf(Kind::Tensor, 13): return {Kind::ExternalEntry, parent.object};
@@ -103,17 +113,22 @@ Message openMessage(Message parent, uint32_t field) {
     case keyOf(Kind::Type, 5):
     case keyOf(Kind::Type, 8):
     case keyOf(Kind::Type, 9): parent.as<ValueInfo>().isTensor = false; return {};
-    case keyOf(Kind::TensorType, 2): parent.as<ValueInfo>().hasShape = true; return {Kind::Shape, parent.object};
-    case keyOf(Kind::Shape, 1): return {Kind::Dimension, &parent.as<ValueInfo>().shape.emplace_back()};
+    case keyOf(Kind::TensorType, 2):
+      parent.as<ValueInfo>().hasShape = true;
+      return {Kind::Shape, parent.object};
+    case keyOf(Kind::Shape, 1):
+      return {Kind::Dimension, &parent.as<ValueInfo>().shape.emplace_back()};
     default: return {};
   }
 }
 
 Payload payloadOf(Message message, uint32_t field) {
   // As floats, as raw bytes and as doubles.
-  if (message.kind == Kind::Tensor && (field == 4 || field == 9 || field == 10)) return Payload::Data;
+  if (message.kind == Kind::Tensor && (field == 4 || field == 9 || field == 10))
+    return Payload::Data;
   // These two have only messages, and what is large and of no use here.
-  return message.kind == Kind::Model || message.kind == Kind::Graph ? Payload::Ignored : Payload::Kept;
+  return message.kind == Kind::Model || message.kind == Kind::Graph ? Payload::Ignored
+                                                                    : Payload::Kept;
 }
 
 void setInteger(Message message, uint32_t field, int64_t value) {
@@ -138,7 +153,8 @@ void setBytes(Message message, uint32_t field, const std::string& bytes) {
   } else if (message.kind == Kind::ExternalEntry && field == 2) {
     setExternalEntry(message.as<TensorData>(), bytes);
   } else if (message.kind == Kind::Attribute && (field == 2 || field == 7)) {
-    for (size_t at = 0; at + 4 <= bytes.size(); at += 4) message.as<Attribute>().floats.push_back(load<float>(&bytes[at]));
+    for (size_t at = 0; at + 4 <= bytes.size(); at += 4)
+      message.as<Attribute>().floats.push_back(load<float>(&bytes[at]));
   }
 }
 

@@ -10,12 +10,14 @@ constexpr size_t kMostMessages = 4'000'000;
 enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
 [[noreturn]] void failAt(uint64_t position, const char* cause) {
-  fail(Fault::Corrupt, "this is no ONNX model, or a damaged one: at byte {}, {}", {position, cause});
+  fail(Fault::Corrupt, "this is no ONNX model, or a damaged one: at byte {}, {}",
+       {position, cause});
 }
 
 }  // namespace
 
-Reader::Reader(uint64_t size, bool keepsData) : keepsData_(keepsData), frames_{{{Kind::Model, &model_}, size}} {}
+Reader::Reader(uint64_t size, bool keepsData)
+    : keepsData_(keepsData), frames_{{{Kind::Model, &model_}, size}} {}
 
 void Reader::read(Bytes chunk) {
   while (!chunk.empty()) {
@@ -31,7 +33,8 @@ void Reader::read(Bytes chunk) {
     }
     const uint8_t byte = chunk[0];
     chunk = chunk.subspan(1);
-    if (++position_ > frames_.back().end || varintBits_ > 63) failAt(position_, "a number runs on too far");
+    if (++position_ > frames_.back().end || varintBits_ > 63)
+      failAt(position_, "a number runs on too far");
     varint_ |= uint64_t{byte & 127U} << varintBits_;
     varintBits_ = byte < 128 ? 0 : varintBits_ + 7;
     if (byte < 128) onVarint(std::exchange(varint_, 0));
@@ -65,18 +68,23 @@ void Reader::startPayload(uint64_t size) {
   const Frame frame = frames_.back();
   if (size > frame.end - position_) {
     if (frames_.size() > 1) failAt(position_, "a field is longer than its message");
-    fail(Fault::Truncated, "this is no ONNX model, or one that is cut off: it would need {} more bytes", {size - (frame.end - position_)});
+    fail(Fault::Truncated,
+         "this is no ONNX model, or one that is cut off: it would need {} more bytes",
+         {size - (frame.end - position_)});
   }
   const Message inner = isFixedWidth_ ? Message() : openMessage(frame.message, field_);
   if (inner.kind != Kind::None) {
-    if (frames_.size() > kDeepestMessage) fail(Fault::Limit, "the model's subgraphs are nested too deeply");
-    if (++messages_ > kMostMessages) fail(Fault::Limit, "the model has over {} nodes, attributes and tensors", {kMostMessages});
+    if (frames_.size() > kDeepestMessage)
+      fail(Fault::Limit, "the model's subgraphs are nested too deeply");
+    if (++messages_ > kMostMessages)
+      fail(Fault::Limit, "the model has over {} nodes, attributes and tensors", {kMostMessages});
     frames_.push_back({inner, position_ + size});
     return endField();
   }
   const Payload payload = payloadOf(frame.message, field_);
   const bool isData = payload == Payload::Data && !isFixedWidth_;
-  target_ = isData && keepsData_ ? frame.message.as<TensorData>().pieces.emplace_back(size).data() : nullptr;
+  target_ = isData && keepsData_ ? frame.message.as<TensorData>().pieces.emplace_back(size).data()
+                                 : nullptr;
   isBuffered_ = payload != Payload::Ignored && !isData;
   text_.clear();
   left_ = size;
@@ -94,7 +102,8 @@ void Reader::endField() {
   while (frames_.size() > 1 && frames_.back().end == position_) {
     const Message done = frames_.back().message;
     frames_.pop_back();
-    if (done.kind == Kind::Tensor && done.as<TensorData>().isExternal) model_.external.push_back(&done.as<TensorData>());
+    if (done.kind == Kind::Tensor && done.as<TensorData>().isExternal)
+      model_.external.push_back(&done.as<TensorData>());
   }
 }
 

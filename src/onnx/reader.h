@@ -1,5 +1,6 @@
 // Reads a model as it arrives, in chunks of any size. Each tensor's bytes go straight into its own
-// storage, so the file is never in memory beside its tensors. Protobuf's libraries need whole messages.
+// storage, so the file is never in memory beside its tensors. Protobuf's libraries need whole
+// messages.
 #pragma once
 
 #include "base/memory.h"

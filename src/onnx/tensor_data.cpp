@@ -10,18 +10,36 @@ Tensor widenNibbles(const uint8_t* bytes, Type type, const Shape& shape) {
   Tensor codes(*workingTypeOf(type), shape);
   const uint8_t sign = type == kInt4 ? 8 : 0;
   for (size_t i = 0, count = codes.bytes(); i < count; ++i)
-    codes.data<uint8_t>()[i] = static_cast<uint8_t>(((bytes[i / 2] >> i % 2 * 4 & 15) ^ sign) - sign);
+    codes.data<uint8_t>()[i] =
+        static_cast<uint8_t>(((bytes[i / 2] >> i % 2 * 4 & 15) ^ sign) - sign);
   return codes;
 }
 
 }  // namespace
 
-Type typeNumbered(int64_t number) { return number >= 0 && number < kUnknown ? static_cast<Type>(number) : kUnknown; }
+Type typeNumbered(int64_t number) {
+  return number >= 0 && number < kUnknown ? static_cast<Type>(number) : kUnknown;
+}
 
 std::optional<DType> dtypeOf(Type type) {
   using enum DType;
-  constexpr std::array<std::optional<DType>, 17> kTypes{
-      {{}, Float32, Uint8, Int8, Uint16, Int16, Int32, Int64, {}, Bool, Float16, Float64, Uint32, Uint64, {}, {}, BFloat16}};
+  constexpr std::array<std::optional<DType>, 17> kTypes{{{},
+                                                         Float32,
+                                                         Uint8,
+                                                         Int8,
+                                                         Uint16,
+                                                         Int16,
+                                                         Int32,
+                                                         Int64,
+                                                         {},
+                                                         Bool,
+                                                         Float16,
+                                                         Float64,
+                                                         Uint32,
+                                                         Uint64,
+                                                         {},
+                                                         {},
+                                                         BFloat16}};
   return type < kTypes.size() ? kTypes[type] : std::nullopt;
 }
 
@@ -42,7 +60,8 @@ std::string nameOf(Type type) {
 
 uint64_t TensorData::bytes() const {
   const auto count = static_cast<uint64_t>(Shape(sizes).count());
-  return hasNibbles(type) ? (count + 1) / 2 : count * itemSize(dtypeOf(type).value_or(DType::Uint8));
+  return hasNibbles(type) ? (count + 1) / 2
+                          : count * itemSize(dtypeOf(type).value_or(DType::Uint8));
 }
 
 Storage TensorData::takeBytes() {
@@ -50,14 +69,16 @@ Storage TensorData::takeBytes() {
   uint64_t stored = fixedWidth.size() + uint64_t{width} * varints.size();
   for (const Storage& piece : pieces) stored += piece.size();
   if (stored != bytes())
-    fail(Fault::Corrupt, "the tensor \"{}\" has {} bytes, but {} of {} takes {}", {name, stored, Shape(sizes), nameOf(type), bytes()});
+    fail(Fault::Corrupt, "the tensor \"{}\" has {} bytes, but {} of {} takes {}",
+         {name, stored, Shape(sizes), nameOf(type), bytes()});
   const std::vector<Storage> all = std::exchange(pieces, {});
   if (all.size() == 1 && all[0].size() == stored) return all[0];
   Storage joined(stored);
   uint8_t* to = joined.data();
   for (const Storage& piece : all) to = std::copy_n(piece.data(), piece.size(), to);
   to = std::copy(fixedWidth.begin(), fixedWidth.end(), to);
-  for (const int64_t value : varints) to = std::copy_n(reinterpret_cast<const uint8_t*>(&value), width, to);
+  for (const int64_t value : varints)
+    to = std::copy_n(reinterpret_cast<const uint8_t*>(&value), width, to);
   varints = Integers();
   return joined;
 }

@@ -14,7 +14,9 @@ using Integer = int64_t;
 Integer wrapped(uint64_t value) { return static_cast<Integer>(value); }
 uint64_t bitsOf(Integer value) { return static_cast<uint64_t>(value); }
 
-Integer quotient(Integer a, Integer b) { return b == -1 ? wrapped(0 - bitsOf(a)) : b == 0 ? 0 : a / b; }
+Integer quotient(Integer a, Integer b) {
+  return b == -1 ? wrapped(0 - bitsOf(a)) : b == 0 ? 0 : a / b;
+}
 Integer remainder(Integer a, Integer b) { return b == 0 || b == -1 ? 0 : a % b; }
 
 // With the sign of the divisor.
@@ -32,23 +34,30 @@ double realModulo(double a, double b) {
 Integer power(Integer base, Integer exponent) {
   if (exponent < 0 && base != 1 && base != -1) return 0;
   uint64_t result = 1;
-  for (uint64_t factor = bitsOf(base), left = bitsOf(exponent); left > 0; left /= 2, factor *= factor)
+  for (uint64_t factor = bitsOf(base), left = bitsOf(exponent); left > 0;
+       left /= 2, factor *= factor)
     if (left % 2 == 1) result *= factor;
   return wrapped(result);
 }
 
 template <class Compare>
-constexpr ScalarFunction kComparison{[](double a, double b) { return Compare()(a, b) ? 1.0 : 0.0; },
-                                     [](Integer a, Integer b) -> Integer { return Compare()(a, b) ? 1 : 0; }};
+constexpr ScalarFunction kComparison{
+    [](double a, double b) { return Compare()(a, b) ? 1.0 : 0.0; },
+    [](Integer a, Integer b) -> Integer { return Compare()(a, b) ? 1 : 0; }};
 
 // In the order of Binary.
 constexpr ScalarFunction kFunctions[] = {
-    {[](double a, double b) { return a + b; }, [](Integer a, Integer b) { return wrapped(bitsOf(a) + bitsOf(b)); }},
-    {[](double a, double b) { return a - b; }, [](Integer a, Integer b) { return wrapped(bitsOf(a) - bitsOf(b)); }},
-    {[](double a, double b) { return a * b; }, [](Integer a, Integer b) { return wrapped(bitsOf(a) * bitsOf(b)); }},
+    {[](double a, double b) { return a + b; },
+     [](Integer a, Integer b) { return wrapped(bitsOf(a) + bitsOf(b)); }},
+    {[](double a, double b) { return a - b; },
+     [](Integer a, Integer b) { return wrapped(bitsOf(a) - bitsOf(b)); }},
+    {[](double a, double b) { return a * b; },
+     [](Integer a, Integer b) { return wrapped(bitsOf(a) * bitsOf(b)); }},
     {[](double a, double b) { return a / b; }, quotient},
-    {[](double a, double b) { return a < b || std::isnan(b) ? b : a; }, [](Integer a, Integer b) { return std::max(a, b); }},
-    {[](double a, double b) { return a > b || std::isnan(b) ? b : a; }, [](Integer a, Integer b) { return std::min(a, b); }},
+    {[](double a, double b) { return a < b || std::isnan(b) ? b : a; },
+     [](Integer a, Integer b) { return std::max(a, b); }},
+    {[](double a, double b) { return a > b || std::isnan(b) ? b : a; },
+     [](Integer a, Integer b) { return std::min(a, b); }},
     {[](double a, double b) { return std::pow(a, b); }, power},
     {realModulo, modulo},
     {[](double a, double b) { return std::fmod(a, b); }, remainder},
@@ -67,7 +76,8 @@ constexpr ScalarFunction kFunctions[] = {
 // Calls `visit` with the address of each tensor's element. They are broadcast to the first.
 void forEachElement(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& c,
                     FunctionRef<void(const std::array<uint8_t*, 4>&)> visit) {
-  const std::array views{out, a.broadcastTo(out.shape()), b.broadcastTo(out.shape()), c.broadcastTo(out.shape())};
+  const std::array views{out, a.broadcastTo(out.shape()), b.broadcastTo(out.shape()),
+                         c.broadcastTo(out.shape())};
   forEachPlane({&views[0], &views[1], &views[2], &views[3]}, [&](const Plane& plane) {
     std::array<ptrdiff_t, 4> steps{};
     std::array<uint8_t*, 4> places{};
@@ -75,11 +85,13 @@ void forEachElement(const Tensor& out, const Tensor& a, const Tensor& b, const T
       for (size_t i = 0; i < views.size(); ++i) {
         const auto width = static_cast<ptrdiff_t>(itemSize(views[i].type()));
         steps[i] = plane.operands[i].stride * width;
-        places[i] = plane.operands[i].data + static_cast<ptrdiff_t>(row) * plane.operands[i].rowStride * width;
+        places[i] = plane.operands[i].data +
+                    static_cast<ptrdiff_t>(row) * plane.operands[i].rowStride * width;
       }
       visit(places);
       for (size_t column = 1; column < plane.columns; ++column) {
-        places = {places[0] + steps[0], places[1] + steps[1], places[2] + steps[2], places[3] + steps[3]};
+        places = {places[0] + steps[0], places[1] + steps[1], places[2] + steps[2],
+                  places[3] + steps[3]};
         visit(places);
       }
     }
@@ -88,10 +100,13 @@ void forEachElement(const Tensor& out, const Tensor& a, const Tensor& b, const T
 
 Tensor combineEach(Binary binary, const Tensor& a, const Tensor& b) {
   const ScalarFunction& function = scalarFunctionOf(binary);
-  const DType wide = function.ofReals != nullptr && (isFloat(a.type()) || isFloat(b.type())) ? DType::Float64 : DType::Int64;
+  const DType wide = function.ofReals != nullptr && (isFloat(a.type()) || isFloat(b.type()))
+                         ? DType::Float64
+                         : DType::Int64;
   const Shape shape = broadcast(a.shape(), b.shape());
   const Tensor out(wide, shape, orderAfter({&a, &b}, shape));
-  forEachElement(out, a.as(wide), b.as(wide), out, [&](const auto& at) { function.apply(wide, at[1], at[2], at[0]); });
+  forEachElement(out, a.as(wide), b.as(wide), out,
+                 [&](const auto& at) { function.apply(wide, at[1], at[2], at[0]); });
   return out.as(binary >= Binary::Equal ? DType::Bool : a.type());
 }
 
@@ -110,7 +125,8 @@ Tensor average(Call& call) {
 }
 
 Tensor raise(Call& call) {
-  if (call[0].type() != DType::Float32 || call[1].count() != 1 || call[1].rank() > call[0].rank()) return run(call);
+  if (call[0].type() != DType::Float32 || call[1].count() != 1 || call[1].rank() > call[0].rank())
+    return run(call);
   const double exponent = call[1].number();
   if (exponent == 2) return apply({Function::Square}, call.take(0));
   if (exponent == 3) return apply({Function::Square}, call[0]) * call[0];
@@ -118,10 +134,13 @@ Tensor raise(Call& call) {
   return exponent == -1 ? apply({Function::Reciprocal}, call.take(0)) : run(call);
 }
 
-Tensor mod(Call& call) { return combine(call.flag("fmod") ? Binary::Remainder : Binary::Modulo, call[0], call[1]); }
+Tensor mod(Call& call) {
+  return combine(call.flag("fmod") ? Binary::Remainder : Binary::Modulo, call[0], call[1]);
+}
 
 Tensor shift(Call& call) {
-  return combine(call.text("direction") == "LEFT" ? Binary::ShiftLeft : Binary::ShiftRight, call[0], call[1]);
+  return combine(call.text("direction") == "LEFT" ? Binary::ShiftLeft : Binary::ShiftRight, call[0],
+                 call[1]);
 }
 
 Tensor parametricRelu(Call& call) {
@@ -175,13 +194,15 @@ void ScalarFunction::apply(DType type, const void* a, const void* b, void* resul
 const ScalarFunction& scalarFunctionOf(Binary binary) { return kFunctions[numberOf(binary)]; }
 
 Tensor combine(Binary binary, Tensor a, Tensor b) {
-  require(a.type() == b.type() || binary == Binary::Power, "its inputs are {} and {}, but must have one type",
-          nameOf(a.type()), nameOf(b.type()));
+  require(a.type() == b.type() || binary == Binary::Power,
+          "its inputs are {} and {}, but must have one type", nameOf(a.type()), nameOf(b.type()));
   static_assert(numberOf(Binary::Min) == numberOf(Arithmetic::Min));
-  if (a.type() == DType::Float32 && binary <= Binary::Min) return apply(static_cast<Arithmetic>(binary), std::move(a), std::move(b));
+  if (a.type() == DType::Float32 && binary <= Binary::Min)
+    return apply(static_cast<Arithmetic>(binary), std::move(a), std::move(b));
   if (a.type() != DType::Int32 || binary != Binary::Add) return combineEach(binary, a, b);
   a = a.reinterpreted(DType::Float32);
-  return apply(Arithmetic::AddIntegers, std::move(a), b.reinterpreted(DType::Float32)).reinterpreted(DType::Int32);
+  return apply(Arithmetic::AddIntegers, std::move(a), b.reinterpreted(DType::Float32))
+      .reinterpreted(DType::Int32);
 }
 
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {

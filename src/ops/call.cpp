@@ -35,7 +35,9 @@ int64_t Call::integer(std::string_view name, int64_t usual) const {
   return given->integers.empty() ? 0 : given->integers[0];
 }
 
-bool Call::flag(std::string_view name, bool usual) const { return integer(name, usual ? 1 : 0) != 0; }
+bool Call::flag(std::string_view name, bool usual) const {
+  return integer(name, usual ? 1 : 0) != 0;
+}
 
 float Call::real(std::string_view name, float usual) const {
   const auto* const given = attribute(name);

@@ -18,9 +18,25 @@ constexpr int numberOf(Enum value) {
 
 // binary.cpp. float32 takes the SIMD kernels. All else goes value by value, as float64 or int64.
 enum class Binary : uint8_t {
-  Add, Subtract, Multiply, Divide, Max, Min,
-  Power, Modulo, Remainder, And, Or, Xor, ShiftLeft, ShiftRight,
-  Equal, Less, LessOrEqual, Greater, GreaterOrEqual,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Max,
+  Min,
+  Power,
+  Modulo,
+  Remainder,
+  And,
+  Or,
+  Xor,
+  ShiftLeft,
+  ShiftRight,
+  Equal,
+  Less,
+  LessOrEqual,
+  Greater,
+  GreaterOrEqual,
 };
 struct ScalarFunction {
   double (*ofReals)(double, double);
@@ -75,8 +91,10 @@ ConvolutionOptions convolutionOptionsOf(const Call& call);
 
 // quantization.cpp. The inputs are those of DynamicQuantizeMatMul, and then the inputs' scales.
 std::unique_ptr<State> prepareDynamicProduct(const Call& call);
-std::unique_ptr<Layer> dynamicLinear(const Tensor& codes, const Tensor& scales, const Tensor& zeroPoints, PanelPool* pool,
-                                     Rounding rounding = Rounding::ToBytes, const Tensor& inputScales = {});
+std::unique_ptr<Layer> dynamicLinear(const Tensor& codes, const Tensor& scales,
+                                     const Tensor& zeroPoints, PanelPool* pool,
+                                     Rounding rounding = Rounding::ToBytes,
+                                     const Tensor& inputScales = {});
 Tensor multiplyIntegers(const Tensor& a, const Tensor& aZero, const Tensor& b, const Tensor& bZero);
 std::unique_ptr<State> prepareIntegerConvolution(const Call& call);
 Tensor convolveIntegers(Call& call);

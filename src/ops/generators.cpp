@@ -11,23 +11,30 @@ namespace {
 
 Tensor constantOfShape(Call& call) {
   const auto* const value = call.attribute("value");
-  const Tensor filler = value != nullptr && value->tensor ? value->tensor->tensor().reshaped({}) : Tensor::scalar(0);
+  const Tensor filler =
+      value != nullptr && value->tensor ? value->tensor->tensor().reshaped({}) : Tensor::scalar(0);
   return filler.broadcastTo(Shape(call[0].integers()));
 }
 
 Tensor range(Call& call) {
   const DType type = call[0].type();
   const DType wide = wideTypeOf(type);
-  const double steps = std::ceil(combine(Binary::Subtract, call[1], call[0]).number() / call[2].number());
+  const double steps =
+      std::ceil(combine(Binary::Subtract, call[1], call[0]).number() / call[2].number());
   require(call[2].number() != 0 && !std::isnan(steps), "delta can't be 0, and no bound can be NaN");
   const Tensor counts = countingTo(static_cast<int64_t>(std::clamp(steps, 0.0, 0x1p62))).as(wide);
-  return combine(Binary::Add, combine(Binary::Multiply, counts, call[2].reshaped({}).as(wide)), call[0].reshaped({}).as(wide)).as(type);
+  return combine(Binary::Add, combine(Binary::Multiply, counts, call[2].reshaped({}).as(wide)),
+                 call[0].reshaped({}).as(wide))
+      .as(type);
 }
 
 Tensor eyeLike(Call& call) {
   require(call[0].rank() == 2, "it takes a matrix, not {}", call[0].shape());
-  const Tensor diagonals = combine(Binary::Subtract, countingTo(call[0].size(1)), countingTo(call[0].size(0)).unsqueezed(1));
-  return combine(Binary::Equal, diagonals, Tensor::scalar(static_cast<double>(call.integer("k")), DType::Int64)).as(call.type());
+  const Tensor diagonals = combine(Binary::Subtract, countingTo(call[0].size(1)),
+                                   countingTo(call[0].size(0)).unsqueezed(1));
+  return combine(Binary::Equal, diagonals,
+                 Tensor::scalar(static_cast<double>(call.integer("k")), DType::Int64))
+      .as(call.type());
 }
 
 uint64_t nextSeed = 0;
@@ -56,7 +63,8 @@ class Generator : public State {
 
 std::unique_ptr<State> makeGenerator(const Call& call) {
   const bool isSeeded = call.attribute("seed") != nullptr;
-  return std::make_unique<Generator>(isSeeded ? std::bit_cast<uint32_t>(call.real("seed")) : nextSeed++);
+  return std::make_unique<Generator>(isSeeded ? std::bit_cast<uint32_t>(call.real("seed"))
+                                              : nextSeed++);
 }
 
 enum Distribution : uint8_t { kUniform, kNormal };
@@ -66,7 +74,8 @@ Tensor random(Call& call) {
   const bool isNormal = call.variant == kNormal;
   const double offset = call.real(isNormal ? "mean" : "low");
   const double scale = isNormal ? call.real("scale", 1) : call.real("high", 1) - offset;
-  const Tensor values(DType::Float64, call.has(0) ? call[0].shape() : Shape(call.integers("shape")));
+  const Tensor values(DType::Float64,
+                      call.has(0) ? call[0].shape() : Shape(call.integers("shape")));
   for (double& value : std::span(values.data<double>(), values.count()))
     value = offset + scale * (isNormal ? generator.normal() : generator.uniform());
   return values.as(call.type());

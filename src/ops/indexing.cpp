@@ -10,7 +10,9 @@ struct Rows {
   Tensor indices;
   int64_t count, width;
 
-  [[nodiscard]] std::span<int64_t> list() const { return {indices.data<int64_t>(), static_cast<size_t>(indices.count())}; }
+  [[nodiscard]] std::span<int64_t> list() const {
+    return {indices.data<int64_t>(), static_cast<size_t>(indices.count())};
+  }
 };
 
 Tensor writableIndices(const Tensor& given) {
@@ -26,7 +28,8 @@ Rows rowsOfElements(const Shape& data, const Tensor& given, int64_t axis) {
   require(shape.rank() == data.rank(), "the indices {} don't suit the data {}", shape, data);
   std::array<int64_t, kMostAxes> strides{};
   for (int i = 0; i < data.rank(); ++i) {
-    require(i == along || shape[i] <= data[i], "the indices {} don't suit the data {}", shape, data);
+    require(i == along || shape[i] <= data[i], "the indices {} don't suit the data {}", shape,
+            data);
     strides[i] = data.count(i + 1);
   }
   const Rows rows{writableIndices(given), data.count(), 1};
@@ -46,15 +49,18 @@ Rows rowsOfTuples(const Shape& data, const Tensor& given, int64_t batchAxes) {
           "the indices {} don't suit the data {}", given.shape(), data);
   const auto first = static_cast<int>(batchAxes);
   const auto end = static_cast<int>(batchAxes + length);
-  require(given.shape().part(0, first) == data.part(0, first), "the indices {} don't suit the data {}", given.shape(), data);
+  require(given.shape().part(0, first) == data.part(0, first),
+          "the indices {} don't suit the data {}", given.shape(), data);
   const Tensor tuples = given.as(DType::Int64).contiguous();
-  const Rows rows{Tensor(DType::Int64, given.shape().part(0, given.rank() - 1)), data.count(0, end), data.count(end)};
+  const Rows rows{Tensor(DType::Int64, given.shape().part(0, given.rank() - 1)), data.count(0, end),
+                  data.count(end)};
   const int64_t perItem = rows.indices.shape().count(first);
   const int64_t* next = tuples.data<int64_t>();
   int64_t number = 0;
   for (int64_t& row : rows.list()) {
     row = number++ / perItem;
-    for (int axis = first; axis < end; ++axis) row = row * data[axis] + indexAmong(*next++, data[axis]);
+    for (int axis = first; axis < end; ++axis)
+      row = row * data[axis] + indexAmong(*next++, data[axis]);
   }
   return rows;
 }
@@ -66,13 +72,16 @@ Tensor takeRows(const Tensor& data, const Rows& rows) {
 Tensor runGather(Call& call) { return gather(call[0], call.integer("axis"), call[1]); }
 
 Tensor gatherElements(Call& call) {
-  return takeRows(call[0], rowsOfElements(call[0].shape(), call[1], call.integer("axis"))).reshaped(call[1].shape());
+  return takeRows(call[0], rowsOfElements(call[0].shape(), call[1], call.integer("axis")))
+      .reshaped(call[1].shape());
 }
 
 Tensor gatherTuples(Call& call) {
   const int64_t batchAxes = call.integer("batch_dims");
   const Rows rows = rowsOfTuples(call[0].shape(), call[1], batchAxes);
-  return takeRows(call[0], rows).reshaped(rows.indices.shape() + call[0].shape().part(static_cast<int>(batchAxes + call[1].size(-1))));
+  return takeRows(call[0], rows)
+      .reshaped(rows.indices.shape() +
+                call[0].shape().part(static_cast<int>(batchAxes + call[1].size(-1))));
 }
 
 Tensor scatterRows(Call& call, const Rows& rows) {
@@ -92,14 +101,19 @@ Tensor scatterRows(Call& call, const Rows& rows) {
   for (const int64_t row : rows.list()) {
     uint8_t* const to = data.data<uint8_t>() + row * bytes;
     if (replaces) copyRun(from, to, bytes);
-    for (size_t at = 0; !replaces && at < bytes; at += 8) function.apply(type, to + at, from + at, to + at);
+    for (size_t at = 0; !replaces && at < bytes; at += 8)
+      function.apply(type, to + at, from + at, to + at);
     from += bytes;
   }
   return data.as(own);
 }
 
-Tensor scatterElements(Call& call) { return scatterRows(call, rowsOfElements(call[0].shape(), call[1], call.integer("axis"))); }
-Tensor scatterTuples(Call& call) { return scatterRows(call, rowsOfTuples(call[0].shape(), call[1], 0)); }
+Tensor scatterElements(Call& call) {
+  return scatterRows(call, rowsOfElements(call[0].shape(), call[1], call.integer("axis")));
+}
+Tensor scatterTuples(Call& call) {
+  return scatterRows(call, rowsOfTuples(call[0].shape(), call[1], 0));
+}
 
 // As int64, counted through all axes.
 Tensor placesOfNonZeros(const Tensor& x) {
@@ -119,13 +133,15 @@ Tensor nonZero(Call& call) {
   Tensor result(DType::Int64, {shape.rank(), count});
   for (int64_t i = 0; i < count; ++i) {
     int64_t rest = places.data<int64_t>()[i];
-    for (int axis = shape.rank(); axis-- > 0; rest /= shape[axis]) result.data<int64_t>()[axis * count + i] = rest % shape[axis];
+    for (int axis = shape.rank(); axis-- > 0; rest /= shape[axis])
+      result.data<int64_t>()[axis * count + i] = rest % shape[axis];
   }
   return result;
 }
 
 Tensor compress(Call& call) {
-  const Tensor data = call.attribute("axis") != nullptr ? call[0] : call[0].reshaped({call[0].count()});
+  const Tensor data =
+      call.attribute("axis") != nullptr ? call[0] : call[0].reshaped({call[0].count()});
   return gather(data, call.integer("axis"), placesOfNonZeros(call[1]));
 }
 
@@ -133,8 +149,10 @@ Tensor oneHot(Call& call) {
   const int64_t depth = call[1].integer();
   const Tensor classes = countingTo(depth);
   const Tensor indices = call[0].as(DType::Int64).unsqueezed(-1);
-  const Tensor fromTheEnd = combine(Binary::Subtract, classes, Tensor::scalar(static_cast<double>(depth), DType::Int64));
-  const Tensor isHot = combine(Binary::Or, combine(Binary::Equal, indices, classes), combine(Binary::Equal, indices, fromTheEnd));
+  const Tensor fromTheEnd =
+      combine(Binary::Subtract, classes, Tensor::scalar(static_cast<double>(depth), DType::Int64));
+  const Tensor isHot = combine(Binary::Or, combine(Binary::Equal, indices, classes),
+                               combine(Binary::Equal, indices, fromTheEnd));
   const Tensor values = call[2].reshaped({2});
   return where(isHot, values.at(0, 1), values.at(0, 0)).moved(-1, call.integer("axis", -1));
 }

@@ -10,7 +10,8 @@ Tensor concat(Call& call) {
 }
 
 // Each position of the result reads the one that `sourceOf` names.
-Tensor takeEach(const Tensor& x, int64_t axis, int64_t length, FunctionRef<int64_t(int64_t)> sourceOf) {
+Tensor takeEach(const Tensor& x, int64_t axis, int64_t length,
+                FunctionRef<int64_t(int64_t)> sourceOf) {
   const Shape shape = x.shape().with(axis, length);
   if (shape.count() == 0) return {x.type(), shape};
   require(x.size(axis) > 0, "axis {} of {} has no values to repeat", axis, x.shape());
@@ -26,7 +27,8 @@ Tensor tile(Call& call) {
   require(repeats.rank() == x.rank(), "the repeats {} don't suit the shape {}", repeats, x.shape());
   for (int axis = 0; axis < x.rank(); ++axis) {
     const int64_t size = x.size(axis);
-    if (repeats[axis] != 1) x = takeEach(x, axis, size * repeats[axis], [&](int64_t i) { return i % size; });
+    if (repeats[axis] != 1)
+      x = takeEach(x, axis, size * repeats[axis], [&](int64_t i) { return i % size; });
   }
   return x;
 }
@@ -38,7 +40,8 @@ Tensor pad(Call& call) {
   const Integers pads = call.list(1, "pads");
   const Integers axes = call.has(3) ? call[3].integers() : countingTo(x.rank()).integers();
   const std::string_view mode = call.text("mode", "constant");
-  require(pads.size() == 2 * axes.size(), "there must be {} pads, not {}", 2 * axes.size(), pads.size());
+  require(pads.size() == 2 * axes.size(), "there must be {} pads, not {}", 2 * axes.size(),
+          pads.size());
   std::array<int64_t, kMostAxes> starts{};
   Shape shape = x.shape();
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -61,7 +64,8 @@ Tensor pad(Call& call) {
   }
   if (x.shape() == shape) return x;
   Tensor result(x.type(), shape, x.order());
-  const Tensor filler = call.has(2) && call[2].count() > 0 ? call[2].reshaped({}) : Tensor::scalar(call.real("value"));
+  const Tensor filler = call.has(2) && call[2].count() > 0 ? call[2].reshaped({})
+                                                           : Tensor::scalar(call.real("value"));
   Tensor inner = result;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const int64_t start = std::min(starts[axis], shape[axis]);
@@ -76,7 +80,8 @@ Tensor pad(Call& call) {
 
 int64_t blockSizeOf(const Call& call) {
   const int64_t size = call.integer("blocksize");
-  require(size > 0 && size < 1 << 15 && call[0].rank() == 4, "a blocksize of {} does not suit the shape {}", size, call[0].shape());
+  require(size > 0 && size < 1 << 15 && call[0].rank() == 4,
+          "a blocksize of {} does not suit the shape {}", size, call[0].shape());
   return size;
 }
 
@@ -85,8 +90,12 @@ Tensor depthToSpace(Call& call) {
   const Shape& s = call[0].shape();
   const int64_t channels = s[1] / (block * block);
   const Tensor blocks = call.text("mode") == "CRD"
-                            ? call[0].reshaped({s[0], channels, block, block, s[2], s[3]}).permuted({0, 1, 4, 2, 5, 3})
-                            : call[0].reshaped({s[0], block, block, channels, s[2], s[3]}).permuted({0, 3, 4, 1, 5, 2});
+                            ? call[0]
+                                  .reshaped({s[0], channels, block, block, s[2], s[3]})
+                                  .permuted({0, 1, 4, 2, 5, 3})
+                            : call[0]
+                                  .reshaped({s[0], block, block, channels, s[2], s[3]})
+                                  .permuted({0, 3, 4, 1, 5, 2});
   return blocks.reshaped({s[0], channels, s[2] * block, s[3] * block});
 }
 

@@ -64,7 +64,8 @@ class Call {
 struct Operator {
   const char* name;
   // A letter for each input, then ">", then one for each output. "*" repeats the last.
-  //   inputs    A: any type   N: any but uint64   F: float32 or halves   Q: any, and 4-bit constants
+  //   inputs    A: any type   N: any but uint64   F: float32 or halves   Q: any, and 4-bit
+  //   constants
   //             S: as F, and bytes too
   //             Small letters are optional, and "-" is not supported.
   //   outputs   a digit: as that input   b: bool   f: float32   i: int32   l: int64   u: uint8

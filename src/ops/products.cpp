@@ -7,7 +7,9 @@ namespace {
 // Null where the second input is no matrix that a Linear takes.
 std::unique_ptr<Layer> linearOf(const Call& call, bool isTransposed) {
   if (call[1].rank() != 2 || call.type() != DType::Float32) return nullptr;
-  const auto matrixOf = [&](const Tensor& given) { return isTransposed ? given.swapped(0, 1) : given; };
+  const auto matrixOf = [&](const Tensor& given) {
+    return isTransposed ? given.swapped(0, 1) : given;
+  };
   const Tensor matrix = matrixOf(call[1]);
   if (call.codes == nullptr) return std::make_unique<Linear>(matrix, call.pool);
   ScaledWeights scaled = weightsOfCodes(call, matrixOf);
@@ -19,7 +21,9 @@ std::unique_ptr<Layer> linearOf(const Call& call, bool isTransposed) {
 
 std::unique_ptr<State> prepareMatMul(const Call& call) { return stateOf(linearOf(call, false)); }
 
-Tensor matMul(Call& call) { return call.state != nullptr ? runLayer(call) : multiplyMatrices(call[0], call[1]); }
+Tensor matMul(Call& call) {
+  return call.state != nullptr ? runLayer(call) : multiplyMatrices(call[0], call[1]);
+}
 
 Tensor scaled(Tensor x, float factor) {
   if (factor == 1) return x;
@@ -30,7 +34,8 @@ Tensor scaled(Tensor x, float factor) {
 bool addsThirdInput(const Call& call) { return call.has(2) && call.real("beta", 1) != 0; }
 
 std::unique_ptr<State> prepareGemm(const Call& call) {
-  const bool hasRowOfBiases = call.has(2) && call[2].count() == (call[2].rank() > 0 ? call[2].size(-1) : 1);
+  const bool hasRowOfBiases =
+      call.has(2) && call[2].count() == (call[2].rank() > 0 ? call[2].size(-1) : 1);
   if (call.flag("transA") || (call.has(2) && !hasRowOfBiases)) return nullptr;
   auto layer = linearOf(call, call.flag("transB"));
   if (layer && call.real("alpha", 1) != 1) layer->multiplyBy(Tensor::scalar(call.real("alpha")));
@@ -40,9 +45,14 @@ std::unique_ptr<State> prepareGemm(const Call& call) {
 
 Tensor gemm(Call& call) {
   if (call.state != nullptr) return runLayer(call);
-  const auto matrixAt = [&](size_t input, const char* name) { return call.flag(name) && call[input].rank() > 1 ? call[input].swapped(-1, -2) : call[input]; };
-  Tensor product = scaled(multiplyMatrices(matrixAt(0, "transA"), matrixAt(1, "transB")), call.real("alpha", 1));
-  return addsThirdInput(call) ? combine(Binary::Add, std::move(product), scaled(call[2], call.real("beta", 1))) : product;
+  const auto matrixAt = [&](size_t input, const char* name) {
+    return call.flag(name) && call[input].rank() > 1 ? call[input].swapped(-1, -2) : call[input];
+  };
+  Tensor product =
+      scaled(multiplyMatrices(matrixAt(0, "transA"), matrixAt(1, "transB")), call.real("alpha", 1));
+  return addsThirdInput(call)
+             ? combine(Binary::Add, std::move(product), scaled(call[2], call.real("beta", 1)))
+             : product;
 }
 
 // An operand of Einsum, with a letter for each axis. Those of an ellipsis are digits, from its end.
@@ -58,12 +68,14 @@ std::string withEllipsis(std::string_view written, int axes) {
   std::string labels(written);
   const size_t at = labels.find("...");
   if (at == std::string::npos) return labels;
-  return labels.replace(at, 3, std::string_view("76543210").substr(kMostAxes - std::clamp(axes, 0, kMostAxes)));
+  return labels.replace(
+      at, 3, std::string_view("76543210").substr(kMostAxes - std::clamp(axes, 0, kMostAxes)));
 }
 
 Term termOf(const Tensor& tensor, std::string_view written) {
   Term term{tensor, withEllipsis(written, tensor.rank() + 3 - static_cast<int>(written.size()))};
-  require(std::ssize(term.labels) == tensor.rank(), "\"{}\" does not suit the shape {}", written, tensor.shape());
+  require(std::ssize(term.labels) == tensor.rank(), "\"{}\" does not suit the shape {}", written,
+          tensor.shape());
   for (int axis = tensor.rank(); axis-- > 0;) {
     const int first = term.axisOf(term.labels[axis]);
     if (first == axis) continue;
@@ -73,7 +85,8 @@ Term termOf(const Tensor& tensor, std::string_view written) {
   return term;
 }
 
-// With just these axes, in this order. It is summed over its others, and has one position along those it lacks.
+// With just these axes, in this order. It is summed over its others, and has one position along
+// those it lacks.
 Tensor arranged(Term term, const std::string& labels) {
   for (int axis = term.tensor.rank(); axis-- > 0;) {
     if (labels.find(term.labels[axis]) != std::string::npos) continue;
@@ -107,10 +120,13 @@ Term contract(const Term& a, const Term& b, const std::string& needed) {
   const Tensor right = arranged(b, batch + summed + columns);
   const Shape shared = broadcast(left.shape().part(0, second), right.shape().part(0, second));
   const auto stackOf = [&](const Tensor& x) {
-    return x.broadcastTo(shared + x.shape().part(second)).reshaped({shared.count(0, first), shared.count(first), x.shape().count(second)});
+    return x.broadcastTo(shared + x.shape().part(second))
+        .reshaped({shared.count(0, first), shared.count(first), x.shape().count(second)});
   };
-  const Shape shape = shared.part(0, first) + left.shape().part(second) + right.shape().part(second);
-  return {multiplyMatrices(stackOf(left).swapped(1, 2), stackOf(right)).reshaped(shape), batch + rows + columns};
+  const Shape shape =
+      shared.part(0, first) + left.shape().part(second) + right.shape().part(second);
+  return {multiplyMatrices(stackOf(left).swapped(1, 2), stackOf(right)).reshaped(shape),
+          batch + rows + columns};
 }
 
 Tensor einsum(Call& call) {
@@ -121,14 +137,18 @@ Tensor einsum(Call& call) {
   std::string all;
   for (size_t start = 0, end = std::min(arrow, equation.size()); start <= end;) {
     const size_t comma = std::min(equation.find(',', start), end);
-    terms.push_back(termOf(call[terms.size()], std::string_view(equation).substr(start, comma - start)));
+    terms.push_back(
+        termOf(call[terms.size()], std::string_view(equation).substr(start, comma - start)));
     all += terms.back().labels;
     start = comma + 1;
   }
   int ellipsisAxes = 0;
-  while (ellipsisAxes < kMostAxes && all.find(static_cast<char>('0' + ellipsisAxes)) != std::string::npos) ++ellipsisAxes;
+  while (ellipsisAxes < kMostAxes &&
+         all.find(static_cast<char>('0' + ellipsisAxes)) != std::string::npos)
+    ++ellipsisAxes;
   // Without an arrow, the result has the ellipsis, and then the letters that stand only once.
-  std::string result = withEllipsis(arrow == std::string::npos ? "..." : equation.substr(arrow + 2), ellipsisAxes);
+  std::string result =
+      withEllipsis(arrow == std::string::npos ? "..." : equation.substr(arrow + 2), ellipsisAxes);
   for (char label = 'A'; arrow == std::string::npos && label <= 'z'; ++label)
     if (std::count(equation.begin(), equation.end(), label) == 1) result += label;
   Term product = terms[0];
@@ -154,10 +174,13 @@ Tensor multiplyMatrices(const Tensor& a, const Tensor& b) {
   if (a.type() == DType::Float32) return multiplyFloats(a, b);
   const DType wide = wideTypeOf(a.type());
   const Tensor result = Tensor::zeros(wide, shapeOfProduct(a.shape(), b.shape()));
-  forEachProduct(a.as(wide), b.as(wide), result, [](const Tensor& left, const Tensor& right, const Tensor& sums) {
-    for (int64_t k = 0; k < right.size(0); ++k)
-      sums.assign(combine(Binary::Add, sums, combine(Binary::Multiply, left.sliced(-1, k, 1), right.at(0, k))));
-  });
+  forEachProduct(
+      a.as(wide), b.as(wide), result,
+      [](const Tensor& left, const Tensor& right, const Tensor& sums) {
+        for (int64_t k = 0; k < right.size(0); ++k)
+          sums.assign(combine(Binary::Add, sums,
+                              combine(Binary::Multiply, left.sliced(-1, k, 1), right.at(0, k))));
+      });
   return result.as(a.type());
 }
 
@@ -172,7 +195,9 @@ Tensor runLayer(Call& call) { return call.state->layer->run(call[0]); }
 
 ScaledWeights weightsOfCodes(const Call& call, FunctionRef<Tensor(const Tensor&)> matrixOf) {
   // In a view that was broadcast, the axes along which nothing varies have no stride.
-  const auto variesAlong = [](const Tensor& matrix, int axis) { return matrix.size(axis) > 1 && matrix.stride(axis) != 0; };
+  const auto variesAlong = [](const Tensor& matrix, int axis) {
+    return matrix.size(axis) > 1 && matrix.stride(axis) != 0;
+  };
   const Tensor zero = matrixOf(call.codes->zero);
   if (zero.count() == 0 || variesAlong(zero, 0)) return {};
   Tensor inputScales;
@@ -187,7 +212,9 @@ ScaledWeights weightsOfCodes(const Call& call, FunctionRef<Tensor(const Tensor&)
       return {};
     }
   }
-  return {std::make_unique<IntegerWeights>(matrixOf(call.codes->codes), zero.at(0, 0), inputScales, Rounding::To16Bits, call.pool), columnScales};
+  return {std::make_unique<IntegerWeights>(matrixOf(call.codes->codes), zero.at(0, 0), inputScales,
+                                           Rounding::To16Bits, call.pool),
+          columnScales};
 }
 
 }  // namespace tensorpress::ops

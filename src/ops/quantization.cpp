@@ -4,7 +4,8 @@
 namespace tensorpress::ops {
 namespace {
 
-// A scale or a zero point, in a shape that is broadcast to `x`: for all of it, along an axis, or by blocks.
+// A scale or a zero point, in a shape that is broadcast to `x`: for all of it, along an axis, or by
+// blocks.
 Tensor spreadOver(const Call& call, const Tensor& x, const Tensor& values) {
   const int64_t block = call.integer("block_size");
   if (block == 0 && values.count() == 1) return values.reshaped({});
@@ -22,7 +23,8 @@ Tensor quantize(const Tensor& x, const Tensor& scale, const Tensor& zero, DType 
 
 Tensor runQuantize(Call& call) {
   const Tensor& x = call[0];
-  return quantize(x, spreadOver(call, x, call[1]), call.has(2) ? spreadOver(call, x, call[2]) : Tensor(), call.type());
+  return quantize(x, spreadOver(call, x, call[1]),
+                  call.has(2) ? spreadOver(call, x, call[2]) : Tensor(), call.type());
 }
 
 Tensor dequantize(Call& call) {
@@ -46,16 +48,21 @@ class IntegerState : public State {
  public:
   std::unique_ptr<Layer> sums;
 
-  std::unique_ptr<Weights> weightsOf(const Tensor& codes, const Tensor& zeroPoints, PanelPool* pool) {
-    auto weights = std::make_unique<IntegerWeights>(codes, zeroPoints, Tensor(), Rounding::None, pool);
+  std::unique_ptr<Weights> weightsOf(const Tensor& codes, const Tensor& zeroPoints,
+                                     PanelPool* pool) {
+    auto weights =
+        std::make_unique<IntegerWeights>(codes, zeroPoints, Tensor(), Rounding::None, pool);
     all_.push_back(weights.get());
     return weights;
   }
 
   // `zero` is broadcast to `x`, or is absent.
   Tensor run(const Tensor& x, const Tensor& zero) {
-    const auto isBytes = [&](const Tensor& given) { return given.type() == x.type() && itemSize(x.type()) == 1; };
-    require(isBytes(x) && (!zero || isBytes(zero)), "the input and its zero point must both be int8 or uint8");
+    const auto isBytes = [&](const Tensor& given) {
+      return given.type() == x.type() && itemSize(x.type()) == 1;
+    };
+    require(isBytes(x) && (!zero || isBytes(zero)),
+            "the input and its zero point must both be int8 or uint8");
     const int64_t shift = x.type() == DType::Int8 ? 128 : 0;
     const int64_t shared = !zero ? shift : zero.count() == 1 ? zero.integer() + shift : -1;
     for (IntegerWeights* const weights : all_) weights->setInputZero(static_cast<int32_t>(shared));
@@ -66,9 +73,11 @@ class IntegerState : public State {
   std::vector<IntegerWeights*> all_;
 };
 
-std::unique_ptr<IntegerState> integerLinear(const Tensor& codes, const Tensor& zeroPoints, PanelPool* pool) {
+std::unique_ptr<IntegerState> integerLinear(const Tensor& codes, const Tensor& zeroPoints,
+                                            PanelPool* pool) {
   auto state = std::make_unique<IntegerState>();
-  state->sums = std::make_unique<Linear>(state->weightsOf(codes, zeroPoints, pool), codes.size(0), codes.size(1));
+  state->sums = std::make_unique<Linear>(state->weightsOf(codes, zeroPoints, pool), codes.size(0),
+                                         codes.size(1));
   return state;
 }
 
@@ -83,7 +92,8 @@ std::unique_ptr<State> prepareIntegerProduct(const Call& call) {
 }
 
 Tensor runIntegerProduct(Call& call) {
-  if (call.state == nullptr) return multiplyIntegers(call[0], call.optional(2), call[1], call.optional(3));
+  if (call.state == nullptr)
+    return multiplyIntegers(call[0], call.optional(2), call[1], call.optional(3));
   return static_cast<IntegerState&>(*call.state).run(call[0], asRows(call.optional(2)));
 }
 
@@ -105,13 +115,16 @@ Tensor repeatBlocks(const Tensor& values, int64_t axis, int64_t block, int64_t l
   return gather(values, axis, indices);
 }
 
-Tensor multiplyIntegers(const Tensor& a, const Tensor& aZero, const Tensor& b, const Tensor& bZero) {
+Tensor multiplyIntegers(const Tensor& a, const Tensor& aZero, const Tensor& b,
+                        const Tensor& bZero) {
   if (b.rank() == 2) return integerLinear(b, bZero, nullptr)->run(a, asRows(aZero));
   const auto centred = [](const Tensor& codes, const Tensor& zero) {
-    return zero ? combine(Binary::Subtract, codes.as(DType::Int32), zero.as(DType::Int32)) : codes.as(DType::Int32);
+    return zero ? combine(Binary::Subtract, codes.as(DType::Int32), zero.as(DType::Int32))
+                : codes.as(DType::Int32);
   };
   // Each pair of matrices has zero points of its own only in theory.
-  if ((aZero && aZero.count() > 1) || (bZero && bZero.rank() > 1)) return multiplyMatrices(centred(a, asRows(aZero)), centred(b, bZero));
+  if ((aZero && aZero.count() > 1) || (bZero && bZero.rank() > 1))
+    return multiplyMatrices(centred(a, asRows(aZero)), centred(b, bZero));
   Tensor result(DType::Int32, shapeOfProduct(a.shape(), b.shape()));
   forEachProduct(a, b, result, [&](const Tensor& left, const Tensor& right, const Tensor& sums) {
     sums.assign(multiplyIntegers(left, aZero, right, bZero));
@@ -121,26 +134,34 @@ Tensor multiplyIntegers(const Tensor& a, const Tensor& aZero, const Tensor& b, c
 
 std::unique_ptr<State> prepareIntegerConvolution(const Call& call) {
   auto state = std::make_unique<IntegerState>();
-  const Tensor zeros = call.has(3) ? call[3].reshaped({call[3].count()}).broadcastTo({call[1].size(0)}) : Tensor();
-  state->sums = std::make_unique<Convolution>(call[1], convolutionOptionsOf(call), [&](const Tensor& matrix, int64_t first) {
-    return state->weightsOf(matrix, zeros ? zeros.sliced(0, first, matrix.size(1)) : zeros, call.pool);
-  });
+  const Tensor zeros =
+      call.has(3) ? call[3].reshaped({call[3].count()}).broadcastTo({call[1].size(0)}) : Tensor();
+  state->sums = std::make_unique<Convolution>(
+      call[1], convolutionOptionsOf(call), [&](const Tensor& matrix, int64_t first) {
+        return state->weightsOf(matrix, zeros ? zeros.sliced(0, first, matrix.size(1)) : zeros,
+                                call.pool);
+      });
   return state;
 }
 
 Tensor convolveIntegers(Call& call) {
-  return static_cast<IntegerState&>(*call.state).run(call[0], call.has(2) ? call[2].reshaped({}) : Tensor());
+  return static_cast<IntegerState&>(*call.state)
+      .run(call[0], call.has(2) ? call[2].reshaped({}) : Tensor());
 }
 
-std::unique_ptr<Layer> dynamicLinear(const Tensor& codes, const Tensor& scales, const Tensor& zeroPoints, PanelPool* pool,
-                                     Rounding rounding, const Tensor& inputScales) {
-  auto layer = std::make_unique<Linear>(std::make_unique<IntegerWeights>(codes, zeroPoints, inputScales, rounding, pool), codes.size(0), codes.size(1));
+std::unique_ptr<Layer> dynamicLinear(const Tensor& codes, const Tensor& scales,
+                                     const Tensor& zeroPoints, PanelPool* pool, Rounding rounding,
+                                     const Tensor& inputScales) {
+  auto layer = std::make_unique<Linear>(
+      std::make_unique<IntegerWeights>(codes, zeroPoints, inputScales, rounding, pool),
+      codes.size(0), codes.size(1));
   layer->multiplyBy(scales);
   return layer;
 }
 
 std::unique_ptr<State> prepareDynamicProduct(const Call& call) {
-  auto layer = dynamicLinear(call[1], call[2], call.optional(3), call.pool, static_cast<Rounding>(call.variant), call.optional(5));
+  auto layer = dynamicLinear(call[1], call[2], call.optional(3), call.pool,
+                             static_cast<Rounding>(call.variant), call.optional(5));
   if (call.has(4)) layer->add(call[4]);
   return stateOf(std::move(layer));
 }

@@ -12,7 +12,11 @@ bool isAmong(int64_t axis, uint32_t axes) { return (axes >> axis & 1) != 0; }
 Tensor identityOf(Binary binary, DType type) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const double lowest = type == DType::Bool ? 0 : -kInfinity;
-  return Tensor::scalar(binary == Binary::Max ? lowest : binary == Binary::Min ? kInfinity : binary == Binary::Multiply ? 1 : 0, type);
+  return Tensor::scalar(binary == Binary::Max        ? lowest
+                        : binary == Binary::Min      ? kInfinity
+                        : binary == Binary::Multiply ? 1
+                                                     : 0,
+                        type);
 }
 
 // Along the middle axis of a contiguous [outer, length, inner].
@@ -28,7 +32,8 @@ Tensor reduceRun(Binary binary, const Tensor& x, int64_t outer, int64_t length, 
   const ScalarFunction& function = scalarFunctionOf(binary);
   for (int64_t slice = 0; slice < outer * inner; ++slice) {
     int64_t* const total = result.data<int64_t>() + slice;
-    const int64_t* const first = values.data<int64_t>() + slice / inner * length * inner + slice % inner;
+    const int64_t* const first =
+        values.data<int64_t>() + slice / inner * length * inner + slice % inner;
     for (int64_t i = 1; i < length; ++i) function.apply(wide, total, first + i * inner, total);
   }
   return result.as(x.type());
@@ -43,12 +48,25 @@ Tensor magnitudes(const Tensor& x) {
 
 Tensor logSumExp(const Tensor& x, uint32_t axes) {
   const Tensor reals = isFloat(x.type()) ? x : x.as(DType::Float64);
-  const Tensor shift = mapReals(reduce(Binary::Max, reals, axes), [](double most) { return std::isfinite(most) ? most : 0; });
-  const Tensor sums = reduce(Binary::Add, exponential(combine(Binary::Subtract, reals, shift)), axes);
+  const Tensor shift = mapReals(reduce(Binary::Max, reals, axes),
+                                [](double most) { return std::isfinite(most) ? most : 0; });
+  const Tensor sums =
+      reduce(Binary::Add, exponential(combine(Binary::Subtract, reals, shift)), axes);
   return combine(Binary::Add, logarithm(sums), shift).as(x.type());
 }
 
-enum Kind : uint8_t { kSum, kMean, kMax, kMin, kProduct, kL1, kL2, kSumOfSquares, kLogSum, kLogSumExp };
+enum Kind : uint8_t {
+  kSum,
+  kMean,
+  kMax,
+  kMin,
+  kProduct,
+  kL1,
+  kL2,
+  kSumOfSquares,
+  kLogSum,
+  kLogSumExp
+};
 
 Tensor reduceAs(int kind, const Tensor& x, uint32_t axes) {
   switch (kind) {
@@ -106,8 +124,10 @@ Tensor accumulate(Call& call) {
 
 Tensor normalizeByNorm(Call& call) {
   const Tensor& x = call[0];
-  const Tensor norms = reduceAs(call.integer("p", 2) == 1 ? kL1 : kL2, x, 1U << x.shape().axis(call.integer("axis", -1)));
-  return combine(Binary::Divide, x, mapReals(norms, [](double norm) { return norm == 0 ? 1 : norm; }));
+  const Tensor norms = reduceAs(call.integer("p", 2) == 1 ? kL1 : kL2, x,
+                                1U << x.shape().axis(call.integer("axis", -1)));
+  return combine(Binary::Divide, x,
+                 mapReals(norms, [](double norm) { return norm == 0 ? 1 : norm; }));
 }
 
 constexpr Operator reduction(const char* name, Kind kind) {
@@ -153,9 +173,12 @@ Tensor reduce(Binary binary, const Tensor& x, uint32_t axes) {
   for (int end = x.rank(); end > 0; --end) {
     int first = end;
     Shape shape = rest.shape();
-    for (; first > 0 && (isAmong(order[first - 1], axes) || shape[first - 1] == 1); --first) shape.set(first - 1, 1);
+    for (; first > 0 && (isAmong(order[first - 1], axes) || shape[first - 1] == 1); --first)
+      shape.set(first - 1, 1);
     const int64_t length = rest.shape().count(first, end);
-    if (length > 1) rest = reduceRun(binary, rest, shape.count(0, first), length, shape.count(end)).reshaped(shape);
+    if (length > 1)
+      rest =
+          reduceRun(binary, rest, shape.count(0, first), length, shape.count(end)).reshaped(shape);
   }
   return rest.permuted(order.inverse());
 }
@@ -164,7 +187,8 @@ Tensor mean(const Tensor& x, uint32_t axes) {
   const DType wide = x.type() == DType::Float32 ? x.type() : wideTypeOf(x.type());
   Tensor sums = reduce(Binary::Add, x.as(wide), axes);
   const int64_t count = x.count() / std::max<int64_t>(1, sums.count());
-  return combine(Binary::Divide, std::move(sums), Tensor::scalar(static_cast<double>(count), wide)).as(x.type());
+  return combine(Binary::Divide, std::move(sums), Tensor::scalar(static_cast<double>(count), wide))
+      .as(x.type());
 }
 
 }  // namespace tensorpress::ops

@@ -14,7 +14,14 @@ Tensor bestOf(const Tensor& given, int64_t k, bool smallest) {
   if (indices.count() == 0) return indices;
   const Storage state(indices.count() * kSelectionStateBytes);
   const auto count = static_cast<size_t>(length);
-  const AxisBatch batch{rows.type(), rows.data<uint8_t>(), static_cast<size_t>(rows.count()) / count, count, 1, 0, count, smallest};
+  const AxisBatch batch{rows.type(),
+                        rows.data<uint8_t>(),
+                        static_cast<size_t>(rows.count()) / count,
+                        count,
+                        1,
+                        0,
+                        count,
+                        smallest};
   if (k == 1) {
     argmaxBatch(batch, state.data(), indices.data<int32_t>());
   } else {
@@ -30,8 +37,12 @@ Tensor argBest(Call& call) {
   const Tensor rows = call[0].moved(axis, -1);
   const int64_t last = rows.size(-1) - 1;
   const bool takesLast = call.flag("select_last_index");
-  Tensor indices = bestOf(takesLast ? rows.sliced(-1, last, last + 1, -1) : rows, 1, call.variant == kSmallest).as(DType::Int64);
-  if (takesLast) indices = combine(Binary::Subtract, Tensor::scalar(static_cast<double>(last), DType::Int64), indices);
+  Tensor indices =
+      bestOf(takesLast ? rows.sliced(-1, last, last + 1, -1) : rows, 1, call.variant == kSmallest)
+          .as(DType::Int64);
+  if (takesLast)
+    indices =
+        combine(Binary::Subtract, Tensor::scalar(static_cast<double>(last), DType::Int64), indices);
   return call.flag("keepdims", true) ? indices.moved(-1, axis) : indices.at(-1, 0);
 }
 
@@ -42,7 +53,8 @@ Tensor topK(Call& call) {
   const Tensor indices = bestOf(rows, k, !call.flag("largest", true)).as(DType::Int64);
   call.give(1, indices.moved(-1, axis));
   const Tensor places = indices.copy();
-  for (int64_t i = 0, count = places.count(); i < count; ++i) places.data<int64_t>()[i] += i / k * rows.size(-1);
+  for (int64_t i = 0, count = places.count(); i < count; ++i)
+    places.data<int64_t>()[i] += i / k * rows.size(-1);
   return gather(rows.reshaped({rows.count()}), 0, places).moved(-1, axis);
 }
 
@@ -80,13 +92,17 @@ Tensor suppressNonMaxima(Call& call) {
     int64_t candidates = count;
     if (call.has(4)) {
       const auto least = static_cast<float>(call[4].number());
-      candidates = std::count_if(own.data(), own.data() + count, [&](float score) { return score > least; });
+      candidates =
+          std::count_if(own.data(), own.data() + count, [&](float score) { return score > least; });
     }
     std::vector<Box> kept;
     for (const int64_t index : bestOf(own, candidates, false).integers()) {
       if (std::ssize(kept) >= most) break;
       const Box box(boxes.data() + 4 * (item * count + index), isCentred);
-      if (std::ranges::any_of(kept, [&](const Box& other) { return box.intersectionOverUnion(other) > mostOverlap; })) continue;
+      if (std::ranges::any_of(kept, [&](const Box& other) {
+            return box.intersectionOverUnion(other) > mostOverlap;
+          }))
+        continue;
       kept.push_back(box);
       for (const int64_t part : {item, list % scores.size(1), index}) selected.push_back(part);
     }

@@ -10,13 +10,16 @@ Tensor shapeOf(Call& call) {
   const Shape& shape = call[0].shape();
   const auto bound = [&](const char* name, int64_t usual) {
     const int64_t given = call.integer(name, usual);
-    return static_cast<int>(std::clamp<int64_t>(given < 0 ? given + shape.rank() : given, 0, shape.rank()));
+    return static_cast<int>(
+        std::clamp<int64_t>(given < 0 ? given + shape.rank() : given, 0, shape.rank()));
   };
   const Shape part = shape.part(bound("start", 0), bound("end", shape.rank()));
   return Tensor::vector(Integers(part.begin(), part.end()));
 }
 
-Tensor sizeOf(Call& call) { return Tensor::scalar(static_cast<double>(call[0].count()), DType::Int64); }
+Tensor sizeOf(Call& call) {
+  return Tensor::scalar(static_cast<double>(call[0].count()), DType::Int64);
+}
 
 Tensor reshape(Call& call) {
   const Tensor& x = call[0];
@@ -73,7 +76,9 @@ Tensor transpose(Call& call) {
   return call[0].permuted(axes);
 }
 
-Tensor expand(Call& call) { return call[0].broadcastTo(broadcast(call[0].shape(), Shape(call[1].integers()))); }
+Tensor expand(Call& call) {
+  return call[0].broadcastTo(broadcast(call[0].shape(), Shape(call[1].integers())));
+}
 
 Tensor slice(Call& call) {
   Tensor x = call[0];
@@ -81,19 +86,24 @@ Tensor slice(Call& call) {
   const Integers ends = call.list(2, "ends");
   const Integers axes = call.list(3, "axes");
   const Integers steps = call.list(4, "steps");
-  const auto suits = [&](const Integers& list) { return list.empty() || list.size() == starts.size(); };
-  require(ends.size() == starts.size() && suits(axes) && suits(steps), "starts, ends, axes and steps must be as long");
+  const auto suits = [&](const Integers& list) {
+    return list.empty() || list.size() == starts.size();
+  };
+  require(ends.size() == starts.size() && suits(axes) && suits(steps),
+          "starts, ends, axes and steps must be as long");
   for (size_t i = 0; i < starts.size(); ++i) {
     const int64_t axis = axes.empty() ? static_cast<int64_t>(i) : axes[i];
     const int64_t size = x.size(axis);
     const int64_t step = steps.empty() ? 1 : std::clamp(steps[i], -kMostElements, kMostElements);
     require(step != 0, "a step can't be 0");
     const auto within = [&](int64_t index, int64_t least) {
-      return std::min(std::max(index < 0 ? index + size : index, least), step > 0 ? size : size - 1);
+      return std::min(std::max(index < 0 ? index + size : index, least),
+                      step > 0 ? size : size - 1);
     };
     const int64_t start = within(starts[i], 0);
     const int64_t distance = within(ends[i], step > 0 ? 0 : -1) - start;
-    x = x.sliced(axis, start, std::max<int64_t>(0, (distance + step - (step > 0 ? 1 : -1)) / step), step);
+    x = x.sliced(axis, start, std::max<int64_t>(0, (distance + step - (step > 0 ? 1 : -1)) / step),
+                 step);
   }
   return x;
 }
@@ -104,14 +114,17 @@ Tensor split(Call& call) {
   const int64_t size = x.size(axis);
   const int64_t parts = std::ssize(call.outputs);
   const Integers given = call.list(1, "split");
-  require(given.empty() || std::ssize(given) == parts, "split must have a size for each of the {} outputs", parts);
+  require(given.empty() || std::ssize(given) == parts,
+          "split must have a size for each of the {} outputs", parts);
   int64_t start = 0;
   for (int64_t part = 0; part < parts; ++part) {
-    const int64_t count = given.empty() ? std::min((size + parts - 1) / parts, size - start) : given[part];
+    const int64_t count =
+        given.empty() ? std::min((size + parts - 1) / parts, size - start) : given[part];
     call.give(part, x.sliced(axis, start, count));
     start += count;
   }
-  require(start == size, "the parts add up to {}, but axis {} of {} has {}", start, axis, x.shape(), size);
+  require(start == size, "the parts add up to {}, but axis {} of {} has {}", start, axis, x.shape(),
+          size);
   return call.outputs[0];
 }
 

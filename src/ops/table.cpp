@@ -3,9 +3,9 @@
 namespace tensorpress::ops {
 
 // Each is at the end of the file of its name.
-extern const Family kUnary, kBinary, kShapes, kMovement, kIndexing, kGenerators, kReductions, kSelection,
-    kNormalization, kProducts, kConvolutions, kQuantization, kResampling, kRecurrent, kAttention, kSignal,
-    kPrivateLayers, kPrivateAttention, kFused;
+extern const Family kUnary, kBinary, kShapes, kMovement, kIndexing, kGenerators, kReductions,
+    kSelection, kNormalization, kProducts, kConvolutions, kQuantization, kResampling, kRecurrent,
+    kAttention, kSignal, kPrivateLayers, kPrivateAttention, kFused;
 
 std::span<const Family> allFamilies() {
   // The runtime runs these itself, or resolves them as it loads.
@@ -14,10 +14,11 @@ std::span<const Family> allFamilies() {
       {"If", "A>f*", "then_branch else_branch", nullptr},
       {"Loop", "a*>f*", "body", nullptr},
   };
-  static const Family kAll[] = {{"", kControl}, kUnary,        kBinary,       kShapes,    kMovement,      kIndexing,
-                                kGenerators,    kReductions,   kSelection,    kNormalization, kProducts,  kConvolutions,
-                                kQuantization,  kResampling,   kRecurrent,    kAttention, kSignal,        kPrivateLayers,
-                                kPrivateAttention};
+  static const Family kAll[] = {{"", kControl}, kUnary,         kBinary,          kShapes,
+                                kMovement,      kIndexing,      kGenerators,      kReductions,
+                                kSelection,     kNormalization, kProducts,        kConvolutions,
+                                kQuantization,  kResampling,    kRecurrent,       kAttention,
+                                kSignal,        kPrivateLayers, kPrivateAttention};
   return kAll;
 }
 

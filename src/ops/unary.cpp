@@ -22,9 +22,11 @@ Activation activationOf(const Call& call) {
   switch (function) {
     case Function::Clip: return {function, bound(1, "min", -kInfinity), bound(2, "max", kInfinity)};
     case Function::LeakyRelu: return {function, call.real("alpha", 0.01F)};
-    case Function::HardSigmoid: return {function, call.real("alpha", 0.2F), call.real("beta", 0.5F)};
+    case Function::HardSigmoid:
+      return {function, call.real("alpha", 0.2F), call.real("beta", 0.5F)};
     case Function::HardSwish: return {function, 1.F / 6, 0.5F};
-    case Function::Gelu: return {call.text("approximate") == "tanh" ? Function::GeluByTanh : function};
+    case Function::Gelu:
+      return {call.text("approximate") == "tanh" ? Function::GeluByTanh : function};
     default: return {function, call.real("alpha", 1)};
   }
 }
@@ -53,13 +55,16 @@ double ofReal(Function function, double x) {
   }
 }
 
-Tensor negative(const Tensor& x) { return combine(Binary::Multiply, x, Tensor::scalar(-1, x.type())); }
+Tensor negative(const Tensor& x) {
+  return combine(Binary::Multiply, x, Tensor::scalar(-1, x.type()));
+}
 
 Tensor clip(const Call& call) {
   Tensor x = call[0];
   const auto limit = [&](size_t input, const char* name, Binary binary) {
     if (call.has(input)) x = combine(binary, x, call[input].reshaped({}));
-    if (call.attribute(name) != nullptr) x = combine(binary, x, Tensor::scalar(call.real(name), x.type()));
+    if (call.attribute(name) != nullptr)
+      x = combine(binary, x, Tensor::scalar(call.real(name), x.type()));
   };
   limit(1, "min", Binary::Max);
   limit(2, "max", Binary::Min);
@@ -80,8 +85,27 @@ Tensor run(Call& call) {
 
 // The rarer ones, which go value by value.
 enum Rare : uint8_t {
-  kLog, kLog1p, kExpm1, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kAsinh, kAcosh, kAtanh,
-  kSign, kSoftplus, kSoftsign, kMish, kElu, kSelu, kCelu, kThresholdedRelu, kShrink,
+  kLog,
+  kLog1p,
+  kExpm1,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kSign,
+  kSoftplus,
+  kSoftsign,
+  kMish,
+  kElu,
+  kSelu,
+  kCelu,
+  kThresholdedRelu,
+  kShrink,
 };
 
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
@@ -119,16 +143,21 @@ Tensor runRare(Call& call) {
 }
 
 Tensor isNan(Call& call) {
-  return combine(Binary::Equal, combine(Binary::Equal, call[0], call[0]), Tensor::scalar(0, DType::Bool));
+  return combine(Binary::Equal, combine(Binary::Equal, call[0], call[0]),
+                 Tensor::scalar(0, DType::Bool));
 }
 
 Tensor isInfinite(Call& call) {
   const bool above = call.flag("detect_positive", true);
   const bool below = call.flag("detect_negative", true);
-  return mapReals(call[0], [&](double x) { return std::isinf(x) && (x > 0 ? above : below) ? 1.0 : 0.0; }).as(DType::Bool);
+  return mapReals(call[0],
+                  [&](double x) { return std::isinf(x) && (x > 0 ? above : below) ? 1.0 : 0.0; })
+      .as(DType::Bool);
 }
 
-Tensor logicalNot(Call& call) { return combine(Binary::Equal, call[0], Tensor::scalar(0, call[0].type())); }
+Tensor logicalNot(Call& call) {
+  return combine(Binary::Equal, call[0], Tensor::scalar(0, call[0].type()));
+}
 
 Tensor bitwiseNot(Call& call) {
   return combine(Binary::Xor, call[0], Tensor::scalar(-1, DType::Int64).as(call[0].type()));
@@ -140,7 +169,8 @@ Tensor castTo(Call& call) {
 }
 
 template <class Kind>
-constexpr Operator activation(const char* name, const char* signature, Kind kind, const char* attributes = "") {
+constexpr Operator activation(const char* name, const char* signature, Kind kind,
+                              const char* attributes = "") {
   return {name, signature, attributes, run, numberOf(kind), prepare, 0b110};
 }
 

@@ -10,8 +10,8 @@ constexpr int kNewestOpset = 29;
 constexpr size_t kMostNodes = 500'000;
 constexpr int kDeepestNesting = 32;
 
-// Resolves the names, expands the local functions, and sorts the nodes. The constants have their types,
-// but no tensors until `load` is called.
+// Resolves the names, expands the local functions, and sorts the nodes. The constants have their
+// types, but no tensors until `load` is called.
 class Builder {
  public:
   explicit Builder(const onnx::Model& model);
@@ -34,7 +34,8 @@ class Builder {
   std::vector<std::pair<Value*, std::shared_ptr<onnx::TensorData>>> stored_;
 };
 
-// Gives each value its type. Throws Fault::Unsupported, with all that the runtime lacks for this model.
+// Gives each value its type. Throws Fault::Unsupported, with all that the runtime lacks for this
+// model.
 void checkSupport(Program& program);
 
 }  // namespace tensorpress::runtime

@@ -44,7 +44,8 @@ std::string asJson(const std::vector<onnx::ValueInfo>& values) {
       if (dimension.size >= 0) shape.add("{}", {dimension.size});
       if (dimension.size < 0) shape.add("{}", {quoted(dimension.name)});
     }
-    list.add(R"({"name":{},"isTensor":true,"type":"{}","shape":{}})", {quoted(value.name), nameOf(value.type), shape.json()});
+    list.add(R"({"name":{},"isTensor":true,"type":"{}","shape":{}})",
+             {quoted(value.name), nameOf(value.type), shape.json()});
   }
   return list.json();
 }
@@ -52,7 +53,8 @@ std::string asJson(const std::vector<onnx::ValueInfo>& values) {
 std::string asJson(const Profile& profile) {
   List list;
   for (const auto& [name, time] : profile)
-    list.add(R"({"operator":{},"calls":{},"microseconds":{}})", {quoted(name), time.calls, static_cast<int64_t>(1000 * time.milliseconds)});
+    list.add(R"({"operator":{},"calls":{},"microseconds":{}})",
+             {quoted(name), time.calls, static_cast<int64_t>(1000 * time.milliseconds)});
   return list.json();
 }
 
@@ -60,7 +62,8 @@ std::string operatorsAsJson() {
   List list;
   for (const ops::Family& family : ops::allFamilies()) {
     for (const ops::Operator& one : family.operators)
-      list.add(R"({"domain":"{}","name":"{}","signature":"{}","attributes":"{}"})", {family.domain, one.name, one.signature, one.attributes});
+      list.add(R"({"domain":"{}","name":"{}","signature":"{}","attributes":"{}"})",
+               {family.domain, one.name, one.signature, one.attributes});
   }
   return list.json();
 }

@@ -17,7 +17,8 @@ void bypassIdentity(Node& node, PanelPool& /*pool*/) {
   useReplacements(node.inputs);
   for (Graph* const body : node.bodies) useReplacements(body->outputs);
   if (!node.bodies.empty()) return;
-  const bool isUnused = std::ranges::all_of(node.outputs, [](const Value* output) { return output->uses == 0; });
+  const bool isUnused =
+      std::ranges::all_of(node.outputs, [](const Value* output) { return output->uses == 0; });
   // The model's own outputs keep their nodes.
   Value& output = *node.outputs[0];
   if (!isUnused && (!node.is("Identity") || output.isModelOutput)) return;
@@ -30,7 +31,9 @@ void bypassIdentity(Node& node, PanelPool& /*pool*/) {
 
 void foldConstants(Node& node, PanelPool& /*pool*/) {
   const auto isKnown = [](const Value* input) { return input == nullptr || input->isConstant; };
-  if (!node.bodies.empty() || node.type.starts_with("Random") || !std::ranges::all_of(node.inputs, isKnown)) return;
+  if (!node.bodies.empty() || node.type.starts_with("Random") ||
+      !std::ranges::all_of(node.inputs, isKnown))
+    return;
   std::vector<Tensor> arguments;
   std::vector<Tensor> results;
   arguments.reserve(node.inputs.size());
@@ -50,8 +53,10 @@ void foldConstants(Node& node, PanelPool& /*pool*/) {
 }
 
 void foldAroundCodes(Node& node, PanelPool& pool) {
-  const Tensor codes = node.is("Cast") || node.is("DequantizeLinear") ? constantOf(node.inputs[0]) : Tensor();
-  if (!codes || itemSize(codes.type()) > 1 || codes.count() < kFewestCodesToKeep) foldConstants(node, pool);
+  const Tensor codes =
+      node.is("Cast") || node.is("DequantizeLinear") ? constantOf(node.inputs[0]) : Tensor();
+  if (!codes || itemSize(codes.type()) > 1 || codes.count() < kFewestCodesToKeep)
+    foldConstants(node, pool);
 }
 
 }  // namespace tensorpress::runtime

@@ -16,7 +16,8 @@ bool isSquareOf(const Value* square, const Value* x) {
   const Node* const product = madeBy(square, "Mul");
   if (product != nullptr) return product->inputs[0] == x && product->inputs[1] == x;
   const Node* const power = madeBy(square, "Pow");
-  const Scalar exponent = power != nullptr ? scalarOf(power->inputs[1]).value_or(Scalar{}) : Scalar{};
+  const Scalar exponent =
+      power != nullptr ? scalarOf(power->inputs[1]).value_or(Scalar{}) : Scalar{};
   return exponent.value == 2 && exponent.rank <= 1 && power->inputs[0] == x;
 }
 
@@ -29,10 +30,13 @@ bool fuseDivision(Node& node, Value* x, const Value* deviation) {
   const auto axis = axisOfMean(variance);
   if (!axis || sum.gain != 1 || sum.rank > 1 || !isSquareOf(variance->inputs[0], x)) return false;
   const Node* const difference = madeBy(x, "Sub");
-  const Node* const mean = difference != nullptr ? madeBy(difference->inputs[1], "ReduceMean") : nullptr;
+  const Node* const mean =
+      difference != nullptr ? madeBy(difference->inputs[1], "ReduceMean") : nullptr;
   const bool isCentred = axisOfMean(mean) == axis && mean->inputs[0] == difference->inputs[0];
-  node.attributes = {attributeOf("axes", *axis), attributeOf("epsilon", sum.offset), attributeOf("subtracts_mean", int64_t{isCentred ? 1 : 0})};
-  rewrite(node, ops::fusedOperator("Normalization"), {isCentred ? mean->inputs[0] : x}, "Normalization");
+  node.attributes = {attributeOf("axes", *axis), attributeOf("epsilon", sum.offset),
+                     attributeOf("subtracts_mean", int64_t{isCentred ? 1 : 0})};
+  rewrite(node, ops::fusedOperator("Normalization"), {isCentred ? mean->inputs[0] : x},
+          "Normalization");
   return true;
 }
 
@@ -40,7 +44,8 @@ bool fuseDivision(Node& node, Value* x, const Value* deviation) {
 const Value* divisorOf(const Value* value) {
   if (const Node* const reciprocal = madeBy(value, "Reciprocal")) return reciprocal->inputs[0];
   const Node* const division = madeBy(value, "Div");
-  const Scalar one = division != nullptr ? scalarOf(division->inputs[0]).value_or(Scalar{}) : Scalar{};
+  const Scalar one =
+      division != nullptr ? scalarOf(division->inputs[0]).value_or(Scalar{}) : Scalar{};
   return one.value == 1 && one.rank <= 1 ? division->inputs[1] : nullptr;
 }
 
@@ -71,20 +76,26 @@ void fuseNormalization(Node& node, PanelPool& /*pool*/) {
   if (node.is("Div")) fuseDivision(node, node.inputs[0], node.inputs[1]);
   if (!node.is("Mul") && !node.is("Add")) return;
   matchEitherWay(node, [&](Value* first, Value* second) {
-    return (node.is("Mul") && fuseDivision(node, first, divisorOf(second))) || joinNormalization(node, first, second);
+    return (node.is("Mul") && fuseDivision(node, first, divisorOf(second))) ||
+           joinNormalization(node, first, second);
   });
 }
 
 // Softmax(queries × keys × scale + mask) × values
 void fuseAttention(Node& node, PanelPool& /*pool*/) {
-  const Node* const softmax = node.is("MatMul") && givesFloats(node) ? madeOnlyFor(node, node.inputs[0], "Softmax") : nullptr;
+  const Node* const softmax = node.is("MatMul") && givesFloats(node)
+                                  ? madeOnlyFor(node, node.inputs[0], "Softmax")
+                                  : nullptr;
   if (softmax == nullptr) return;
   const auto fuse = [&](Value* scores, Value* mask) {
     const auto [product, scale] = productOf(node, scores);
     if (product == nullptr || product->inputs[1]->isConstant) return false;
     node.opset = softmax->opset;
-    node.attributes = {attributeOf("axis", softmax->call().integer("axis", node.opset < 13 ? 1 : -1)), attributeOf("scale", scale)};
-    rewrite(node, ops::fusedOperator("Attention"), {product->inputs[0], product->inputs[1], node.inputs[1], mask}, "Attention");
+    node.attributes = {
+        attributeOf("axis", softmax->call().integer("axis", node.opset < 13 ? 1 : -1)),
+        attributeOf("scale", scale)};
+    rewrite(node, ops::fusedOperator("Attention"),
+            {product->inputs[0], product->inputs[1], node.inputs[1], mask}, "Attention");
     return true;
   };
   const Node* const masking = madeOnlyFor(node, softmax->inputs[0], "Add");

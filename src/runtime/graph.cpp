@@ -3,12 +3,21 @@
 namespace tensorpress::runtime {
 
 ops::Call Node::call() const {
-  const auto typeOf = [](const Value* value) { return value != nullptr ? value->type : onnx::kUndefined; };
-  return {.attributes = attributes, .opset = opset, .variant = op != nullptr ? op->variant : 0,
-          .inputType = typeOf(input(0)), .outputType = typeOf(outputs[0]), .wantedOutputs = wantedOutputs, .state = state.get()};
+  const auto typeOf = [](const Value* value) {
+    return value != nullptr ? value->type : onnx::kUndefined;
+  };
+  return {.attributes = attributes,
+          .opset = opset,
+          .variant = op != nullptr ? op->variant : 0,
+          .inputType = typeOf(input(0)),
+          .outputType = typeOf(outputs[0]),
+          .wantedOutputs = wantedOutputs,
+          .state = state.get()};
 }
 
-std::string Node::description() const { return name.empty() ? type : format("{} \"{}\"", {type, name}); }
+std::string Node::description() const {
+  return name.empty() ? type : format("{} \"{}\"", {type, name});
+}
 
 void Node::forEachInput(FunctionRef<void(Value*)> visit) const {
   for (Value* const value : inputs)

@@ -51,8 +51,12 @@ struct Node {
   bool isKept = false;
   uint64_t ranAt = 0;
 
-  [[nodiscard]] bool is(std::string_view operatorName) const { return op != nullptr && operatorName == op->name; }
-  [[nodiscard]] Value* input(size_t index) const { return index < inputs.size() ? inputs[index] : nullptr; }
+  [[nodiscard]] bool is(std::string_view operatorName) const {
+    return op != nullptr && operatorName == op->name;
+  }
+  [[nodiscard]] Value* input(size_t index) const {
+    return index < inputs.size() ? inputs[index] : nullptr;
+  }
   // With its attributes, but no tensors.
   [[nodiscard]] ops::Call call() const;
   [[nodiscard]] std::string description() const;

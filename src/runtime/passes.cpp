@@ -39,7 +39,8 @@ void optimize(Program& program, std::string_view skipped) {
     if (list.find(format(",{},", {pass.name})) != std::string::npos) continue;
     program.main().forEachNode([&](Node& node) { pass.apply(node, pool); });
   }
-  for (Graph& graph : program.graphs) std::erase_if(graph.nodes, [](const Node* node) { return node->isRemoved; });
+  for (Graph& graph : program.graphs)
+    std::erase_if(graph.nodes, [](const Node* node) { return node->isRemoved; });
   pool.packAll();
 }
 

@@ -4,8 +4,11 @@ namespace tensorpress::runtime {
 namespace {
 
 void markIfKept(Node& node) {
-  const auto isSteady = [](const Value* input) { return input == nullptr || input->isConstant || input->isKept; };
-  node.isKept = node.bodies.empty() && !node.type.starts_with("Random") && std::ranges::all_of(node.inputs, isSteady);
+  const auto isSteady = [](const Value* input) {
+    return input == nullptr || input->isConstant || input->isKept;
+  };
+  node.isKept = node.bodies.empty() && !node.type.starts_with("Random") &&
+                std::ranges::all_of(node.inputs, isSteady);
   node.wantedOutputs = 0;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     node.outputs[i]->isKept = node.isKept || (i == 0 && (node.is("Shape") || node.is("Size")));
@@ -20,14 +23,17 @@ void findLastUses(const Graph& graph) {
     if (output->graph == &graph) output->uses = kMet;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     (*node)->forEachInput([&](Value* input) {
-      if (isTemporary(*input, graph) && std::exchange(input->uses, kMet) != kMet) (*node)->lastUses.push_back(input);
+      if (isTemporary(*input, graph) && std::exchange(input->uses, kMet) != kMet)
+        (*node)->lastUses.push_back(input);
     });
   }
 }
 
 }  // namespace
 
-bool isTemporary(const Value& value, const Graph& graph) { return value.graph == &graph && !value.isConstant && !value.isKept; }
+bool isTemporary(const Value& value, const Graph& graph) {
+  return value.graph == &graph && !value.isConstant && !value.isKept;
+}
 
 void plan(Program& program) {
   // A body comes before its node, but after all that it reads.

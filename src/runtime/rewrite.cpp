@@ -5,7 +5,9 @@
 namespace tensorpress::runtime {
 namespace {
 
-bool isWeight(const Node& node, size_t input) { return input < 32 && (node.op->weights >> input & 1) != 0; }
+bool isWeight(const Node& node, size_t input) {
+  return input < 32 && (node.op->weights >> input & 1) != 0;
+}
 
 void release(std::vector<Value*> pending) {
   while (!pending.empty()) {
@@ -27,7 +29,9 @@ void release(std::vector<Value*> pending) {
 
 Node* madeBy(const Value* value, std::string_view operatorName) {
   Node* const node = value != nullptr ? value->producer : nullptr;
-  return node != nullptr && !node->isRemoved && node->is(operatorName) && node->outputs[0] == value ? node : nullptr;
+  return node != nullptr && !node->isRemoved && node->is(operatorName) && node->outputs[0] == value
+             ? node
+             : nullptr;
 }
 
 Node* madeOnlyFor(const Node& user, const Value* value, std::string_view operatorName) {
@@ -35,7 +39,9 @@ Node* madeOnlyFor(const Node& user, const Value* value, std::string_view operato
   return node != nullptr && node->graph == user.graph && value->uses == 1 ? node : nullptr;
 }
 
-Tensor constantOf(const Value* value) { return value != nullptr && value->isConstant ? value->tensor : Tensor(); }
+Tensor constantOf(const Value* value) {
+  return value != nullptr && value->isConstant ? value->tensor : Tensor();
+}
 
 std::optional<Scalar> scalarOf(const Value* value) {
   const Tensor tensor = constantOf(value);
@@ -45,7 +51,8 @@ std::optional<Scalar> scalarOf(const Value* value) {
 
 Affine affineOf(Value* value) {
   const Node* const node = value->producer;
-  if (node == nullptr || node->isRemoved || node->inputs.size() != 2 || !givesFloats(*node)) return {value};
+  if (node == nullptr || node->isRemoved || node->inputs.size() != 2 || !givesFloats(*node))
+    return {value};
   const bool isSecond = scalarOf(node->inputs[1]).has_value();
   const auto scalar = scalarOf(node->inputs[isSecond ? 1 : 0]);
   // With these, merging two steps could turn a number into NaN.
@@ -59,10 +66,13 @@ Affine affineOf(Value* value) {
 }
 
 bool matchEitherWay(const Node& node, FunctionRef<bool(Value*, Value*)> match) {
-  return node.inputs.size() == 2 && (match(node.inputs[0], node.inputs[1]) || match(node.inputs[1], node.inputs[0]));
+  return node.inputs.size() == 2 &&
+         (match(node.inputs[0], node.inputs[1]) || match(node.inputs[1], node.inputs[0]));
 }
 
-bool givesFloats(const Node& node) { return onnx::workingTypeOf(node.outputs[0]->type) == DType::Float32; }
+bool givesFloats(const Node& node) {
+  return onnx::workingTypeOf(node.outputs[0]->type) == DType::Float32;
+}
 
 void setInputs(Node& node, std::vector<Value*> inputs) {
   for (Value* const input : inputs)
@@ -70,7 +80,8 @@ void setInputs(Node& node, std::vector<Value*> inputs) {
   release(std::exchange(node.inputs, std::move(inputs)));
 }
 
-void rewrite(Node& node, const ops::Operator& op, std::vector<Value*> inputs, std::string_view name) {
+void rewrite(Node& node, const ops::Operator& op, std::vector<Value*> inputs,
+             std::string_view name) {
   node.op = &op;
   node.type = std::string(name);
   setInputs(node, std::move(inputs));
@@ -81,16 +92,23 @@ void remove(Node& node) {
   setInputs(node, {});
 }
 
-onnx::Attribute attributeOf(const char* name, int64_t value) { return {.name = name, .integers = {value}}; }
-onnx::Attribute attributeOf(const char* name, float value) { return {.name = name, .floats = {value}}; }
+onnx::Attribute attributeOf(const char* name, int64_t value) {
+  return {.name = name, .integers = {value}};
+}
+onnx::Attribute attributeOf(const char* name, float value) {
+  return {.name = name, .floats = {value}};
+}
 
 bool hasConstantWeights(const Node& node, uint32_t except) {
   for (size_t i = 0; i < node.inputs.size(); ++i)
-    if (isWeight(node, i) && (except >> i & 1) == 0 && node.inputs[i] != nullptr && !node.inputs[i]->isConstant) return false;
+    if (isWeight(node, i) && (except >> i & 1) == 0 && node.inputs[i] != nullptr &&
+        !node.inputs[i]->isConstant)
+      return false;
   return node.op->prepare != nullptr && !node.state;
 }
 
-std::unique_ptr<ops::State> prepare(const Node& node, PanelPool& pool, const ops::ScaledCodes* codes) {
+std::unique_ptr<ops::State> prepare(const Node& node, PanelPool& pool,
+                                    const ops::ScaledCodes* codes) {
   std::vector<Tensor> inputs;
   inputs.reserve(node.inputs.size());
   for (const Value* const input : node.inputs) inputs.push_back(constantOf(input));
@@ -108,7 +126,8 @@ void adopt(Node& node, std::unique_ptr<ops::State> state) {
   if (!state) return;
   node.state = std::move(state);
   if (node.state->layer || node.state->activation)
-    return rewrite(node, ops::fusedOperator(node.state->layer ? "Layer" : "Activation"), {node.inputs[0]}, node.type);
+    return rewrite(node, ops::fusedOperator(node.state->layer ? "Layer" : "Activation"),
+                   {node.inputs[0]}, node.type);
   std::vector<Value*> inputs = node.inputs;
   for (size_t i = 0; i < inputs.size(); ++i)
     if (isWeight(node, i)) inputs[i] = nullptr;
@@ -121,7 +140,8 @@ void execute(const Node& node, std::vector<Tensor>& arguments, std::vector<Tenso
   call.inputs = arguments;
   call.outputs = results;
   withinNode(node, [&] {
-    const auto own = call.state == nullptr && node.op->prepare != nullptr ? node.op->prepare(call) : nullptr;
+    const auto own =
+        call.state == nullptr && node.op->prepare != nullptr ? node.op->prepare(call) : nullptr;
     if (own) call.state = own.get();
     results[0] = node.op->run(call);
   });

@@ -14,7 +14,9 @@ std::string describe(const onnx::ValueInfo& input) {
   std::string text = nameOf(input.type);
   for (const onnx::Dimension& dimension : input.shape) {
     text += &dimension == input.shape.data() ? " [" : ", ";
-    text += dimension.size > 0 ? format("{}", {dimension.size}) : dimension.name.empty() ? "?" : dimension.name;
+    text += dimension.size > 0       ? format("{}", {dimension.size})
+            : dimension.name.empty() ? "?"
+                                     : dimension.name;
   }
   return text + (!input.shape.empty() ? "]" : input.hasShape ? " []" : "");
 }
@@ -23,7 +25,8 @@ bool suits(const Shape& shape, const onnx::ValueInfo& input) {
   // As in onnxruntime, an input that is declared as a scalar takes any shape.
   if (input.shape.empty()) return true;
   bool fits = std::ssize(input.shape) == shape.rank();
-  for (int axis = 0; fits && axis < shape.rank(); ++axis) fits = input.shape[axis].size <= 0 || input.shape[axis].size == shape[axis];
+  for (int axis = 0; fits && axis < shape.rank(); ++axis)
+    fits = input.shape[axis].size <= 0 || input.shape[axis].size == shape[axis];
   return fits;
 }
 
@@ -43,7 +46,8 @@ void releaseAfter(const Node& node) {
 }  // namespace
 
 Session::Session(std::unique_ptr<Program> program, const SessionOptions& options)
-    : program_(std::move(program)), clock_(options.clock != nullptr ? options.clock : [] { return 0.0; }) {
+    : program_(std::move(program)),
+      clock_(options.clock != nullptr ? options.clock : [] { return 0.0; }) {
   optimize(*program_, options.skippedPasses);
   plan(*program_);
 }
@@ -51,7 +55,8 @@ Session::Session(std::unique_ptr<Program> program, const SessionOptions& options
 void Session::feed(size_t input, Tensor tensor, DType declared) {
   const onnx::ValueInfo& info = inputs().at(input);
   if (declared != onnx::dtypeOf(info.type) || !suits(tensor.shape(), info))
-    fail(Fault::InvalidArgument, "the input \"{}\" takes {}, not {} {}", {info.name, describe(info), nameOf(declared), tensor.shape()});
+    fail(Fault::InvalidArgument, "the input \"{}\" takes {}, not {} {}",
+         {info.name, describe(info), nameOf(declared), tensor.shape()});
   isClean_ = false;
   if (tensor.type() == DType::Float16) tensor = tensor.floats();
   give(*program_->main().inputs[input], tensor);
@@ -88,7 +93,9 @@ void Session::reset() {
 
 void Session::step(Node& node) {
   if (!node.bodies.empty()) return withinNode(node, [&] { enter(node); });
-  const auto isNewer = [&](const Value* input) { return input != nullptr && input->changedAt > node.ranAt; };
+  const auto isNewer = [&](const Value* input) {
+    return input != nullptr && input->changedAt > node.ranAt;
+  };
   if (node.isKept && node.ranAt > 0 && std::ranges::none_of(node.inputs, isNewer)) return;
   if (!profile) return compute(node);
   const double start = clock_();
@@ -99,7 +106,8 @@ void Session::step(Node& node) {
 }
 
 void Session::compute(Node& node) {
-  for (const Value* const input : node.inputs) arguments_.push_back(input != nullptr ? input->tensor : Tensor());
+  for (const Value* const input : node.inputs)
+    arguments_.push_back(input != nullptr ? input->tensor : Tensor());
   // An operator that then holds the only reference may write over its input.
   releaseAfter(node);
   execute(node, arguments_, results_);
@@ -119,7 +127,8 @@ void Session::enter(const Node& node) {
     frames_.push_back({node.bodies[node.inputs[0]->tensor.number() != 0 ? 0 : 1], &node});
     return;
   }
-  std::vector<Tensor> carried{node.input(1) != nullptr ? node.inputs[1]->tensor : Tensor::scalar(1, DType::Bool)};
+  std::vector<Tensor> carried{node.input(1) != nullptr ? node.inputs[1]->tensor
+                                                       : Tensor::scalar(1, DType::Bool)};
   for (size_t i = 2; i < node.inputs.size(); ++i) carried.push_back(node.inputs[i]->tensor);
   Frame frame{node.bodies[0], &node};
   frame.tripCount = node.input(0) != nullptr ? node.inputs[0]->tensor.integer() : INT64_MAX;
@@ -141,7 +150,8 @@ void Session::leave() {
   } else if (frame.owner->bodies.size() == 2) {
     finishFrame(results);
   } else {
-    for (auto scan = frame.scans.rbegin(); scan != frame.scans.rend(); ++scan, results.pop_back()) scan->push_back(results.back().unsqueezed(0));
+    for (auto scan = frame.scans.rbegin(); scan != frame.scans.rend(); ++scan, results.pop_back())
+      scan->push_back(results.back().unsqueezed(0));
     ++frame.iteration;
     withinNode(*frame.owner, [&] { iterate(std::move(results)); });
   }
@@ -160,7 +170,8 @@ void Session::iterate(std::vector<Tensor> carried) {
     return;
   }
   for (const std::vector<Tensor>& parts : frame.scans) {
-    const DType type = onnx::workingTypeOf(loop.outputs[carried.size() - 1]->type).value_or(DType::Float32);
+    const DType type =
+        onnx::workingTypeOf(loop.outputs[carried.size() - 1]->type).value_or(DType::Float32);
     carried.push_back(parts.empty() ? Tensor(type, {0}) : concatenate(parts, 0));
   }
   finishFrame(std::span(carried).subspan(1));

@@ -1,5 +1,5 @@
-// Runs a model. A run is a loop over frames, not a recursion, so it can pause within a Loop, and its
-// caller can then stop it.
+// Runs a model. A run is a loop over frames, not a recursion, so it can pause within a Loop, and
+// its caller can then stop it.
 #pragma once
 
 #include "runtime/graph.h"
@@ -67,7 +67,8 @@ class Session {
   bool isClean_ = true;
 };
 
-// Makes a session of a model whose data has all been read. Throws Fault::Unsupported as checkSupport does.
+// Makes a session of a model whose data has all been read. Throws Fault::Unsupported as
+// checkSupport does.
 std::unique_ptr<Session> sessionOf(onnx::Model model, const SessionOptions& options = {});
 
 }  // namespace tensorpress::runtime

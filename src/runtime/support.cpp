@@ -24,7 +24,8 @@ bool accepts(char letter, onnx::Type type) {
 }
 
 // The entry of `list` that is `name`, or that starts with it and "=".
-std::optional<std::string_view> entryFor(std::string_view name, std::string_view list, char separator) {
+std::optional<std::string_view> entryFor(std::string_view name, std::string_view list,
+                                         char separator) {
   for (size_t start = 0; start <= list.size();) {
     const std::string_view entry = list.substr(start, list.find(separator, start) - start);
     if (entry.substr(0, entry.find('=')) == name) return entry;
@@ -48,7 +49,8 @@ class Checker {
     if (program_.lacking.empty()) return;
     std::string all;
     for (const std::string& lack : program_.lacking) (all += all.empty() ? "" : "; ") += lack;
-    fail(Fault::Unsupported, "tensorpress/run lacks what this model needs: {}. onnxruntime-web may run it", {all});
+    fail(Fault::Unsupported,
+         "tensorpress/run lacks what this model needs: {}. onnxruntime-web may run it", {all});
   }
 
  private:
@@ -81,14 +83,17 @@ class Checker {
   }
 
   void checkInputs(const Node& node, std::string_view letters) {
-    for (size_t i = 0; i < std::max(node.inputs.size(), std::min(letters.size(), letters.find('*'))); ++i) {
+    for (size_t i = 0;
+         i < std::max(node.inputs.size(), std::min(letters.size(), letters.find('*'))); ++i) {
       const char letter = letterAt(letters, i);
       const Value* const input = node.input(i);
       if (input == nullptr) {
-        if (letter >= 'A' && letter <= 'Z') fail(Fault::Corrupt, "{} lacks its input {}", {node.description(), i});
+        if (letter >= 'A' && letter <= 'Z')
+          fail(Fault::Corrupt, "{} lacks its input {}", {node.description(), i});
       } else if (letter == '\0' || letter == '-') {
         note(format("{} with an input {}", {node.type, i}));
-      } else if (!accepts(letter, input->type) && (input->type != onnx::kUnknown || input->producer == nullptr)) {
+      } else if (!accepts(letter, input->type) &&
+                 (input->type != onnx::kUnknown || input->producer == nullptr)) {
         note(format("{} of {}", {node.type, nameOf(input->type)}));
       }
     }
@@ -96,10 +101,12 @@ class Checker {
 
   void checkAttribute(const Node& node, const onnx::Attribute& attribute) {
     const auto entry = entryFor(attribute.name, node.op->attributes, ' ');
-    if (!entry || attribute.name.empty()) return note(format("{} with {}", {node.type, attribute.name}));
+    if (!entry || attribute.name.empty())
+      return note(format("{} with {}", {node.type, attribute.name}));
     if (entry->size() == attribute.name.size()) return;
     const auto check = [&](const std::string& value) {
-      if (!entryFor(value, entry->substr(attribute.name.size() + 1), '|')) note(format("{} with {} = {}", {node.type, attribute.name, value}));
+      if (!entryFor(value, entry->substr(attribute.name.size() + 1), '|'))
+        note(format("{} with {} = {}", {node.type, attribute.name, value}));
     };
     for (const std::string& text : attribute.texts) check(text);
     for (const int64_t value : attribute.integers) check(format("{}", {value}));
@@ -111,22 +118,27 @@ class Checker {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       const char letter = letterAt(letters, i);
       Value& output = *node.outputs[i];
-      const Value* const source = letter >= '0' && letter <= '9' ? node.input(letter - '0') : nullptr;
+      const Value* const source =
+          letter >= '0' && letter <= '9' ? node.input(letter - '0') : nullptr;
       output.type = source != nullptr ? source->type
                     : letter == 'b'   ? onnx::kBool
                     : letter == 'f'   ? onnx::kFloat
                     : letter == 'i'   ? onnx::kInt32
                     : letter == 'l'   ? onnx::kInt64
                                       : onnx::kUint8;
-      if ((letter == '\0' || letter == '-') && output.uses > 0) note(format("{} with an output {}", {node.type, i}));
+      if ((letter == '\0' || letter == '-') && output.uses > 0)
+        note(format("{} with an output {}", {node.type, i}));
     }
     onnx::Type& first = node.outputs[0]->type;
     for (const onnx::Attribute& attribute : node.attributes) {
       if (attribute.tensor) first = attribute.tensor->type;
-      const bool namesType = entryFor(attribute.name, "to dtype output_dtype output_datatype", ' ').has_value();
-      if (namesType && node.call().integer(attribute.name) != 0) first = onnx::typeNumbered(attribute.integers.empty() ? 0 : attribute.integers[0]);
+      const bool namesType =
+          entryFor(attribute.name, "to dtype output_dtype output_datatype", ' ').has_value();
+      if (namesType && node.call().integer(attribute.name) != 0)
+        first = onnx::typeNumbered(attribute.integers.empty() ? 0 : attribute.integers[0]);
     }
-    if (!onnx::dtypeOf(first) && (first != onnx::kUnknown || program_.lacking.empty())) note(format("{} to {}", {node.type, nameOf(first)}));
+    if (!onnx::dtypeOf(first) && (first != onnx::kUnknown || program_.lacking.empty()))
+      note(format("{} to {}", {node.type, nameOf(first)}));
   }
 
   void checkBodies(const Node& node) {
@@ -135,14 +147,18 @@ class Checker {
     const size_t inputs = isLoop ? std::max<size_t>(2, node.inputs.size()) : 0;
     const size_t skipped = isLoop ? 1 : 0;
     for (const Graph* const body : node.bodies) {
-      if (body->inputs.size() != inputs || body->outputs.size() != node.outputs.size() + skipped || node.outputs.size() + 2 < inputs)
-        fail(Fault::Corrupt, "the inputs and outputs of {} don't match those of its subgraph", {node.description()});
+      if (body->inputs.size() != inputs || body->outputs.size() != node.outputs.size() + skipped ||
+          node.outputs.size() + 2 < inputs)
+        fail(Fault::Corrupt, "the inputs and outputs of {} don't match those of its subgraph",
+             {node.description()});
       for (size_t i = 0; i < inputs; ++i) {
-        if (i >= 2 && node.inputs[i] == nullptr) fail(Fault::Corrupt, "{} lacks its input {}", {node.description(), i});
+        if (i >= 2 && node.inputs[i] == nullptr)
+          fail(Fault::Corrupt, "{} lacks its input {}", {node.description(), i});
         body->inputs[i]->type = i == 0 ? onnx::kInt64 : i == 1 ? onnx::kBool : node.inputs[i]->type;
       }
       checkGraph(*body);
-      for (size_t i = 0; i < node.outputs.size(); ++i) node.outputs[i]->type = body->outputs[i + skipped]->type;
+      for (size_t i = 0; i < node.outputs.size(); ++i)
+        node.outputs[i]->type = body->outputs[i + skipped]->type;
     }
   }
 

@@ -32,8 +32,8 @@ bool canGrow(const Tensor& past, int64_t length) {
 }  // namespace
 
 int64_t indexAmong(int64_t index, int64_t size) {
-  require(index >= -size && index < size, "the index {} is out of range for an axis of size {}", index,
-          size);
+  require(index >= -size && index < size, "the index {} is out of range for an axis of size {}",
+          index, size);
   return index < 0 ? index + size : index;
 }
 
@@ -49,7 +49,8 @@ Tensor take(const Tensor& given, int64_t axis, std::span<const int64_t> indices)
   parallelRanges(result.bytes() / run, static_cast<double>(run), [&](size_t first, size_t end) {
     const uint8_t* slice = from + first / indices.size() * length * run;
     for (size_t i = first, at = first % indices.size(); i < end; ++i) {
-      copyRun(slice + (indices[at] < 0 ? indices[at] + length : indices[at]) * run, to + i * run, run);
+      copyRun(slice + (indices[at] < 0 ? indices[at] + length : indices[at]) * run, to + i * run,
+              run);
       if (++at < indices.size()) continue;
       at = 0;
       slice += length * run;
@@ -90,7 +91,8 @@ Tensor appendToCache(const Tensor& past, const Tensor& fresh) {
   } else {
     constexpr int64_t kLeastRoom = 32;
     const int64_t capacity = length + std::max(kLeastRoom, length / 2);
-    cache = Tensor(past.type(), past.shape().with(kPositionAxis, capacity)).sliced(kPositionAxis, 0, length);
+    cache = Tensor(past.type(), past.shape().with(kPositionAxis, capacity))
+                .sliced(kPositionAxis, 0, length);
     copyElements(past, cache.sliced(kPositionAxis, 0, filled));
   }
   copyElements(fresh, cache.sliced(kPositionAxis, filled, length - filled));
@@ -100,8 +102,10 @@ Tensor appendToCache(const Tensor& past, const Tensor& fresh) {
 
 bool startsWith(const Tensor& later, const Tensor& earlier) {
   if (later.data() != earlier.data() || later.type() != earlier.type()) return false;
-  const bool isLonger = later.rank() == 4 && earlier.rank() == 4 && later.size(kPositionAxis) > earlier.size(kPositionAxis);
-  return earlier.liesAs(isLonger ? later.sliced(kPositionAxis, 0, earlier.size(kPositionAxis)) : later);
+  const bool isLonger = later.rank() == 4 && earlier.rank() == 4 &&
+                        later.size(kPositionAxis) > earlier.size(kPositionAxis);
+  return earlier.liesAs(isLonger ? later.sliced(kPositionAxis, 0, earlier.size(kPositionAxis))
+                                 : later);
 }
 
 }  // namespace tensorpress

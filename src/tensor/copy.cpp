@@ -18,8 +18,9 @@ void transposeWords(const Plane& plane) {
       for (size_t column = left; column < std::min(left + kBlock, plane.columns); column += 4) {
         const auto c = static_cast<ptrdiff_t>(std::min(column, plane.columns - 4));
         const uint32_t* const in = from.row<uint32_t>(r) + c * from.stride;
-        const auto tile = transposeTile({loadVec(in), loadVec(in + from.stride),
-                                         loadVec(in + 2 * from.stride), loadVec(in + 3 * from.stride)});
+        const auto tile =
+            transposeTile({loadVec(in), loadVec(in + from.stride), loadVec(in + 2 * from.stride),
+                           loadVec(in + 3 * from.stride)});
         unroll<4>([&](auto i) TP_INLINE { storeVec(to.row<uint32_t>(r + i) + c, tile[i]); });
       }
     }

@@ -38,7 +38,8 @@ class Detail {
 
 std::string format(const char* pattern, std::initializer_list<Detail> details);
 
-[[noreturn]] void fail(Fault fault, const char* pattern, std::initializer_list<Detail> details = {});
+[[noreturn]] void fail(Fault fault, const char* pattern,
+                       std::initializer_list<Detail> details = {});
 
 template <class... Details>
 __attribute__((always_inline)) inline void require(bool holds, const char* pattern,

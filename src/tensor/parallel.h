@@ -21,7 +21,8 @@ size_t threadsFor(double work);
 void parallelFor(size_t count, size_t threads, Task task);
 
 // Cuts [0, count) into ranges, of items that take `workOfEach`.
-void parallelRanges(size_t count, double workOfEach, FunctionRef<void(size_t from, size_t to)> task);
+void parallelRanges(size_t count, double workOfEach,
+                    FunctionRef<void(size_t from, size_t to)> task);
 
 // Makes the calling thread the worker with this number, from 1. It returns after dismissWorkers().
 void serveAsWorker(size_t thread);

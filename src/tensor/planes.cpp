@@ -48,7 +48,8 @@ Axes mergedAxes(std::span<const Tensor* const> tensors) {
 
 }  // namespace
 
-void forEachPlane(std::initializer_list<const Tensor*> list, FunctionRef<void(const Plane&)> kernel) {
+void forEachPlane(std::initializer_list<const Tensor*> list,
+                  FunctionRef<void(const Plane&)> kernel) {
   const std::span tensors(list);
   const auto count = static_cast<size_t>(tensors[0]->count());
   if (count == 0) return;
@@ -58,22 +59,26 @@ void forEachPlane(std::initializer_list<const Tensor*> list, FunctionRef<void(co
   // Threads share the rows, or the columns where there is only one.
   const bool isOneRow = count == columns.size;
   const size_t unit = isOneRow ? 1 : columns.size;
-  parallelRanges(count / unit, kWorkOfAnElement * static_cast<double>(unit), [&](size_t from, size_t to) {
-    while (from < to) {
-      const size_t run = isOneRow ? to - from : std::min(to - from, rows.size - from % rows.size);
-      Plane plane{isOneRow ? 1 : run, isOneRow ? run : columns.size, {}};
-      for (size_t i = 0; i < tensors.size(); ++i) {
-        ptrdiff_t offset = 0;
-        for (size_t axis = isOneRow ? 0 : 1, rest = from; rest > 0; rest /= axes.all[axis++].size)
-          offset += static_cast<ptrdiff_t>(rest % axes.all[axis].size) * axes.all[axis].strides[i];
-        const auto width = static_cast<ptrdiff_t>(itemSize(tensors[i]->type()));
-        plane.operands[i] = {tensors[i]->data<uint8_t>() + offset * width, rows.strides[i],
-                             columns.strides[i]};
-      }
-      kernel(plane);
-      from += run;
-    }
-  });
+  parallelRanges(
+      count / unit, kWorkOfAnElement * static_cast<double>(unit), [&](size_t from, size_t to) {
+        while (from < to) {
+          const size_t run =
+              isOneRow ? to - from : std::min(to - from, rows.size - from % rows.size);
+          Plane plane{isOneRow ? 1 : run, isOneRow ? run : columns.size, {}};
+          for (size_t i = 0; i < tensors.size(); ++i) {
+            ptrdiff_t offset = 0;
+            for (size_t axis = isOneRow ? 0 : 1, rest = from; rest > 0;
+                 rest /= axes.all[axis++].size)
+              offset +=
+                  static_cast<ptrdiff_t>(rest % axes.all[axis].size) * axes.all[axis].strides[i];
+            const auto width = static_cast<ptrdiff_t>(itemSize(tensors[i]->type()));
+            plane.operands[i] = {tensors[i]->data<uint8_t>() + offset * width, rows.strides[i],
+                                 columns.strides[i]};
+          }
+          kernel(plane);
+          from += run;
+        }
+      });
 }
 
 }  // namespace tensorpress

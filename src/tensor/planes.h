@@ -24,9 +24,9 @@ struct Plane {
   std::array<Operand, 4> operands;
 };
 
-// The tensors have one shape. The first is the one that is written, and sets the order. `kernel` may
-// run on any thread, as a Task of parallel.h does.
-void forEachPlane(std::initializer_list<const Tensor*> tensors, FunctionRef<void(const Plane&)> kernel);
-
+// The tensors have one shape. The first is the one that is written, and sets the order. `kernel`
+// may run on any thread, as a Task of parallel.h does.
+void forEachPlane(std::initializer_list<const Tensor*> tensors,
+                  FunctionRef<void(const Plane&)> kernel);
 
 }  // namespace tensorpress

@@ -6,7 +6,8 @@
 
 namespace tensorpress {
 
-Tensor::Tensor(DType type, const Shape& shape) : Tensor(type, shape, Shape::allAxes(shape.rank())) {}
+Tensor::Tensor(DType type, const Shape& shape)
+    : Tensor(type, shape, Shape::allAxes(shape.rank())) {}
 
 Tensor::Tensor(DType type, const Shape& shape, const Shape& order)
     : storage_(static_cast<uint64_t>(shape.count()) * itemSize(type)),
@@ -105,7 +106,9 @@ Tensor Tensor::inOrder(const Shape& order) const {
   return result;
 }
 
-Tensor Tensor::contiguous() const { return isContiguous() ? *this : inOrder(Shape::allAxes(rank())); }
+Tensor Tensor::contiguous() const {
+  return isContiguous() ? *this : inOrder(Shape::allAxes(rank()));
+}
 Tensor Tensor::dense() const { return isContiguous() ? *this : inOrder(order()); }
 
 Tensor Tensor::copy() const {
@@ -140,8 +143,9 @@ int64_t Tensor::integer() const { return *sole(DType::Int64).data<int64_t>(); }
 double Tensor::number() const { return *sole(DType::Float64).data<double>(); }
 
 std::string_view nameOf(DType type) {
-  constexpr std::array kNames{"bool",   "int8",   "int16",   "int32",    "int64",   "uint8",  "uint16",
-                              "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  constexpr std::array kNames{"bool",     "int8",    "int16",  "int32",  "int64",
+                              "uint8",    "uint16",  "uint32", "uint64", "float16",
+                              "bfloat16", "float32", "float64"};
   return kNames[static_cast<size_t>(type)];
 }
 

@@ -1,6 +1,6 @@
-// A type, a shape and strides into shared storage. Transposing, slicing and broadcasting give views,
-// and copy nothing. That is also how a convolution's result is [batch, channels, height, width] to
-// the graph while it lies with its channels last.
+// A type, a shape and strides into shared storage. Transposing, slicing and broadcasting give
+// views, and copy nothing. That is also how a convolution's result is [batch, channels, height,
+// width] to the graph while it lies with its channels last.
 #pragma once
 
 #include <string_view>

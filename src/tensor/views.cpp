@@ -102,7 +102,8 @@ Tensor Tensor::reshaped(const Shape& shape) const {
   if (count() == 0) return {type_, shape};
   Tensor view = *this;
   view.shape_ = shape;
-  // From the innermost axis out, the new axes divide runs of old axes that follow each other evenly.
+  // From the innermost axis out, the new axes divide runs of old axes that follow each other
+  // evenly.
   int next = rank() - 1;
   int64_t left = 1;  // of the current run
   int64_t stride = 1;

@@ -1,26 +1,28 @@
-#include "kernels/conv.h"
-
 #include <cmath>
 
-#include "support.h"
+#include "kernels/layers.h"
 #include "kernels/winograd/generator.h"
+#include "tensors.h"
 
 namespace tensorpress {
 namespace {
 
-double directSum(const ConvShape& s, const std::vector<float>& input,
-                 const std::vector<float>& weights, size_t output, size_t y, size_t x) {
-  const size_t taps = s.y.kernel * s.x.kernel;
+// One value of [outputs, h, w], from a contiguous [channels, h, w].
+double directSum(const Tensor& input, const Tensor& weights, const layers::Options& options,
+                 int64_t output, int64_t y, int64_t x) {
+  const WindowOptions& window = options.window;
+  const int64_t taps = weights.size(2) * weights.size(3);
+  const int64_t firstChannel = output / (weights.size(0) / options.groups) * weights.size(1);
   double sum = 0;
-  for (size_t i = 0; i < s.inputs * taps; ++i) {
-    const size_t channel = output / s.outputs * s.inputs + i / taps;
-    const size_t row = y * s.y.stride + i % taps / s.x.kernel * s.y.dilation - s.y.padding;
-    const size_t column = x * s.x.stride + i % s.x.kernel * s.x.dilation - s.x.padding;
-    if (row >= s.y.input || column >= s.x.input) continue;  // Negative ones have wrapped.
-    const size_t pixel = row * s.x.input + column;
-    const size_t at = s.channelsLast != 0 ? pixel * s.groups * s.inputs + channel
-                                          : channel * s.y.input * s.x.input + pixel;
-    sum += static_cast<double>(input[at]) * weights[output * s.inputs * taps + i];
+  for (int64_t i = 0; i < weights.size(1) * taps; ++i) {
+    const int64_t row =
+        y * window.strides[0] + i % taps / weights.size(3) * window.dilations[0] - window.pads[0];
+    const int64_t column =
+        x * window.strides[1] + i % weights.size(3) * window.dilations[1] - window.pads[1];
+    if (row < 0 || row >= input.size(2) || column < 0 || column >= input.size(3)) continue;
+    const int64_t at = ((firstChannel + i / taps) * input.size(2) + row) * input.size(3) + column;
+    sum +=
+        static_cast<double>(input.data()[at]) * weights.data()[output * weights.size(1) * taps + i];
   }
   return sum;
 }
@@ -53,52 +55,55 @@ TEST_CASE("for every unit, kernel and option, the matrices give the direct corre
   }
 }
 
-TEST_CASE("every path agrees with a float64 loop, within exactly the memory that it asks for") {
+TEST_CASE("every path of a convolution agrees with a float64 loop") {
   std::mt19937 random(5);
-  const auto upTo = [&](uint32_t most) { return static_cast<uint32_t>(1 + random() % most); };
+  const auto upTo = [&](int64_t most) { return static_cast<int64_t>(1 + random() % most); };
   for (int trial = 0; trial < 300; ++trial) {
-    const size_t unit = trial % 7;
-    const auto axis = [&] {
-      ConvAxis a{0, upTo(upTo(45)), upTo(unit == kDirect ? 5 : 9 - unit), 1, 1, upTo(3) - 1};
-      if (unit == kDirect) a.stride = upTo(3), a.dilation = upTo(4);
-      a.input = std::max<int>(
-          1, (a.output - 1) * a.stride + (a.kernel - 1) * a.dilation + 1 - 2 * a.padding);
-      return a;
-    };
-    const bool depthwise = trial % 3 == 0;
-    const ConvShape s{axis(),
-                      axis(),
-                      1,
-                      upTo(depthwise ? 12 : 2),
-                      depthwise ? 1 : upTo(9),
-                      depthwise ? 1 : upTo(12),
-                      upTo(2) - 1,
-                      Operation::Convolve,
-                      Activation::None};
-    const size_t pixels = s.y.output * s.x.output;
-    const size_t outputs = s.groups * s.outputs;
-    const auto input = normalFloats(s.y.input * s.x.input * s.groups * s.inputs);
-    const auto weights = normalFloats(outputs * s.inputs * s.y.kernel * s.x.kernel, 1, 2);
-    std::vector<float> packed(static_cast<size_t>(packedSize(s, unit)));
-    std::vector<float> scratch(static_cast<size_t>(scratchSize(s, unit)), NAN);
-    std::vector<float> result(pixels * outputs);
-    packConv(s, unit, weights.data(), packed.data());
-    runConv(s, unit, {input.data(), packed.data(), nullptr, scratch.data(), result.data()});
-    for (size_t i = 0; i < result.size(); ++i) {
-      const size_t pixel = s.channelsLast != 0 ? i / outputs : i % pixels;
+    const int64_t unit = trial % 7;
+    const bool isDirect = unit < 2;
+    const bool isDepthwise = isDirect && trial % 3 == 0;
+    layers::Options options{
+        .channelsLast = upTo(2) == 1,
+        .groups = isDirect ? upTo(isDepthwise ? 12 : 2) : 1,
+        .algorithm = isDirect ? layers::Algorithm::Direct : layers::Algorithm::Winograd,
+        .unit = isDirect ? 0 : static_cast<size_t>(unit)};
+    const int64_t inputs = isDepthwise ? 1 : upTo(9);
+    Shape ofInput{1, options.groups * inputs};
+    Shape ofWeights{options.groups * (isDepthwise ? 1 : upTo(12)), inputs};
+    WindowOptions& window = options.window;
+    window.pads = {upTo(3) - 1, upTo(3) - 1, upTo(3) - 1, upTo(3) - 1};
+    for (int axis = 0; axis < 2; ++axis) {
+      ofWeights.push(isDirect ? upTo(5) : 1 + upTo(8 - unit));
+      window.strides.push(isDirect ? upTo(3) : 1);
+      window.dilations.push(isDirect ? upTo(4) : 1);
+      ofInput.push((ofWeights[-1] - 1) * window.dilations[-1] + upTo(upTo(30)));
+    }
+    const Tensor input = normalTensor(ofInput);
+    const Tensor weights = normalTensor(ofWeights, 2);
+    Tensor result = layers::Conv2d(weights, {}, options)
+                        .run(options.channelsLast ? input.moved(1, 3).contiguous() : input);
+    result = (options.channelsLast ? result.moved(3, 1) : result).contiguous();
+    const int64_t width = result.size(3);
+    const int64_t pixels = result.size(2) * width;
+    for (int64_t i = 0; i < result.count(); ++i) {
       const double expected =
-          directSum(s, input, weights, s.channelsLast != 0 ? i % outputs : i / pixels,
-                    pixel / s.x.output, pixel % s.x.output);
-      if (!(std::abs(result[i] - expected) < 2e-3)) FAIL("trial " << trial << ", value " << i);
+          directSum(input, weights, options, i / pixels, i % pixels / width, i % width);
+      if (!(std::abs(result.data()[i] - expected) < 2e-3))
+        FAIL("trial " << trial << ", value " << i);
     }
   }
 }
 
-TEST_CASE("scratch memory does not grow with the picture") {
+TEST_CASE("a convolution needs little memory beside its input and its result") {
   const size_t unit = GENERATE(0, 4, 6);
-  const ConvAxis side{20000, 20000, 3, 1, 1, 1};
-  REQUIRE(scratchSize({side, side, 8, 1, 64, 64, 1, Operation::Convolve, Activation::None}, unit) <
-          1e6);
+  const layers::Options options{
+      .channelsLast = true,
+      .algorithm = unit == 0 ? layers::Algorithm::Direct : layers::Algorithm::Winograd,
+      .unit = unit};
+  layers::Conv2d layer(normalTensor({8, 8, 3, 3}), {}, options);
+  const Tensor input = Tensor::zeros(DType::Float32, {1, 256, 256, 8});
+  const MemoryLimit limit(input.bytes() * 3 / 2);
+  REQUIRE(layer.run(input).shape() == Shape{1, 254, 254, 8});
 }
 
 }  // namespace tensorpress

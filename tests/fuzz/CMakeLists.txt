@@ -1,10 +1,10 @@
 # Without FUZZ they are only compiled, which keeps them building and lets clang-tidy see them.
-foreach(name frame change integer-weights rans huffman mindspore kaldi-matrix)
+foreach(name frame change integer-weights rans huffman mindspore kaldi-matrix model graph)
   if(FUZZ)
     add_executable(fuzz-${name} ${name}.cpp)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz-${name} OBJECT ${name}.cpp)
   endif()
-  target_link_libraries(fuzz-${name} PRIVATE core)
+  target_link_libraries(fuzz-${name} PRIVATE runtime)
 endforeach()

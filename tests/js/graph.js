@@ -119,6 +119,14 @@ export class Graph {
     return this;
   }
 
+  /** Declares each input with just the shape of its feed. */
+  withFixedShapes() {
+    this.inputs = Object.entries(this.feeds).map(([name, { type, dims }]) =>
+      valueInfo(name, TYPES[type], dims),
+    );
+    return this;
+  }
+
   message() {
     return {
       1: this.nodes,

@@ -18,7 +18,9 @@ constexpr size_t kColumnsAtOnce = 64;
 enum Part : uint8_t { kStaged, kHalf, kFourTiles, kTransformed, kProducts };
 
 // An axis whose kernel is 1 is not transformed.
-Axis axisFor(size_t unit, int64_t kernel) { return {kernel == 1 ? 1 : unit, static_cast<size_t>(kernel)}; }
+Axis axisFor(size_t unit, int64_t kernel) {
+  return {kernel == 1 ? 1 : unit, static_cast<size_t>(kernel)};
+}
 
 }  // namespace
 
@@ -40,30 +42,38 @@ class Batch {
 
   void run() {
     if (tiles_ == 0) return;
-    const size_t threads = threadsFor(static_cast<double>(tiles_) * positions_ * filter_.inputs_ * filter_.outputs_);
+    const size_t threads =
+        threadsFor(static_cast<double>(tiles_) * positions_ * filter_.inputs_ * filter_.outputs_);
     // Enough rows to pay for streaming the weights, and no more than stay in cache.
-    const size_t most = filter_.inputs_ + filter_.outputs_ >= 256 ? 64 : filter_.inputs_ >= 64 ? 32 : 16;
+    const size_t most = filter_.inputs_ + filter_.outputs_ >= 256 ? 64
+                        : filter_.inputs_ >= 64                   ? 32
+                                                                  : 16;
     rows_ = roundUp(divideUp(tiles_, divideUp(tiles_, most)), kTileRows);
     const size_t batches = divideUp(tiles_, rows_);
     // With few batches, threads share the columns, and each transforms the inputs for itself.
     const size_t spans = divideUp(filter_.outputs_, kColumnsAtOnce);
-    const size_t parts = batches % threads == 0 || batches >= 4 * threads ? 1 : std::min(spans, threads);
+    const size_t parts =
+        batches % threads == 0 || batches >= 4 * threads ? 1 : std::min(spans, threads);
     const uint64_t widest = std::max(depth_, kColumnsAtOnce) + kSkew;
     const uint64_t bytes = uint64_t{sizeof(float)} * positions_;
-    const Scratch scratch(threads, {bytes * widest, bytes * widest, bytes * (kTileRows * uint64_t{depth_} + kSkew),
-                                    bytes * (rows_ / kTileRows) * tileSize(depth_), bytes * productStride()});
+    const Scratch scratch(
+        threads, {bytes * widest, bytes * widest, bytes * (kTileRows * uint64_t{depth_} + kSkew),
+                  bytes * (rows_ / kTileRows) * tileSize(depth_), bytes * productStride()});
     parallelFor(batches * parts, threads, [&](size_t task, size_t thread) {
-      const Memory memory{scratch.part(thread, kStaged), scratch.part(thread, kHalf), scratch.part(thread, kFourTiles),
-                          scratch.part(thread, kTransformed), scratch.part(thread, kProducts)};
+      const Memory memory{scratch.part(thread, kStaged), scratch.part(thread, kHalf),
+                          scratch.part(thread, kFourTiles), scratch.part(thread, kTransformed),
+                          scratch.part(thread, kProducts)};
       const size_t first = task / parts * rows_;
       const size_t count = std::min(rows_, tiles_ - first);
       transformInputs(first, count, memory);
-      for (size_t span = spans * (task % parts) / parts; span < spans * (task % parts + 1) / parts; ++span) {
+      for (size_t span = spans * (task % parts) / parts; span < spans * (task % parts + 1) / parts;
+           ++span) {
         const size_t column = span * kColumnsAtOnce;
         const size_t columns = std::min(kColumnsAtOnce, filter_.outputs_ - column);
         multiply(count, column, columns, memory);
         for (size_t tile = 0; tile < count; ++tile)
-          transformOutput(first + tile, memory.products + tile * kColumnsAtOnce, column, columns, memory);
+          transformOutput(first + tile, memory.products + tile * kColumnsAtOnce, column, columns,
+                          memory);
       }
     });
   }
@@ -83,7 +93,8 @@ class Batch {
   [[nodiscard]] size_t transformedStride() const { return rows_ / kTileRows * tileSize(depth_); }
 
   [[nodiscard]] Corner cornerOf(size_t tile) const {
-    return {static_cast<int64_t>(tile / across_ / down_), static_cast<int64_t>(tile / across_ % down_ * filter_.y_.matrices.unit),
+    return {static_cast<int64_t>(tile / across_ / down_),
+            static_cast<int64_t>(tile / across_ % down_ * filter_.y_.matrices.unit),
             static_cast<int64_t>(tile % across_ * filter_.x_.matrices.unit)};
   }
 
@@ -98,7 +109,8 @@ class Batch {
     const auto pixelAt = [&](int64_t y, int64_t x) {
       return input_ + static_cast<size_t>((item * y_.input + y) * x_.input + x) * pixelStride_;
     };
-    if (pixelStride_ == channels && top >= 0 && left >= 0 && top + height <= y_.input && left + width <= x_.input)
+    if (pixelStride_ == channels && top >= 0 && left >= 0 && top + height <= y_.input &&
+        left + width <= x_.input)
       return {pixelAt(top, left), static_cast<size_t>(x_.input) * channels};
     float* to = staged;
     for (int64_t y = top; y < top + height; ++y) {
@@ -106,7 +118,8 @@ class Batch {
         const bool isInside = y >= 0 && y < y_.input && x >= 0 && x < x_.input;
         const float* const from = isInside ? pixelAt(y, x) : nullptr;
 #pragma clang loop unroll(disable)
-        for (size_t c = 0; c < channels; c += 4) storeVec(to + c, isInside ? loadVec(from + c) : wasm_f32x4_splat(0));
+        for (size_t c = 0; c < channels; c += 4)
+          storeVec(to + c, isInside ? loadVec(from + c) : wasm_f32x4_splat(0));
       }
     }
     return {staged, alphaX() * channels};
@@ -125,11 +138,14 @@ class Batch {
           half = {memory.half, line + kSkew};
         }
         for (size_t row = 0; row < alphaY(); ++row)
-          filter_.x_.transformInput({half.first + row * half.stride, channels}, {memory.fourTiles + row * alphaX() * stride + r * depth_, stride}, depth_);
+          filter_.x_.transformInput(
+              {half.first + row * half.stride, channels},
+              {memory.fourTiles + row * alphaX() * stride + r * depth_, stride}, depth_);
       }
       for (size_t p = 0; p < positions_; ++p) {
-        packTile({memory.fourTiles + p * stride, rows, channels, static_cast<ptrdiff_t>(depth_)}, 0,
-                 memory.transformed + p * transformedStride() + tile / kTileRows * tileSize(depth_));
+        packTile(
+            {memory.fourTiles + p * stride, rows, channels, static_cast<ptrdiff_t>(depth_)}, 0,
+            memory.transformed + p * transformedStride() + tile / kTileRows * tileSize(depth_));
       }
     }
   }
@@ -138,20 +154,25 @@ class Batch {
     const size_t paddedOutputs = roundUp(filter_.outputs_, kPanelColumns);
     for (size_t p = 0; p < positions_; ++p) {
       for (size_t column = 0; column < columns; column += kPanelColumns) {
-        multiplyFloatPanel(memory.transformed + p * transformedStride(), tileSize(depth_), count,
-                           filter_.panels_.data() + (p * paddedOutputs + first + column) * filter_.inputs_, filter_.inputs_, kPanelColumns,
-                           {memory.products + p * productStride() + column, kColumnsAtOnce});
+        multiplyFloatPanel(
+            memory.transformed + p * transformedStride(), tileSize(depth_), count,
+            filter_.panels_.data() + (p * paddedOutputs + first + column) * filter_.inputs_,
+            filter_.inputs_, kPanelColumns,
+            {memory.products + p * productStride() + column, kColumnsAtOnce});
       }
     }
   }
 
-  void transformOutput(size_t tile, const float* products, size_t column, size_t columns, const Memory& memory) const {
+  void transformOutput(size_t tile, const float* products, size_t column, size_t columns,
+                       const Memory& memory) const {
     const size_t unitX = filter_.x_.matrices.unit;
     const size_t width = roundUp(columns, 4);
     const size_t line = unitX * width;
     for (size_t row = 0; row < alphaY(); ++row)
-      filter_.x_.transformOutput({products + row * alphaX() * productStride(), productStride()}, {memory.half + row * (line + kSkew), width}, width);
-    if (alphaY() > 1) filter_.y_.transformOutput({memory.half, line + kSkew}, {memory.staged, line}, line);
+      filter_.x_.transformOutput({products + row * alphaX() * productStride(), productStride()},
+                                 {memory.half + row * (line + kSkew), width}, width);
+    if (alphaY() > 1)
+      filter_.y_.transformOutput({memory.half, line + kSkew}, {memory.staged, line}, line);
     const float* const sums = alphaY() > 1 ? memory.staged : memory.half;
 
     const auto [item, top, left] = cornerOf(tile);
@@ -165,7 +186,9 @@ class Batch {
         const Vec bias = to.bias != nullptr ? loadVec(to.bias + c) : wasm_f32x4_splat(0);
 #pragma clang loop unroll(disable)
         for (size_t x = 0; x < pixels; ++x)
-          storeSome(to.values + x * to.stride + c, multiplyAdd(loadVec(sums + row * line + x * width + c), scale, bias), columns - c);
+          storeSome(to.values + x * to.stride + c,
+                    multiplyAdd(loadVec(sums + row * line + x * width + c), scale, bias),
+                    columns - c);
       }
       to.finish(pixels, columns);
     }
@@ -187,8 +210,9 @@ Filter::Filter(const Tensor& weights, size_t unit)
       x_(axisFor(unit, weights.size(-1))),
       inputs_(weights.size(1)),
       outputs_(weights.size(0)),
-      panels_(DType::Float32, {static_cast<int64_t>(y_.matrices.alpha * x_.matrices.alpha),
-                               static_cast<int64_t>(roundUp(outputs_, kPanelColumns)), weights.size(1)}) {
+      panels_(DType::Float32,
+              {static_cast<int64_t>(y_.matrices.alpha * x_.matrices.alpha),
+               static_cast<int64_t>(roundUp(outputs_, kPanelColumns)), weights.size(1)}) {
   packWeights(y_.matrices, x_.matrices, {outputs_, inputs_, kPanelColumns, 1, false},
               weights.floats().contiguous().data(), panels_.data());
 }

@@ -16,7 +16,8 @@ struct Workload {
   bool countsPacking;  // Set for weights that serve only one run.
 };
 
-// The unit that is expected to be fastest. `simplest` is kDirect, or the unit to take if none is better.
+// The unit that is expected to be fastest. `simplest` is kDirect, or the unit to take if none is
+// better.
 size_t chooseUnit(const Workload& workload, size_t simplest);
 
 // One group's weights, transformed for one unit.

@@ -34,8 +34,10 @@ double cost(const Workload& work, size_t unit) {
   const double weights = positions * inputs * outputs;
   const double rows = std::ceil(tiles / kTileRows) * kTileRows;
   const double depth = unit == kDirect ? positions * inputs : inputs;
-  double time = rows * (weights * kMultiplyAdd * (1 + kDepthOverhead / depth) + positions * inputs * kPackedValue);
-  if (weights > kCachedWeights) time += std::ceil(rows / kRowsForEachStream) * weights * kStreamedWeight;
+  double time = rows * (weights * kMultiplyAdd * (1 + kDepthOverhead / depth) +
+                        positions * inputs * kPackedValue);
+  if (weights > kCachedWeights)
+    time += std::ceil(rows / kRowsForEachStream) * weights * kStreamedWeight;
   if (unit == kDirect) return time;
   time += tiles * positions * (inputs + outputs + 16) * kTransformedValue * (isCompiled ? 1 : 4);
   return time + (work.countsPacking ? weights * kPackedWeight : 0);
@@ -44,7 +46,8 @@ double cost(const Workload& work, size_t unit) {
 }  // namespace
 
 size_t chooseUnit(const Workload& workload, size_t simplest) {
-  const auto kernel = static_cast<size_t>(std::max(workload.window.axes[1].kernel, workload.window.axes[2].kernel));
+  const auto kernel =
+      static_cast<size_t>(std::max(workload.window.axes[1].kernel, workload.window.axes[2].kernel));
   size_t best = simplest;
   for (size_t unit = 2; unit + kernel - 1 <= kLargestAccurateAlpha; ++unit) {
     // Larger transformed weights take memory, so they must gain clearly.
