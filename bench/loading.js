@@ -10,7 +10,6 @@ import { serve } from '../tests/js/server.js';
 import { raceLoads, SENTENCES } from './first-result.js';
 import { against, verdict } from './measure.js';
 import { inPlainPage } from './plain-page.js';
-import { visitsTable } from './visits.js';
 
 async function twoThreads() {
   const { compressStream, decompressStream } = await import('/dist/index.js');
@@ -104,7 +103,6 @@ export default async function () {
         ['--bits 5', '/lossy.tpz', 4],
       ].map(loadRow),
     },
-    await visitsTable(),
     {
       title: 'The page',
       rows: [

@@ -1,5 +1,5 @@
 // npm run bench -- [suite…] [--json] [--write] [--only PATTERN]. --write puts the tables into the manual,
-// and --only picks among the tables of the suites tasks and runtime.
+// and --only picks among the tables of the suites tasks, first-answer and runtime.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -8,6 +8,7 @@ import { stopPeer } from './python-peer.js';
 
 const SUITES = [
   'tasks',
+  'first-answer',
   'runtime',
   'guide',
   'language',

@@ -6,7 +6,6 @@ import { MINILM_ONNX, OCR } from '../tests/interop/models.js';
 import { hubFile, madeBy } from '../tests/interop/resources.js';
 import { clipsOf, whisperFolder } from '../tests/interop/whisper.js';
 import { command, megabytes, textsOf } from './command.js';
-import { raceTranscripts } from './first-transcript.js';
 import { verdict } from './measure.js';
 import { ask, scratch } from './python-peer.js';
 
@@ -76,7 +75,6 @@ async function againstQ8({ title, folder, task, targets, samplesFor, sources, me
   return {
     title: `${title} (targets: ${Object.values(targets).join(' and ')} MB)`,
     rows: [...rows, ...refusals],
-    written,
   };
 }
 
@@ -118,7 +116,7 @@ async function* whisper() {
     WordNet: await clips('ljspeech', 'test', 40),
     sayings: await clips('cori', 'sayings', 40),
   };
-  const { written, ...table } = await againstQ8({
+  yield againstQ8({
     title: 'Whisper-tiny',
     folder,
     task: 'automatic-speech-recognition',
@@ -130,19 +128,6 @@ async function* whisper() {
       'word edits': ({ answers }) => answers.distance,
     },
   });
-  yield table;
-  const loads = await raceTranscripts(written[0].output, folder, join(sources.WordNet, '000.wav'));
-  yield {
-    title: "Whisper-tiny's first transcript (targets: 1.4× sooner; memory within 1.15×)",
-    rows: Object.entries(loads).map(([whose, { seconds, memory }]) => ({
-      file: whose === 'ours' ? '--match q8' : 'q8, gzipped',
-      seconds: verdict(
-        seconds.toFixed(1),
-        whose !== 'ours' || 1.4 * seconds <= loads.theirs.seconds,
-      ),
-      'peak memory, MB': verdict(memory.toFixed(0), memory <= 1.15 * loads.theirs.memory),
-    })),
-  };
 }
 
 /** `request` is what python/lossy_peer.py makes pictures by. */

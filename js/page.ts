@@ -1,4 +1,5 @@
-// What the demo shares with the other front ends. The package does not export it.
+// What the demo and the scripts share with the other front ends. The package does not export it.
+
 export { parseObject } from './formats/json.js';
 export { describeInputs, type GraphInput } from './formats/onnx/inputs.js';
 export { toInput } from './io/input.js';
@@ -10,6 +11,12 @@ export type { JobFiles, ResultCache, Sampling } from './job/types.js';
 export { inputsOf } from './model/inputs.js';
 export { pathAs, VARIANTS, variantOf } from './model/variants.js';
 export { type JudgedCandidate, type Table, verdictParts } from './report/verdict.js';
+export {
+  type Runnability,
+  runnabilityOf,
+  runtimeBytes,
+  supportedOperators,
+} from './run/runnable.js';
 export { withGraphs } from './tuning/run/graphs.js';
 export { runsInFiles } from './tuning/run/samples.js';
 export { tokenized } from './tuning/run/sentences.js';
@@ -22,3 +29,4 @@ export {
 export { type InputKind, inputsAmong, noInputsIn } from './tuning/run/task-inputs.js';
 export { inputKindOf, TASK_NAMES } from './tuning/run/task-kinds.js';
 export { textsIn } from './tuning/run/texts.js';
+export { madeUpFeeds, timeRuns } from './tuning/run/timing.js';

@@ -1,7 +1,18 @@
-// Writes the public types to docs/types/, so that a break shows in review. --check only compares.
+// Writes the public types to docs/types/, so that a break shows in review, and the operators to
+// docs/runtime.md. --check only compares.
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
+import { operatorTable } from './operator-table.js';
 import { fail, root } from './shell.js';
+
+const check = process.argv.includes('--check');
+
+const page = join(root, 'docs/runtime.md');
+const text = readFileSync(page, 'utf8');
+const current = text.replace(/(?<=<!-- operators -->\n).*(?=<!-- end -->)/s, await operatorTable());
+if (!check) writeFileSync(page, current);
+else if (current !== text) fail('the operators changed: run `npm run api`');
 
 for (const entry of ['index', 'decode', 'run', 'node', 'transformers', 'vite']) {
   const config = ExtractorConfig.prepare({
@@ -26,7 +37,6 @@ for (const entry of ['index', 'decode', 'run', 'node', 'transformers', 'vite']) 
       },
     },
   });
-  const check = process.argv.includes('--check');
   const { apiReportChanged } = Extractor.invoke(config, {
     localBuild: !check,
     messageCallback: (message) => Object.assign(message, { handled: true }),

@@ -1,15 +1,13 @@
 import { invalid } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
-import type { GraphInput } from '../formats/onnx/inputs.js';
 import { graphsOf, modelOnDisk } from '../node/model-on-disk.js';
 import { formatTable, plural } from '../report/text.js';
 import { InferenceSession } from '../run/session.js';
 import type { Tensor } from '../run/tensor.js';
-import { sizeOfShape } from '../tensor/shape.js';
 import { Tensor as Values } from '../tensor/tensor.js';
-import type { Feeds } from '../tuning/run/feeds.js';
 import type { Graphs } from '../tuning/run/graphs.js';
-import { runsOf } from '../tuning/run/samples.js';
+import type { Values as Feeds } from '../tuning/run/runtime.js';
+import { madeUpFeeds, timeRuns } from '../tuning/run/timing.js';
 import { SAMPLES_HELP, type Subcommand, threadsOption } from './command.js';
 import { withPath } from './pipes.js';
 
@@ -18,23 +16,7 @@ interface Flags {
   profile?: boolean;
 }
 
-// For an axis that may have any size, other than the batch. Most strides of a picture model divide it.
-const MADE_UP_SIZE = 64;
 const [MADE_UP_RUNS, SHOWN_VALUES] = [5, 4];
-
-/** Ones for integers, and a wave for floats. */
-function madeUpFeeds(inputs: GraphInput[]): Feeds {
-  const feedOf = ({ name, dtype, shape = [] }: GraphInput) => {
-    const sizes = shape.map((size, axis) =>
-      typeof size === 'number' ? size : axis === 0 ? 1 : MADE_UP_SIZE,
-    );
-    const values = new Float32Array(sizeOfShape(sizes)).map((_, i) =>
-      dtype.includes('float') ? Math.sin(i) : 1,
-    );
-    return [name, new Values('float32', values, sizes)];
-  };
-  return Object.fromEntries(inputs.filter(({ role }) => !role).map(feedOf));
-}
 
 async function sessionOn(graphs: Graphs, { signal, threads }: JobOptions) {
   const {
@@ -68,32 +50,19 @@ async function runModel(path: string, { samples, profile }: Flags, options: JobO
       ? (await model.sampling.inputsFor(graphs, options)).samples
       : Array(MADE_UP_RUNS).fill(madeUpFeeds(inputs));
     if (given === undefined) throw invalid('run takes samples, not an app');
-    const times: number[] = [];
-    let outputs: Record<string, Tensor> = {};
-    for await (const { values } of runsOf(given, inputs, options)) {
-      // The first run also compiles and packs, so it counts only if it is the only one.
-      if (times.length < 2) session.startProfiling();
-      const start = performance.now();
-      outputs = await session.run(values, { signal: options.signal });
-      options.onProgress?.({ done: times.push(performance.now() - start) });
-    }
-    const later = times.length > 1 ? times.slice(1) : times;
-    const operators = session.endProfiling().map(({ operator, calls, milliseconds }) => ({
-      operator,
-      calls: calls / later.length,
-      milliseconds: milliseconds / later.length,
-    }));
-    const described = Object.entries(outputs).map(describe);
-    await session.release();
-    const runMs = later.toSorted((a, b) => a - b)[later.length >> 1];
-    return {
-      runs: times.length,
-      startMs,
-      firstRunMs: times[0],
-      runMs,
-      outputs: described,
-      operators: profile ? operators : undefined,
+    const stoppable = {
+      run: (feeds: Feeds) => session.run(feeds, { signal: options.signal }),
+      startProfiling: () => session.startProfiling(),
+      endProfiling: () => session.endProfiling(),
     };
+    const {
+      lastOutputs = {},
+      operators,
+      ...times
+    } = await timeRuns(stoppable, given, inputs, options);
+    const outputs = Object.entries(lastOutputs).map(describe);
+    await session.release();
+    return { ...times, startMs, outputs, operators: profile ? operators : undefined };
   } finally {
     await graphs.close();
   }

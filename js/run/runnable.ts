@@ -1,9 +1,13 @@
+import { RUNTIME_BYTES } from '#sizes';
 import { KIB } from '../base/bytes.js';
 import { TensorpressError } from '../base/errors.js';
+import { forSideInput, type JobOptions } from '../base/options.js';
+import { openFiles } from '../container/open-files.js';
 import { startRuntime } from '../engine/runtime.js';
-import { SessionEngine } from '../engine/session.js';
+import { listOperators, SessionEngine } from '../engine/session.js';
 import { type ByteSource, sizeOf } from '../io/reader.js';
-import type { ModelFile } from '../model/model-file.js';
+import type { ModelInput } from '../model/inputs.js';
+import { closeFiles, type ModelFile } from '../model/model-file.js';
 import { OnnxFiles } from '../model/onnx-files.js';
 
 const READ_AT_ONCE = 64 * KIB;
@@ -24,14 +28,15 @@ async function refusalOf(source: ByteSource): Promise<string | undefined> {
   }
 }
 
+export const supportedOperators = async () => listOperators(await startRuntime());
+
 export interface Runnability {
   runs: boolean;
   /** What `InferenceSession.create` would say. */
   reason?: string;
 }
 
-/** Whether the runtime can run all of a model's ONNX graphs. It passes over the weights. Undefined without a graph. */
-export async function runnabilityOf(files: readonly ModelFile[]): Promise<Runnability | undefined> {
+async function runnabilityOfFiles(files: readonly ModelFile[]): Promise<Runnability | undefined> {
   const { graphs } = new OnnxFiles(files);
   for (const { path, source } of graphs) {
     const reason = await refusalOf(source);
@@ -39,3 +44,15 @@ export async function runnabilityOf(files: readonly ModelFile[]): Promise<Runnab
   }
   return graphs.length > 0 ? { runs: true } : undefined;
 }
+
+/** Whether the runtime can run all of a model's ONNX graphs. It passes over the weights. Undefined without a graph. */
+export async function runnabilityOf(
+  model: ModelInput,
+  options: JobOptions,
+): Promise<Runnability | undefined> {
+  const files = await openFiles(model, { ...forSideInput(options), mayLackFiles: true });
+  return runnabilityOfFiles(files).finally(() => closeFiles(files));
+}
+
+/** What a page downloads for the runtime and the decoder, gzipped. */
+export const runtimeBytes: number = RUNTIME_BYTES;

@@ -6,8 +6,9 @@ import { test } from 'node:test';
 import { blocksOf, commandsOf } from './manual.js';
 import { cli, runScript, SAMPLE, scratchFolder } from './support.js';
 
-for (const page of ['api', 'kernels']) {
-  for (const [i, code] of blocksOf(`docs/${page}.md`, 'js').entries()) {
+// The runtime's other examples need a bundler or a browser, and tests/package runs them.
+for (const [page, count] of [['api'], ['kernels'], ['runtime', 1]]) {
+  for (const [i, code] of blocksOf(`docs/${page}.md`, 'js').slice(0, count).entries()) {
     test(`${page}.md, example ${i + 1}`, () => {
       const checked = code.replace(
         /^(?!const |await init|import )(\S.*); \/\/ (.*)$/gm,

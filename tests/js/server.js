@@ -29,13 +29,23 @@ function lookUp({ files, folders }, path) {
   }
 }
 
-async function sendPaced(response, body, bytesPerSecond) {
-  const start = performance.now();
-  for (let at = 0; at < body.length && !response.destroyed; at += 65536) {
-    const early =
-      start + (1000 * Math.min(body.length, at + 65536)) / bytesPerSecond - performance.now();
+/** Answers that share a link share its speed. */
+export const linkOf = (bytesPerSecond) => ({ bytesPerSecond, freeAt: 0 });
+
+const PACKET_BYTES = 16384;
+// A link catches up on a timer that was this late.
+const SLACK_MS = 20;
+
+async function sendPaced(response, body, link) {
+  link.freeAt = Math.max(link.freeAt, performance.now());
+  for (let at = 0; at < body.length && !response.destroyed; at += PACKET_BYTES) {
+    const packet = body.subarray(at, at + PACKET_BYTES);
+    link.freeAt =
+      Math.max(link.freeAt, performance.now() - SLACK_MS) +
+      (1000 * packet.length) / link.bytesPerSecond;
+    const early = link.freeAt - performance.now();
     if (early > 1) await pause(early);
-    response.write(body.subarray(at, at + 65536));
+    response.write(packet);
   }
   response.end();
 }
@@ -43,7 +53,7 @@ async function sendPaced(response, body, bytesPerSecond) {
 /**
  * Serves `files` by path and `folders` by prefix. `server.quirks(path, request)` may return any of:
  * status, body, headers, redirect, ignoreRanges, hideHeaders (from other origins), noValidator,
- * gzip, cutAt, stallAt, endAt (cleanly, with no length), bytesPerSecond, noCors, and before any
+ * gzip, cutAt, stallAt, endAt (cleanly, with no length), bytesPerSecond or a link, noCors, and before any
  * answer drop or hang. `server.log` lists the requests.
  */
 export async function serve(files = {}, folders = {}) {
@@ -102,7 +112,8 @@ export async function serve(files = {}, folders = {}) {
     response.writeHead(status, { ...headers, 'content-length': body.length, ...quirks.headers });
     if (request.method === 'HEAD') return response.end();
     entry.sent = Math.min(body.length, quirks.cutAt ?? quirks.stallAt ?? Infinity);
-    if (quirks.bytesPerSecond) return sendPaced(response, body, quirks.bytesPerSecond);
+    if (quirks.link || quirks.bytesPerSecond)
+      return sendPaced(response, body, quirks.link ?? linkOf(quirks.bytesPerSecond));
     if (entry.sent === body.length) return response.end(body);
     response.write(
       body.subarray(0, entry.sent),

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { root } from '../../scripts/shell.js';
+import { blocksOf } from '../js/manual.js';
 
 export const npm = (args, cwd, env) =>
   execFileSync('npm', args, {
@@ -24,6 +25,20 @@ export function installInto(folder, specifier, env) {
   writeFileSync(join(folder, 'package.json'), '{ "private": true }');
   npm(['install', specifier], folder, env);
 }
+
+/** The alias of docs/runtime.md. */
+export const ALIAS = new Function(
+  `${blocksOf('docs/runtime.md', 'js').find((code) => code.startsWith('const alias'))} return alias;`,
+)();
+
+/** The files of a built site that hold some of onnxruntime-web. */
+export const onnxruntimeFilesIn = (folder) =>
+  readdirSync(folder, { recursive: true }).filter(
+    (path) =>
+      /ort-wasm/.test(path) ||
+      (/\.m?js$/.test(path) &&
+        readFileSync(join(folder, path), 'utf8').includes('_OrtCreateSession')),
+  );
 
 /** A project that has installed the tarball, removed when this process ends. */
 export function freshProject() {
