@@ -8,6 +8,7 @@ export { filesOfTask, samplingOfTask } from './job/hub-folder.js';
 export { runJob } from './job/job.js';
 export { MemorySink } from './job/output.js';
 export type { JobFiles, ResultCache, Sampling } from './job/types.js';
+export { bitsPerWeight } from './model/describe.js';
 export { inputsOf } from './model/inputs.js';
 export { pathAs, VARIANTS, variantOf } from './model/variants.js';
 export { type JudgedCandidate, type Table, verdictParts } from './report/verdict.js';

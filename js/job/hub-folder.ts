@@ -79,8 +79,11 @@ export async function filesOfTask(
   return { inputs: sorted, names, origins, namesTarget: as !== undefined };
 }
 
-export function samplingOfTask(task: PipelineTask, inputs: TaskInput[]): Sampling {
-  const { runtime } = task.host;
+export function samplingOfTask(
+  task: PipelineTask,
+  inputs: TaskInput[],
+  runtime: object = task.host.runtime,
+): Sampling {
   return {
     runtime,
     count: inputs.length,

@@ -70,6 +70,22 @@ export const giveSeveral = (files, input) =>
     )
     .then(idle);
 
+/** Drops files on an element, as a user does. */
+export async function drop(files, selector = 'body') {
+  await page.locator(selector).evaluate(
+    (element, entries) => {
+      const dataTransfer = new DataTransfer();
+      for (const [name, bytes] of entries)
+        dataTransfer.items.add(new File([Uint8Array.from(bytes)], name));
+      element.dispatchEvent(
+        new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }),
+      );
+    },
+    Object.entries(files).map(([name, bytes]) => [name, [...Buffer.from(bytes)]]),
+  );
+  await idle();
+}
+
 export async function download(button = '#download') {
   const [file] = await Promise.all([page.waitForEvent('download'), page.click(button)]);
   return file.path();

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { compress } from 'tensorpress';
+import { weight } from '../js/networks.js';
+import { node, onnxModel } from '../js/onnx-builder.js';
 import { npy, SAMPLES } from '../js/samples.js';
 import {
   assertBytes,
@@ -9,6 +11,7 @@ import {
   layered,
   noise,
   normal,
+  SAMPLE,
   safetensors,
   sample,
   scratchFolder,
@@ -17,11 +20,13 @@ import {
 import {
   assertLooksRight,
   download,
+  drop,
   fetchRemote,
   give,
   idle,
   page,
   pick,
+  rowsOf,
   runCommand,
   server,
   shownError,
@@ -43,6 +48,44 @@ test('it opens working, on the sample', async () => {
   assert.match(await text('bars'), /original 1\.04 MB.*gzip 9\d\d.*\.tpz 16\d/);
   assert.equal(await page.locator('#maps canvas').count(), 2);
   await assertLooksRight('sample');
+  const ticks = await page.locator('#curve text', { hasText: '%' }).allTextContents();
+  assert.equal(Math.max(...ticks.map(Number.parseFloat)), 100);
+});
+
+test("a phone's first screen has the gain, the accuracy and the download", async () => {
+  const [, download, wait, accuracy] = await rowsOf('gains');
+  assert.match(download.join('|'), /^Whole download\|4\.\d+ MB\|3\d\d\.\d kB$/);
+  assert.match(wait.join('|'), /^First answer on 4G\|over 3\.\d+ s\|[01]\.\d+ s$/);
+  assert.match(accuracy.join('|'), /^Accuracy\|9\d\.\d%\|9\d\.\d%$/);
+  await page.setViewportSize({ width: 360, height: 560 });
+  const { y, height } = await page.locator('#download').boundingBox();
+  assert.ok(y > 0 && y + height < 560, `${y}`);
+  await page.setViewportSize({ width: 1200, height: 900 });
+  for (const link of await page.locator('nav a').all())
+    assert.match(
+      await (await fetch(await link.evaluate(({ href }) => href))).text(),
+      /<h1 id=.*\.html#/s,
+    );
+});
+
+test('it shows the time by operator, and fetches onnxruntime-web only to race it, or for a model that needs it', async () => {
+  const hasFetched = () => server.log.some(({ path }) => /\/ort[-.]/.test(path));
+  assert.equal((await rowsOf('operators'))[1][0], 'Conv');
+  assert.equal(hasFetched(), false);
+  await page.click('#start-race').then(idle);
+  assert.match(await text('race'), /on onnxruntime-web: the first answer after [\d.]+ m?s/);
+  assert.doesNotMatch((await rowsOf('gains'))[2][1], /over/);
+  assert.equal(hasFetched(), true);
+
+  const nodes = [node('MatMul', ['x', 'w'], ['h']), node('Unique', ['h'], ['y'])];
+  await give(
+    'rare.onnx',
+    onnxModel({ shape: [1, 64], nodes, initializers: [weight('w', [64, 64], 1)] }),
+  );
+  assert.match(await text('lacking'), /lacks .*Unique/);
+  assert.match(await text('speed'), /on onnxruntime-web: the first answer/);
+  assert.match(await text('snippets'), /from 'onnxruntime-web'/);
+  await page.reload().then(idle);
 });
 
 test('the slider answers at once, by keyboard too, and the file is the one the command makes', async (t) => {
@@ -60,18 +103,19 @@ test('the slider answers at once, by keyboard too, and the file is the one the c
   await idle();
   assert.match(await text('tensors'), /conv2\.weight[^c]*exact/);
   const path = scratchFolder(t);
-  writeFileSync(path('fashion.safetensors'), sample());
+  copyFileSync(SAMPLE.replace(/safetensors$/, 'onnx'), path('fashion.onnx'));
   assert.equal(
     await runCommand(path()),
-    'npx tensorpress compress fashion.safetensors --bits 1 --keep=conv2.weight',
+    'npx tensorpress compress fashion.onnx --bits 1 --keep=conv2.weight',
   );
   const file = await download();
   assert.equal(cli(['verify', file]).status, 0);
-  assertBytes(readFileSync(file), readFileSync(path('fashion.safetensors.tpz')));
+  assertBytes(readFileSync(file), readFileSync(path('fashion.onnx.tpz')));
   await page.fill('#megabytes', '0.3');
   await page.press('#megabytes', 'Enter');
   await idle();
   assert.match(await text('headline'), /^29\d\.\d kB/);
+  assert.equal(await page.inputValue('#bits'), '7.75');
 });
 
 test('an impossible size is no result, and the smallest is one click away', async () => {
@@ -94,6 +138,11 @@ test('the table is one stop for Tab, and Keep exact keeps the very tensor that i
   await page.check('#keep');
   await idle();
   assert.match(await text('tensors'), /^w1 [^w]*dB w\* [^w]*exact w2 [^w]*dB$/);
+  await page.fill('#filter', 'w2');
+  await page.check('#keep');
+  await page.fill('#filter', 'none');
+  assert.equal(await page.locator('#keep').count(), 0);
+  assert.match(await text('snippets'), /--keep='w\*' --keep=w2/);
 });
 
 test('names stay text, and are quoted in the command', async () => {
@@ -106,15 +155,7 @@ test('names stay text, and are quoted in the command', async () => {
 });
 
 test('a dropped .tpz gives its original back', async () => {
-  await page.evaluate(
-    (bytes) => {
-      const dataTransfer = new DataTransfer();
-      dataTransfer.items.add(new File([Uint8Array.from(bytes)], 'm.onnx.tpz'));
-      dispatchEvent(new DragEvent('drop', { dataTransfer }));
-    },
-    [...(await compress(SAMPLES.onnx))],
-  );
-  await idle();
+  await drop({ 'm.onnx.tpz': await compress(SAMPLES.onnx) });
   assertBytes(readFileSync(await download()), SAMPLES.onnx);
   await give('m.onnx.tpz', await compress(SAMPLES.onnx, { bits: 4 }));
   assert.match(await text('maps'), /the original model is needed/);
@@ -179,6 +220,7 @@ test('bad input says what to do, a download can be cancelled, and the page goes 
     await give('bad', bytes);
     assert.match(await text('problem'), pattern);
   }
+  assert.match(await text('problem'), /^Problem: bad: /);
   await give('bad', noise(999));
   assert.match(await text('about'), /No tensors.*export/);
   for (const [name, pattern] of [

@@ -1,9 +1,10 @@
 // What the demo hands over works: its downloads, its command and its loading code.
 import assert from 'node:assert/strict';
-import { readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { test } from 'node:test';
-import * as ort from 'onnxruntime-web';
 import { compress, decompress } from 'tensorpress';
+import { InferenceSession } from 'tensorpress/run';
+import { fakeCaches } from '../js/fake-caches.js';
 import { twoLayers } from '../js/networks.js';
 import { SAMPLES } from '../js/samples.js';
 import { assertBytes, fineTuned, normal, safetensors, scratchFolder } from '../js/support.js';
@@ -18,6 +19,7 @@ import {
   giveSeveral,
   idle,
   page,
+  rowsOf,
   runCommand,
   server,
   text,
@@ -31,17 +33,19 @@ const SHARDS = {
   'more/b.safetensors': modelOf(weights(2), 'b'),
 };
 
-/** Runs the page's loading code beside its download, and gives the value that it declares. */
-async function loaded() {
-  for (const [name, bytes] of Object.entries(await filesInDownload()))
+/** Runs the page's loading code beside these files, and gives the value that it declares. */
+async function loaded(files) {
+  for (const [name, bytes] of Object.entries(files ?? (await filesInDownload())))
     server.files[`/${name}`] = bytes;
   const code = (await copied('loading code'))
     .replace(/^import .*/gm, '')
-    .replace(/const \w+ =/, 'return');
-  const run = new (async () => {}).constructor('ort', 'decompress', code);
-  return run(ort, (url) => decompress(new URL(url, server.url)));
+    .replace(/const (?!options)\w+ =/, 'return');
+  const run = new (async () => {}).constructor('InferenceSession', 'decompress', code);
+  const fromServer = (open) => (url, options) => open(new URL(url, server.url), options);
+  return run({ create: fromServer(InferenceSession.create) }, fromServer(decompress));
 }
 
+fakeCaches();
 await idle();
 
 test('a folder, or several files, give one zip with the bytes that the command gives, each time', async (t) => {
@@ -55,9 +59,12 @@ test('a folder, or several files, give one zip with the bytes that the command g
     names.map((name) => `web.tpz/${name}.tpz`),
   );
   await giveSeveral(SAMPLES.tfjs, '#file');
-  await runCommand(path('web'));
   await page.fill('#bits', '4').then(idle);
+  const earlier = { 'model.json': 'mine', 'other.safetensors': modelOf(weights(3)) };
+  writeFolder(path('web/model'), earlier);
   await runCommand(path('web'));
+  assert.equal(readFileSync(path('web/model/model.json'), 'utf8'), 'mine');
+  assert.equal(readdirSync(path('web/model.tpz')).length, names.length);
   assert.deepEqual(
     await assertDownloadIsIn(path('web')),
     names.map((name) => `model.tpz/${name}.tpz`),
@@ -129,10 +136,28 @@ test('a folder of .tpz files is restored, with the plain files in it', async (t)
   ]);
   assert.match(
     await text('snippets'),
-    /fetch\("m\.tpz\/README\.md"\).*decompress\("m\.tpz\/a\.safetensors\.tpz"\)/,
+    /fetch\("m\.tpz\/README\.md"\).*decompress\("m\.tpz\/a\.safetensors\.tpz", options\)/,
   );
   await giveFolder(path('m'), Object.fromEntries(packed.slice(0, 1)));
   assert.match(await text('snippets'), /tensorpress compress m /);
+  assert.match(await text('listing'), /^4 files opened.*more\/b\.safetensors, 160\.\d kB/);
+
+  const [[name, small]] = packed;
+  await giveFolder(path('mixed'), {
+    [name]: small,
+    'large.safetensors': modelOf(weights(5), 'large'),
+  });
+  assertBytes((await filesInDownload())['mixed/a.safetensors'], SHARDS['a.safetensors']);
+});
+
+test("the page's own zip is restored", async (t) => {
+  await giveFolder(scratchFolder(t)('shards'), SHARDS);
+  await page.fill('#bits', '12.25').then(idle);
+  await give('shards.tpz.zip', readFileSync(await download()));
+  const files = await filesInDownload();
+  for (const [name, bytes] of Object.entries(SHARDS)) assertBytes(files[`shards/${name}`], bytes);
+  await give('m.safetensors', modelOf(weights(1)));
+  await page.fill('#bits', '4');
 });
 
 test('the update fits the .tpz that was shipped, also under one name, and can be undone', async (t) => {
@@ -156,8 +181,23 @@ test('the update fits the .tpz that was shipped, also under one name, and can be
   assertBytes(readFileSync(path('next', name)), update);
   assertBytes(readFileSync(path('next', 'm.safetensors.tpz')), whole);
   assertBytes(readFileSync(path('m.safetensors.tpz')), shipped);
+  await loaded({ 'm.safetensors.tpz': shipped });
+  server.log = [];
+  assertBytes(
+    await loaded({ 'm.safetensors.tpz': whole, [name]: update }),
+    await decompress(whole),
+  );
+  assert.ok(server.log.reduce((total, { sent }) => total + sent, 0) < update.length + 1000);
+
   await page.click('#remove-shipped').then(idle);
-  assert.doesNotMatch((await text('bars')) + (await text('snippets')), /update|--base/);
+  assert.doesNotMatch(await text('bars'), /update/);
+  assert.doesNotMatch(await text('snippets'), /--base/);
+
+  await giveSeveral({ 'm.safetensors.tpz': shipped, [name]: update }, '#file');
+  assertBytes(readFileSync(await download()), await decompress(whole));
+  assert.doesNotMatch(await page.textContent('main'), /NaN/);
+  await give(name, update);
+  assert.match(await text('problem'), /^Problem: m\.safe.* is an update\. Open it together with/);
 });
 
 test("a folder's update is said to pay where it does, and only there", async (t) => {
@@ -173,6 +213,7 @@ test("a folder's update is said to pay where it does, and only there", async (t)
     ...SHARDS,
     'a.safetensors': modelOf(fineTuned(weights(1)), 'a'),
     'config.json': Buffer.from('{}'),
+    'added.safetensors': modelOf(weights(7), 'added'),
   });
   await giveFolder(
     path('old.tpz'),
@@ -180,6 +221,9 @@ test("a folder's update is said to pay where it does, and only there", async (t)
     '#shipped',
   );
   assert.match(await text('update-note'), /Upload both/);
+  const [whole, updates] = [await filesInDownload(), await filesInDownload('#download-update')];
+  const bytes = whole['new.tpz/added.safetensors.tpz'].length + Object.values(updates)[0].length;
+  assert.equal((await rowsOf('bars')).at(-1)[1], `${(bytes / 1e3).toFixed(1)} kB`);
   await runCommand(path());
   assert.match(
     (await assertDownloadIsIn(path(), '#download-update'))[0],

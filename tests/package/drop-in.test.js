@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import * as esbuild from 'esbuild';
 import { compress } from 'tensorpress';
 import * as vite from 'vite';
+import { root } from '../../scripts/shell.js';
 import { launch, openPage } from '../browser/browser.js';
 import { dot, minilmFiles } from '../interop/minilm.js';
 import { hubFile, importPeer, madeBy, packageFile } from '../interop/resources.js';
@@ -20,6 +21,7 @@ const TEXT = 'The cat sleeps on the warm window all day long.';
 const { folder } = freshProject();
 for (const name of ['@huggingface', 'transformers-3', '@ricky0123', '@gutenye'])
   symlinkSync(packageFile(name), join(folder, 'node_modules', name));
+symlinkSync(join(root, 'node_modules/vite'), join(folder, 'node_modules/vite'));
 
 const packed = (path, options) => compress(readFileSync(packageFile(path)), options);
 const { 'onnx/model.onnx': minilm, ...small } = await minilmFiles();
@@ -104,7 +106,9 @@ write(
   'vite.config.mjs',
   blocksOf('docs/runtime.md', 'js').find((code) => code.includes('vite.config')),
 );
-const input = Object.keys(APPS).map((name) => join(folder, `${name}.html`));
+const input = ['transformers-3', 'transformers-4', 'vad'].map((name) =>
+  join(folder, `${name}.html`),
+);
 await vite.build({
   root: folder,
   base: './',
@@ -185,11 +189,6 @@ test('vad-web finds where speech starts and ends', async () => {
   );
 });
 
-test('ocr-browser reads a line with the compressed models', async () =>
-  assert.deepEqual(await answerOf('/built/vite/ocr.html', 'Small models load 5 times sooner'), [
-    'Small models load 5 times sooner',
-  ]));
-
 test('Vite, in development', async (t) => {
   const proxy = { '/models': server.url };
   const settings = {
@@ -211,6 +210,7 @@ const BUNDLERS = {
       entryPoints: { main: entry },
       outdir,
       alias: ALIAS,
+      external: ['fs', 'path'], // OpenCV, in ocr-browser, names them.
       bundle: true,
       splitting: true,
       format: 'esm',
@@ -221,7 +221,7 @@ const BUNDLERS = {
       mode: 'none',
       context: folder,
       entry,
-      output: { path, publicPath: '/built/webpack/' },
+      output: { path, publicPath: './' },
       // Here the library is a link, from whose folder tensorpress can't be seen.
       resolve: { alias: ALIAS, modules: ['node_modules', join(folder, 'node_modules')] },
     });
@@ -229,10 +229,21 @@ const BUNDLERS = {
   },
 };
 
-for (const [name, bundle] of Object.entries(BUNDLERS))
-  test(`${name}, with the alias`, async () => {
-    await bundle('./transformers-4.js', join(folder, 'built', name));
-    write(`built/${name}/index.html`, pageFor('./main.js'));
-    assert.deepEqual(onnxruntimeFilesIn(join(folder, 'built', name)), []);
-    await assertEmbeds(`/built/${name}/index.html`);
-  });
+/** Returns the path of its page. */
+async function builtBy(bundler, app) {
+  const path = `built/${bundler}-${app}`;
+  await BUNDLERS[bundler](`./${app}.js`, join(folder, path));
+  write(`${path}/index.html`, pageFor('./main.js'));
+  assert.deepEqual(onnxruntimeFilesIn(join(folder, path)), []);
+  return `/${path}/index.html`;
+}
+
+for (const bundler of Object.keys(BUNDLERS))
+  test(`${bundler}, with the alias`, async () =>
+    assertEmbeds(await builtBy(bundler, 'transformers-4')));
+
+// Vite refuses one of this library's dependencies, which is not in UTF-8.
+test('ocr-browser reads a line with the compressed models', async () => {
+  const line = 'Small models load 5 times sooner';
+  assert.deepEqual(await answerOf(await builtBy('esbuild', 'ocr'), line), [line]);
+});

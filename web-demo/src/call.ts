@@ -1,31 +1,37 @@
 import type { Context, Jobs } from './worker/main';
 
-const startWorker = () => {
-  const started = new Worker(new URL('./worker/main.ts', import.meta.url), { type: 'module' });
+const startWorker = () =>
+  new Worker(new URL('./worker/main.ts', import.meta.url), { type: 'module' });
+
+function startSharedWorker(): Worker {
+  const started = startWorker();
   started.onerror = () => {
-    hasStopped = started === worker;
+    hasStopped = started === shared;
   };
   return started;
-};
+}
 
-let worker = startWorker();
+let shared = startSharedWorker();
 let hasStopped = false;
 let calls = 0;
 
 export function restartWorker(): void {
-  worker.terminate();
-  worker.dispatchEvent(new Event('error'));
-  worker = startWorker();
+  shared.terminate();
+  shared.dispatchEvent(new Event('error'));
+  shared = startSharedWorker();
   hasStopped = false;
 }
 
-/** Runs a job in the worker. Aborting rejects at once, and stops the job there. */
+/** Runs a job in a worker. Aborting rejects at once, and stops the job there. */
 export function call<K extends keyof Jobs>(
   job: K,
   argument: Parameters<Jobs[K]>[0],
   { signal, onProgress }: Partial<Context> = {},
 ): Promise<Awaited<ReturnType<Jobs[K]>>> {
   if (hasStopped) restartWorker();
+  // A runtime is timed from a cold start, as a visitor would meet it.
+  const worker = job === 'timeModel' ? startWorker() : shared;
+  const isOwn = worker !== shared;
   const id = ++calls;
   const over = new AbortController();
   const until = { signal: over.signal };
@@ -55,5 +61,8 @@ export function call<K extends keyof Jobs>(
       until,
     );
     worker.postMessage({ id, job, argument });
-  }).finally(() => over.abort());
+  }).finally(() => {
+    over.abort();
+    if (isOwn) worker.terminate();
+  });
 }

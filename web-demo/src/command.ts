@@ -15,12 +15,12 @@ const quoted = (word: string) =>
   /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 const pathWord = (path: string) => quoted(path.replace(/^-/, './-'));
 
-/** Files that were given together are a folder to the command. */
-function gathering({ name, origin, files }: Given): string | undefined {
+const GATHERED = '"$files"';
+
+/** Files that were given together are a folder to the command. It is a new one, so it holds nothing else. */
+function gathering({ files }: Given): string {
   const tops = new Set(Object.keys(files).map((path) => pathWord(path.split('/')[0])));
-  return origin === 'several'
-    ? `mkdir -p ${name} && cp -r ${[...tops].join(' ')} ${name} &&`
-    : undefined;
+  return `files=$(mktemp -d) && cp -RL ${[...tops].join(' ')} ${GATHERED} &&`;
 }
 
 /** `chores` are what the user must do first. */
@@ -48,9 +48,12 @@ export function commandFor(
     return SENTENCES;
   }
   const output = `${model.name}.tpz`;
+  const isGathered = model.origin === 'several';
+  // What was shipped is never overwritten.
+  const place = shipped?.name === output ? `next/${output}` : isGathered && output;
   const words = [
-    gathering(model),
-    `npx tensorpress compress ${pathWord(model.name)}`,
+    isGathered && gathering(model),
+    `npx tensorpress compress ${isGathered ? GATHERED : pathWord(model.name)}`,
     task && `--task ${task}`,
     bits && `--bits ${bits}`,
     targetBytes && `--size ${targetBytes}B`,
@@ -58,10 +61,9 @@ export function commandFor(
     as && `--as ${as}`,
     isCalibrated && `--calibrate ${samplesPath()}`,
     shipped && `--base ${pathOf(shipped, 'shipped')}`,
-    // What was shipped is never overwritten.
-    shipped?.name === output && `-o ${pathWord(`next/${output}`)}`,
-    model.origin === 'several' && '--force',
+    place && `-o ${pathWord(place)}`,
     ...keep.map((tensor) => `--keep=${quoted(tensor)}`),
+    isGathered && `&& rm -r ${GATHERED}`,
   ];
   return { command: words.filter(Boolean).join(' '), chores };
 }

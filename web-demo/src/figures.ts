@@ -7,6 +7,8 @@ import {
   type Opened,
   type OpenedModel,
   packedFolderOf,
+  passesFilter,
+  runtimeFor,
   type State,
 } from './state';
 import type { Model } from './worker/context';
@@ -35,7 +37,9 @@ function packingFigures(
   const fitting = [model.id, task, isCalibrated && samples?.id];
   const recipe = [fitting, setting, shipped?.id];
   const packed: Result<Output<'pack'>> = model.packed
-    ? { value: { info: model.info, files: model.packed, updates: {}, warnings: [] } }
+    ? {
+        value: { info: model.info, files: model.packed, updates: {}, updateBytes: 0, warnings: [] },
+      }
     : ask('pack', 'Compressing…', recipe, {
         files: model.files,
         options: { ...options, base: shipped?.packed },
@@ -66,7 +70,6 @@ function downloadFigures(
 }
 
 function sampleFigures(
-  { keep }: State,
   { id, files, origin }: Opened<OpenedModel>,
   ours: Model | undefined,
   recipe: unknown[],
@@ -77,21 +80,51 @@ function sampleFigures(
     before: isSample ? ask('classify', 'Running the original…', [id], files) : NOTHING,
     after:
       isSample && ours ? ask('classify', 'Running the restored network…', recipe, ours) : NOTHING,
-    curve: (isSample ? CURVE_BITS : []).map((bits) =>
-      ask('curvePoint', 'Filling in the curve…', [id, keep, bits], {
-        files,
-        options: { bits, keep },
-      }),
-    ),
   };
 }
 
-function selectedIn(
-  { info: { tensors } }: OpenedModel,
-  chosen: string | undefined,
-): string | undefined {
-  if (tensors.some(({ name }) => name === chosen)) return chosen;
+/** Only one that the filter shows. */
+function selectedIn({ info }: OpenedModel, state: State): string | undefined {
+  const tensors = info.tensors.filter(({ name }) => passesFilter(name, state));
+  if (tensors.some(({ name }) => name === state.selected)) return state.selected;
   return tensors.toSorted((a, b) => b.originalBytes - a.originalBytes)[0]?.name;
+}
+
+/** Of one graph: ours, and what is shipped today on onnxruntime-web. */
+function timingFigures(
+  { task, samples, rival, races }: State,
+  model: Opened<OpenedModel>,
+  {
+    graph,
+    evidence,
+    ours,
+    recipe,
+  }: { graph?: Graph; evidence?: Evidence; ours?: Model; recipe: unknown[] },
+  ask: Ask,
+) {
+  if (!graph) return { timing: NOTHING, race: NOTHING };
+  const inputs = { graph, evidence: task ? undefined : evidence };
+  const from = [graph.path, task, samples?.id];
+  const isRivalLike = rival?.graphs.length === 1 && !rival.packed && model.graphs.length === 1;
+  const theirs = isRivalLike
+    ? { files: rival.files, graph: rival.graphs[0] }
+    : { files: model.files };
+  return {
+    timing: ours
+      ? ask('timeModel', 'Timing the model…', [recipe, from], {
+          ...inputs,
+          files: ours,
+          runtime: runtimeFor(model),
+        })
+      : NOTHING,
+    race: races
+      ? ask('timeModel', 'Timing onnxruntime-web…', [model.id, rival?.id, from], {
+          ...inputs,
+          ...theirs,
+          runtime: 'onnxruntime-web',
+        })
+      : NOTHING,
+  };
 }
 
 export function modelFigures(state: State, opened: Opened<OpenedModel>, askAny: Ask) {
@@ -106,11 +139,13 @@ export function modelFigures(state: State, opened: Opened<OpenedModel>, askAny: 
   const graph: Graph | undefined =
     model.graphs.find(({ path }) => path === state.graph) ?? model.graphs[0];
   const evidence =
-    samples && isOnnx(model) ? { files, samples, task, graph, tokenizer } : undefined;
+    samples && isOnnx(model)
+      ? { files, samples, task, graph, tokenizer, runtime: runtimeFor(model, rival) }
+      : undefined;
 
   const { recipe, ...packing } = packingFigures(state, model, evidence, ask);
-  const ours = packing.packed.value?.files;
-  const selected = selectedIn(model, state.selected);
+  const ours = model.isUpdated ? files : packing.packed.value?.files;
+  const selected = selectedIn(model, state);
   return {
     model,
     graph,
@@ -127,7 +162,14 @@ export function modelFigures(state: State, opened: Opened<OpenedModel>, askAny: 
           })
         : NOTHING,
     gzip: ask('gzipSize', 'Measuring gzip…', [id, task], files),
-    speed: ours ? ask('decodingSpeed', 'Timing the decoder…', recipe, ours) : NOTHING,
+    rivalGzip: rival
+      ? ask('gzipSize', 'Measuring gzip…', [rival.id], rival.packed ?? rival.files)
+      : NOTHING,
+    speed:
+      ours && !model.isUpdated
+        ? ask('decodingSpeed', 'Timing the decoder…', recipe, ours)
+        : NOTHING,
+    ...sampleFigures(model, ours, recipe, ask),
     verdict:
       ours && evidence
         ? ask('judge', 'Running the models…', [recipe, samples?.id, graph.path, rival?.id], {
@@ -139,7 +181,13 @@ export function modelFigures(state: State, opened: Opened<OpenedModel>, askAny: 
             heldOut: packing.isCalibrated,
           })
         : NOTHING,
-    ...sampleFigures(state, model, ours, recipe, ask),
+    ...timingFigures(state, model, { graph, evidence, ours, recipe }, ask),
+    curve: (model.origin === 'sample' ? CURVE_BITS : []).map((bits) =>
+      ask('curvePoint', 'Filling in the curve…', [id, state.keep, bits], {
+        files,
+        options: { bits, keep: state.keep },
+      }),
+    ),
   };
 }
 

@@ -9,7 +9,12 @@ export const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
 export const countOf = (shape: number[]) => shape.reduce((product, length) => product * length, 1);
 
-export const sentence = (text: string) =>
-  text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, '.');
+/** It keeps its first letter, as a message may start with a file's name. */
+export const withFullStop = (text: string) => text.replace(/\.?$/, '.');
+
+export const duration = (milliseconds: number) =>
+  milliseconds < 1000
+    ? `${Number(milliseconds.toPrecision(2))} ms`
+    : `${(milliseconds / 1000).toFixed(1)} s`;
 
 export const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;

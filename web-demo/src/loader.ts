@@ -4,6 +4,10 @@ import type { Graph } from './worker/graph';
 
 const DECOMPRESS = "import { decompress } from 'tensorpress/decode';";
 
+// An update is found only for a version that was cached, so the first version needs these too.
+const KEEPING = `// Later visits start from the browser's cache, and download only an update where there is one.
+const options = { cache: 'models', updates: true };`;
+
 const literal = (text: string) => JSON.stringify(text);
 
 /** One value under `one`, or an object of several, by their paths, under `several`. */
@@ -15,12 +19,12 @@ function declared(one: string, several: string, values: [path: string, code: str
 const pipelineLoader = (task: string, folder: string) =>
   `import { env, pipeline } from '@huggingface/transformers';
 import { setUpTransformers } from 'tensorpress/transformers';
-// Serve the folder under /models/.
-setUpTransformers(env);
+// Serve the folder under /models/. A new version is downloaded as an update, where there is one.
+setUpTransformers(env, { updates: true });
 const run = await pipeline('${task}', ${literal(folder)});`;
 
 export function loaderFor(model: OpenedModel, task: string | undefined): string {
-  const { files, packed, graphs, info } = model;
+  const { files, packed, graphs, info, runnability } = model;
   const folder = packedFolderOf(model);
   if (task && folder) return pipelineLoader(task, folder);
   const urlOf = (path: string) =>
@@ -28,22 +32,28 @@ export function loaderFor(model: OpenedModel, task: string | undefined): string 
   const bytesOf = (path: string) =>
     packed && Object.hasOwn(packed, path)
       ? `new Uint8Array(await (await fetch(${urlOf(path)})).arrayBuffer())`
-      : `await decompress(${urlOf(`${path}.tpz`)})`;
+      : `await decompress(${urlOf(`${path}.tpz`)}, options)`;
+  const ownSessionOf = ({ path }: Graph): [string, string] => [
+    path,
+    `await InferenceSession.create(${urlOf(packed && Object.hasOwn(packed, path) ? path : `${path}.tpz`)}, options)`,
+  ];
   function sessionOf({ path, externalData }: Graph): [string, string] {
     const data = externalData.map(
       (file) => `{ path: ${literal(file.name)}, data: ${bytesOf(file.path)} }`,
     );
-    const options = data.length > 0 ? `, { externalData: [${data.join(', ')}] }` : '';
-    return [path, `await ort.InferenceSession.create(${bytesOf(path)}${options})`];
+    const rest = data.length > 0 ? `, { externalData: [${data.join(', ')}] }` : '';
+    return [path, `await ort.InferenceSession.create(${bytesOf(path)}${rest})`];
   }
 
   const paths = Object.keys(files).sort();
   const manifest = info.format === 'tfjs' && paths.find((path) => /model\.json$/i.test(path));
   if (manifest)
-    return `import { createFetch } from 'tensorpress/decode';\n// Or tf.loadGraphModel.\nconst model = await tf.loadLayersModel(${urlOf(manifest)}, { fetchFunc: createFetch() });`;
+    return `import { createFetch } from 'tensorpress/decode';\n${KEEPING}\n// Or tf.loadGraphModel.\nconst model = await tf.loadLayersModel(${urlOf(manifest)}, { fetchFunc: createFetch(options) });`;
+  if (runnability?.runs)
+    return `import { InferenceSession } from 'tensorpress/run';\n${KEEPING}\n${declared('session', 'sessions', graphs.map(ownSessionOf))}`;
   if (graphs.length > 0)
-    return `import * as ort from 'onnxruntime-web';\n${DECOMPRESS}\n${declared('session', 'sessions', graphs.map(sessionOf))}`;
-  return `${DECOMPRESS}\n${declared(
+    return `import * as ort from 'onnxruntime-web';\n${DECOMPRESS}\n${KEEPING}\n${declared('session', 'sessions', graphs.map(sessionOf))}`;
+  return `${DECOMPRESS}\n${KEEPING}\n${declared(
     'bytes',
     'files',
     paths.map((path) => [path, bytesOf(path)]),

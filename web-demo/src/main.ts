@@ -1,11 +1,11 @@
 import { render } from 'lit-html';
-import sampleUrl from '../../sample/fashion.safetensors?url';
+import sampleUrl from '../../sample/fashion.onnx?url';
 import { call } from './call';
 import { dropped } from './dropped-files';
 import { Store } from './store';
 import { page } from './views/page';
 
-const SAMPLE = 'fashion.safetensors';
+const SAMPLE = 'fashion.onnx';
 
 const store = new Store(() => {
   render(page(store), document.body);

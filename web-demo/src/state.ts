@@ -1,6 +1,7 @@
 // All that the user has chosen. Every figure on the page is worked out from this alone.
 import type { CompressOptions } from 'tensorpress';
 import type { Contents } from './worker/open';
+import type { RuntimeName } from './worker/runtime';
 import type { SampleSet } from './worker/samples';
 
 /** What was opened gets a new id each time, even if it is the same file. */
@@ -36,6 +37,8 @@ export interface State {
   matches: boolean;
   /** The .tpz that clients hold. */
   shipped?: Opened<OpenedModel>;
+  /** Whether onnxruntime-web is to be timed too. */
+  races: boolean;
   selected?: string;
   filter: string;
   order: 'Size' | 'Tensor' | 'Bits' | 'SNR';
@@ -53,6 +56,7 @@ export const FIRST_STATE: State = {
   sentences: '',
   calibrates: false,
   matches: true,
+  races: false,
   filter: '',
   order: 'Size',
   unit: 4,
@@ -72,6 +76,7 @@ export const withModel = (model: Opened<OpenedModel>): Partial<State> => ({
   calibrates: false,
   rival: undefined,
   shipped: undefined,
+  races: false,
   filter: '',
   selected: undefined,
 });
@@ -95,3 +100,17 @@ export function packedFolderOf({ name, origin, files, packed }: OpenedModel): st
 /** Statistics are those of the whole model, and only a task runs several graphs. */
 export const canCalibrate = ({ samples, task }: State, model: OpenedModel) =>
   samples !== undefined && isOnnx(model) && (task !== undefined || model.graphs.length === 1);
+
+/** What a model of several graphs lacks for that. Only a folder from Hugging Face has tasks. */
+export const wayToCalibrate = ({ tasks }: OpenedModel) =>
+  tasks
+    ? 'a task, as there are several graphs'
+    : 'one graph by itself, or the folder with its config.json';
+
+export const runtimeFor = (...models: (OpenedModel | undefined)[]): RuntimeName =>
+  models.some((model) => model?.runnability?.runs === false)
+    ? 'onnxruntime-web'
+    : 'tensorpress/run';
+
+export const passesFilter = (name: string, { filter }: State) =>
+  name.toLowerCase().includes(filter.toLowerCase());

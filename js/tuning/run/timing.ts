@@ -35,7 +35,7 @@ export async function timeRuns<Outputs>(
   session: TimedSession<Outputs>,
   samples: Samples,
   inputs: GraphInput[],
-  options: JobOptions,
+  { mostRuns, ...options }: JobOptions & { mostRuns?: number },
 ) {
   const times: number[] = [];
   let lastOutputs: Outputs | undefined;
@@ -45,6 +45,7 @@ export async function timeRuns<Outputs>(
     lastOutputs = await session.run(values);
     times.push(performance.now() - start);
     options.onProgress?.({ done: times.length });
+    if (times.length === mostRuns) break;
   }
   const later = times.length > 1 ? times.slice(1) : times;
   return {

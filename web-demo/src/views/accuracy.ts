@@ -55,7 +55,7 @@ export function accuracy({ figures: { before, after, curve, packed } }: View) {
     { type: 'scatter', data: current, symbolSize: 13, color: '#e0622f', z: 3 },
   ];
   return html`<p id="cost">${shown?.text ?? 'The accuracy at this setting is not known yet.'}</p>
-    ${chart('curve', 'Accuracy against size. The orange dot is this setting.', series, { title: 'size', format: size }, { title: 'accuracy', format: percent })}
+    ${chart('curve', 'Accuracy against size. The orange dot is this setting.', series, { title: 'size', format: size }, { title: 'accuracy', format: percent, max: 1 })}
     <ul id="changed" aria-label="Pictures whose answer changed">${shown?.items ?? nothing}</ul>
     <p class="note">The orange dot is this setting. Run here, on 1,000 test pictures of Fashion-MNIST, by Zalando Research (MIT licence).</p>`;
 }

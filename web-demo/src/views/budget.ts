@@ -4,7 +4,7 @@ import { live } from 'lit-html/directives/live.js';
 import type { CompressOptions } from 'tensorpress';
 import { size } from '../format';
 import { bytesIn, isLossy } from '../setting';
-import { canCalibrate, isOnnx, LOSSLESS } from '../state';
+import { canCalibrate, isOnnx, LOSSLESS, wayToCalibrate } from '../state';
 import { choice, inputOf } from './controls';
 import type { View } from './view';
 
@@ -21,7 +21,7 @@ function goalChoice({ store, state, model }: View) {
   if (!rival) return nothing;
   const option = (id: string, label: string, value: boolean) =>
     html`<label><input id=${id} type="radio" name="goal" .checked=${live(matches === value)} @change=${() => store.change({ matches: value })} /> ${label}</label>`;
-  const lacking = samples ? 'a task, as there are several graphs' : 'samples';
+  const lacking = samples ? wayToCalibrate(model) : 'samples';
   return html`<p class="row" role="radiogroup" aria-label="Goal">
       ${option('match', `As good as ${rival.name}`, true)} ${option('own-size', 'A size of my choice', false)}
     </p>
@@ -44,13 +44,22 @@ function labelOf({ state: { megabytes, rival }, figures: { setting } }: View): s
   return setting.bits ? `${setting.bits} bits per weight` : 'Lossless';
 }
 
+/** With a size or a match, the slider shows what that came to. Undefined until that is known. */
+function sliderPlace({ state, figures: { setting, packed } }: View): number | undefined {
+  if (setting.bits || !isLossy(setting)) return state.bits;
+  if (!packed.value) return undefined;
+  const { bitsPerWeight } = packed.value;
+  return bitsPerWeight ? Math.min(LOSSLESS - 0.25, bitsPerWeight) : LOSSLESS;
+}
+
 export function budget(view: View) {
   const { store, state, model } = view;
   const label = labelOf(view);
+  const place = sliderPlace(view);
   const isUnread = state.megabytes.trim() !== '' && !bytesIn(state.megabytes);
   return html`${goalChoice(view)}
     <label for="bits" id="bits-label">${label}</label>
-    <input id="bits" type="range" min="1" max=${LOSSLESS} step="0.25" aria-valuetext=${label} .value=${live(String(state.bits))}
+    <input id="bits" type="range" min="1" max=${LOSSLESS} step="0.25" aria-valuetext=${label} class=${place === undefined ? 'pending' : ''} .value=${live(String(place ?? state.bits))}
       @input=${(event: Event) => store.change({ bits: inputOf(event).valueAsNumber, megabytes: '', matches: false })} />
     <div class="row ends">
       <span>1 bit</span>

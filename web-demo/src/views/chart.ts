@@ -15,12 +15,16 @@ const HEIGHT = 190;
 interface Axis {
   title: string;
   format(value: number): string;
+  /** Where no value can be larger. */
+  max?: number;
 }
 
 const axisOptions = (axis: Axis | undefined, nameGap: number) => ({
   type: 'value',
   show: axis !== undefined,
   name: axis?.title,
+  max: axis?.max,
+  scale: true,
   nameLocation: 'middle',
   nameGap,
   nameTextStyle: { color: GREY },

@@ -1,9 +1,18 @@
 import { html } from 'lit-html';
 import { live } from 'lit-html/directives/live.js';
 import { dropped, type Picked, picked } from '../dropped-files';
-import { sentence } from '../format';
+import { withFullStop } from '../format';
 
 export const inputOf = (event: Event) => event.currentTarget as HTMLInputElement;
+
+/** For a place that takes files of its own, which then don't replace the model. */
+export const dropHandler = (take: (files: Promise<Picked>) => void) => (event: DragEvent) => {
+  event.stopPropagation();
+  document.body.classList.remove('dragging');
+  if (!event.dataTransfer?.types.includes('Files')) return;
+  event.preventDefault();
+  take(dropped(event.dataTransfer));
+};
 
 /** A button that picks files, and takes those that are dropped on it. */
 export function filePicker(
@@ -18,13 +27,7 @@ export function filePicker(
     // So that the same file can be picked again.
     input.value = '';
   }
-  function onDrop(event: DragEvent) {
-    event.preventDefault();
-    event.stopPropagation();
-    document.body.classList.remove('dragging');
-    if (event.dataTransfer?.types.includes('Files')) take(dropped(event.dataTransfer));
-  }
-  return html`<label class="button" @drop=${onDrop}>${label}<input id=${id} type="file" multiple ?webkitdirectory=${isFolder} @change=${onChange} /></label>`;
+  return html`<label class="button" @drop=${dropHandler(take)}>${label}<input id=${id} type="file" multiple ?webkitdirectory=${isFolder} @change=${onChange} /></label>`;
 }
 
 export const checkbox = (
@@ -55,4 +58,10 @@ export const given = (id: string, name: string, remove: () => void) =>
   html`<span class="given">${name} <button type="button" id="remove-${id}" aria-label="Remove ${name}" @click=${remove}>Remove</button></span>`;
 
 export const notes = (id: string, texts: string[] = []) =>
-  html`<div id=${id}>${texts.map((text) => html`<p class="note">${sentence(text)}</p>`)}</div>`;
+  html`<div id=${id}>${texts.map((text) => html`<p class="note">${text}</p>`)}</div>`;
+
+export const warningNotes = (id: string, messages: string[] = []) =>
+  notes(
+    id,
+    messages.map((message) => `Warning: ${withFullStop(message)}`),
+  );

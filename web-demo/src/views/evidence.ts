@@ -4,8 +4,9 @@ import { live } from 'lit-html/directives/live.js';
 import type { Picked } from '../dropped-files';
 import { plural } from '../format';
 import { isLossy, needsSamples } from '../setting';
-import { canCalibrate } from '../state';
-import { checkbox, choice, filePicker, given } from './controls';
+import { canCalibrate, wayToCalibrate } from '../state';
+import type { Store } from '../store';
+import { checkbox, choice, dropHandler, filePicker, given } from './controls';
 import type { View } from './view';
 
 const NO_TASK = 'none';
@@ -35,6 +36,15 @@ function subjectChoice({
   </p>`;
 }
 
+/** A .txt fills the box for sentences. */
+async function useFiles(store: Store, picking: Promise<Picked>) {
+  const picked = await picking;
+  if (!/\.txt$/i.test(picked.name) || picked.origin !== 'file') return store.useSamples(picked);
+  const text = await picked.files[picked.name].text();
+  store.change({ sentences: text });
+  store.useSamples({ text });
+}
+
 function sentencesForm({ store, state: { sentences, task }, model }: View) {
   if (!task && !model.tokenizer)
     return html`<p class="note">To paste sentences, open the model together with its tokenizer.json.</p>`;
@@ -42,7 +52,7 @@ function sentencesForm({ store, state: { sentences, task }, model }: View) {
     event.preventDefault();
     store.useSamples({ text: sentences });
   };
-  return html`<form @submit=${use}>
+  return html`<form @submit=${use} @drop=${dropHandler((files) => useFiles(store, files))}>
     <textarea id="sentences" required rows="3" aria-label="Sentences, one a line" placeholder="Sentences, one a line" .value=${live(sentences)}
       @input=${(event: Event) => store.change({ sentences: (event.currentTarget as HTMLTextAreaElement).value })}></textarea>
     <button type="submit" id="use-sentences">Use these sentences</button>
@@ -57,13 +67,6 @@ function samplesChoice(view: View) {
     figures: { graph },
   } = view;
   const kind = task ? model.tasks?.[task] : undefined;
-  async function use(picking: Promise<Picked>) {
-    const picked = await picking;
-    if (!/\.txt$/i.test(picked.name) || picked.origin !== 'file') return store.useSamples(picked);
-    const text = await picked.files[picked.name].text();
-    store.change({ sentences: text });
-    store.useSamples({ text });
-  }
   const takesText = task ? kind === 'text' : graph.inputs.some(({ name }) => name === 'input_ids');
   const name =
     samples &&
@@ -75,7 +78,7 @@ function samplesChoice(view: View) {
   return html`${task ? nothing : html`<p id="inputs" class="note">It takes ${graph.inputsInWords}.</p>`}
     ${takesText ? sentencesForm(view) : nothing}
     <p class="row">
-      ${filePicker('samples', `Open samples (${kind ? SAMPLE_FILES[kind] : '.npz'})`, use)}
+      ${filePicker('samples', `Open samples (${kind ? SAMPLE_FILES[kind] : '.npz'})`, (files) => useFiles(store, files))}
       ${name ? given('samples', name, () => store.change({ samples: undefined })) : nothing}
     </p>`;
 }
@@ -83,7 +86,7 @@ function samplesChoice(view: View) {
 function calibrationChoice({ store, state, model, figures: { setting, isCalibrated } }: View) {
   if (!state.samples) return nothing;
   const whyNot = !canCalibrate(state, model)
-    ? 'Of several graphs, that needs a task.'
+    ? `That needs ${wayToCalibrate(model)}.`
     : !isLossy(setting) && 'That needs a lossy setting.';
   return html`<p>
     ${checkbox('calibrate', 'Calibrate on them, for less error at the same size', isCalibrated, (calibrates) => store.change({ calibrates }), { isDisabled: Boolean(whyNot) || needsSamples(setting) })}

@@ -1,17 +1,29 @@
 import { html, nothing } from 'lit-html';
 import { call } from '../call';
 import { kernelFigures, modelFigures } from '../figures';
-import { plural } from '../format';
+import { plural, size } from '../format';
 import { zipBytesOf } from '../setting';
+import type { OpenedModel } from '../state';
 import type { Store } from '../store';
 import { answersSection } from './answers';
 import { filePicker } from './controls';
 import { costSection } from './cost';
+import { gainSection } from './gain';
 import { kernelSections } from './kernels';
 import { sizeSection } from './sizes';
+import { speedSection } from './speed';
 import { statusBar } from './status';
 import { takeAwaySection } from './take-away';
 import { detailSection, tableSection } from './tensors';
+
+const MOST_LISTED = 200;
+
+/** A browser leaves links out of a folder without a word, so the user must see what came. */
+const listingOf = ({ listing, origin }: OpenedModel) =>
+  html`<details id="listing" class="note">
+    <summary>${plural(listing.length, 'file')} opened${origin === 'folder' ? '. Browsers leave out linked files' : ''}</summary>
+    <ul>${listing.slice(0, MOST_LISTED).map(([path, bytes]) => html`<li>${path}, ${size(bytes)}</li>`)}</ul>
+  </details>`;
 
 function openSection(store: Store) {
   const { model } = store.state;
@@ -29,9 +41,10 @@ function openSection(store: Store) {
     tensors.length > 0
       ? `${format}, ${plural(tensors.length, 'tensor')}`
       : 'No tensors were found, so this file is compressed exactly. For more, export the model as ONNX or safetensors.';
-  return html`<section class="wide">
+  return html`<section>
+    <h2>Try your own model</h2>
+    <p>Drop it anywhere on this page: ONNX, safetensors, TFLite, TF.js, GGUF, or a folder from Hugging Face. Nothing is uploaded.</p>
     <div class="row">
-      <h2 id="name">${model?.origin === 'sample' ? 'The sample: a Fashion-MNIST classifier' : (model?.name ?? 'No model yet')}</h2>
       ${open('file', 'Open a file', false)} ${open('folder', 'Open a folder', true)}
       <form class="row" @submit=${fetchModel}>
         <input id="address" name="address" required aria-label="URL or Hugging Face name" placeholder="URL or Hugging Face name" />
@@ -39,6 +52,7 @@ function openSection(store: Store) {
       </form>
     </div>
     <p id="about" class="note">${model ? about : nothing}</p>
+    ${model ? listingOf(model) : nothing}
   </section>`;
 }
 
@@ -55,6 +69,7 @@ export function page(store: Store) {
     sizeSection,
     costSection,
     answersSection,
+    speedSection,
     ...(view.model.info.tensors.length > 0 ? [tableSection, detailSection] : []),
     takeAwaySection,
   ];
@@ -63,12 +78,12 @@ export function page(store: Store) {
   return html`<header>
       <div>
         <h1>tensorpress</h1>
-        <p>Drop a model, move the slider, see what it costs. Nothing is uploaded.</p>
+        <p>Makes a neural network download faster and answer sooner in the browser.</p>
       </div>
-      <nav aria-label="Pages">${tab('model', 'Compress')} ${tab('kernels', 'Kernels')}</nav>
+      <nav aria-label="Pages">${tab('model', 'Compress')} ${tab('kernels', 'Kernels')} <a href="manual/docs/guide.html">Guide</a> <a href="manual/README.html">Manual</a></nav>
     </header>
     <main>
-      <div class="grid">${kernels ? kernelSections(store, kernels) : html`${openSection(store)}${view && sections?.map((section) => section(view))}`}</div>
+      <div class="grid">${kernels ? kernelSections(store, kernels) : html`${view && gainSection(view)}${openSection(store)}${view && sections?.map((section) => section(view))}`}</div>
       ${statusBar(store, kernels ?? figures ?? {}, view ? zipBytesOf(state, view.model) : 0)}
     </main>`;
 }

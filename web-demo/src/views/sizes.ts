@@ -2,7 +2,7 @@ import { html, nothing } from 'lit-html';
 import { countOf, percent, size } from '../format';
 import { canQuantize } from '../state';
 import { budget } from './budget';
-import { notes } from './controls';
+import { warningNotes } from './controls';
 import { PENDING, type View } from './view';
 
 interface Measure {
@@ -35,8 +35,7 @@ function estimateOf({ model, figures: { setting, packed, forTask } }: View): Mea
 export function sizeSection(view: View) {
   const { model, figures } = view;
   const { originalBytes } = model.info;
-  const { info, warnings } = figures.packed.value ?? {};
-  const updates = Object.values(figures.packed.value?.updates ?? {});
+  const { info, warnings, updates = {}, updateBytes = 0 } = figures.packed.value ?? {};
   const ours = info ? { bytes: info.storedBytes } : estimateOf(view);
   const headline = info
     ? `${size(info.storedBytes)}, ${percent(info.storedBytes / originalBytes)} of the original`
@@ -51,20 +50,20 @@ export function sizeSection(view: View) {
     </tr>`;
   const speed = figures.speed.value;
   return html`<section>
-    <h2>Size</h2>
+    <h2>The model's size</h2>
     <p id="headline">${headline}</p>
     ${canQuantize(model) ? budget(view) : nothing}
     <table>
       <thead><tr><th>File</th><th class="bar-cell">Size</th><th>4G</th><th>Cable</th></tr></thead>
       <tbody id="bars">
         ${row('original', { bytes: originalBytes })}${row('gzip', figures.gzip.value)}${row('.tpz', ours, 'ours')}
-        ${updates.length > 0 ? row('update', { bytes: new Blob(updates).size }, 'ours') : nothing}
+        ${Object.keys(updates).length > 0 ? row('update', { bytes: updateBytes }, 'ours') : nothing}
       </tbody>
     </table>
     <p class="note">
       4G is 10 Mbit/s and cable 100. ${info && !info.lossless ? 'What it restores is not the original.' : nothing}
       ${speed ? `It decoded here at ${(speed / 1e6).toFixed(0)} MB/s.` : nothing}
     </p>
-    ${notes('warnings', warnings)}
+    ${warningNotes('warnings', warnings)}
   </section>`;
 }

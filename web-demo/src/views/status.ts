@@ -1,6 +1,6 @@
 // Progress and problems, in a bar that stays in view.
 import { html, nothing } from 'lit-html';
-import { sentence, size } from '../format';
+import { size, withFullStop } from '../format';
 import type { Problem, Result } from '../results';
 import type { Store } from '../store';
 
@@ -10,6 +10,7 @@ const ADVICE: Record<string, string> = {
   CORRUPT: 'Download or export the model again.',
   LIMIT: 'Use the command: npx tensorpress compress MODEL.',
   NOT_PACKED: 'Give that file, or that folder.',
+  NO_BASE: 'Open it together with the .tpz that it was made from.',
   DOWNLOAD: 'Check the address, or download the file and drop it here.',
 };
 
@@ -18,7 +19,7 @@ function problemLine(store: Store, { message, code = '' }: Problem, zipBytes: nu
   if (least)
     return html`It can't be made that small.
       <button type="button" id="smallest" @click=${() => store.change({ megabytes: String(least / 1e6) })}>Use the smallest size, ${size(least)}</button>`;
-  return html`${sentence(message)} ${ADVICE[code] ?? ''} <button type="button" id="retry" @click=${() => store.retry()}>Try again</button>`;
+  return html`Problem: ${withFullStop(message)} ${ADVICE[code] ?? ''} <button type="button" id="retry" @click=${() => store.retry()}>Try again</button>`;
 }
 
 /** `figures` holds the page's results. A typed size counts `zipBytes` too. */

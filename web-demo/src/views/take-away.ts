@@ -33,7 +33,7 @@ function save(name: string, file: Blob): void {
   setTimeout(() => URL.revokeObjectURL(href), URL_LIFE_MS);
 }
 
-const downloadButton = (id: string, bundle: Output<'bundle'> | undefined) =>
+export const downloadButton = (id: string, bundle: Output<'bundle'> | undefined) =>
   html`<button type="button" id=${id} class="primary" ?disabled=${!bundle} @click=${() => bundle && save(bundle.name, bundle.file)}>Download ${bundle ? `${bundle.name} (${size(bundle.file.size)})` : PENDING}</button>`;
 
 function updateChoice({ store, state: { shipped }, model, figures: { packed, update } }: View) {
@@ -48,7 +48,7 @@ function updateChoice({ store, state: { shipped }, model, figures: { packed, upd
     ? 'Is this a new version? Those who hold the last one need only an update.'
     : hasNone
       ? `An update from ${shipped.name} would not pay.`
-      : 'Upload both downloads: new users need the whole one.';
+      : 'Upload both downloads into one folder. The loading code below finds the update, and new users get the whole file. To try the update, open it here together with the .tpz that you shipped.';
   return html`<p id="update-note">${note}</p>
     <p class="row">
       ${shipped && !hasNone ? downloadButton('download-update', update.value) : nothing}
@@ -60,8 +60,7 @@ export function takeAwaySection(view: View) {
   const { state, model, figures } = view;
   const { command, chores } = commandFor(state, model, figures.setting, figures.isCalibrated);
   return html`<section class="wide">
-    <h2>Take it away</h2>
-    <p>${downloadButton('download', figures.download.value)}</p>
+    <h2>Use it in your project</h2>
     ${model.packed ? nothing : updateChoice(view)}
     <div id="snippets">
       ${model.packed ? nothing : [notes('chores', chores), snippet('command', command)]}

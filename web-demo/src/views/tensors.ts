@@ -3,7 +3,7 @@ import { live } from 'lit-html/directives/live.js';
 import { repeat } from 'lit-html/directives/repeat.js';
 import type { TensorInfo } from 'tensorpress';
 import { countOf, size } from '../format';
-import { canQuantize, type State } from '../state';
+import { canQuantize, passesFilter, type State } from '../state';
 import { chart, GREY } from './chart';
 import { checkbox, choice, inputOf } from './controls';
 import { figure } from './picture';
@@ -26,8 +26,8 @@ interface Row {
   stored?: TensorInfo;
 }
 
-const bitsOf = ({ stored }: Row) =>
-  stored ? (8 * stored.storedBytes) / countOf(stored.shape) || 0 : 0;
+const bitsOf = ({ tensor, stored }: Row) =>
+  stored ? (8 * stored.storedBytes) / (tensor.weights ?? countOf(tensor.shape)) || 0 : 0;
 
 const ORDERS: Record<State['order'], (a: Row, b: Row) => number> = {
   // By the original's size, so that no row moves when a result comes in.
@@ -47,20 +47,28 @@ function rowsOf({ model, figures }: View): Row[] {
   });
 }
 
-function cellsOf(row: Row, isReady: boolean): string[] {
-  const { stored } = row;
-  if (!stored) return isReady ? ['a twin', '', ''] : [PENDING, PENDING, PENDING];
-  return [
-    size(stored.storedBytes),
-    bitsOf(row).toFixed(1),
-    stored.snrDb === undefined ? 'exact' : `${stored.snrDb.toFixed(1)} dB`,
-  ];
+/** What became of a tensor, for the table and in a sentence. */
+function fateOf({ tensor, stored }: Row, { model }: View): [cell: string, sentence: string] {
+  // A target makes one tensor of those that are equal, or each other's transpose.
+  if (!stored) return ['as its twin', 'It is stored as its twin, and has the error of that.'];
+  if (stored.snrDb !== undefined) return [`${stored.snrDb.toFixed(1)} dB`, ''];
+  if (stored.dtype !== tensor.dtype)
+    return [`as ${stored.dtype}`, `It is rounded to ${stored.dtype}.`];
+  // Without the original, it can't be known whether a lossy job rounded it.
+  if (model.packed && (!model.info.lossless || model.isUpdated))
+    return ['unknown', 'Its error is not known without the original.'];
+  return ['exact', 'It is stored exactly.'];
+}
+
+function cellsOf(row: Row, view: View): string[] {
+  if (!view.figures.packed.value) return [PENDING, PENDING, PENDING];
+  return [size(row.stored?.storedBytes ?? 0), bitsOf(row).toFixed(1), fateOf(row, view)[0]];
 }
 
 export function tableSection(view: View) {
   const { store, state, figures } = view;
   const matching = rowsOf(view)
-    .filter(({ tensor }) => tensor.name.toLowerCase().includes(state.filter.toLowerCase()))
+    .filter(({ tensor }) => passesFilter(tensor.name, state))
     .sort(ORDERS[state.order]);
   const rows = matching.slice(0, MOST_ROWS);
   const current = Math.max(
@@ -82,7 +90,7 @@ export function tableSection(view: View) {
     const { name } = row.tensor;
     return html`<tr>
       <td><button type="button" tabindex=${i === current ? 0 : -1} aria-pressed=${name === figures.selected} @click=${() => store.change({ selected: name })}>${name}</button></td>
-      ${cellsOf(row, figures.packed.value !== undefined).map((cell) => html`<td>${cell}</td>`)}
+      ${cellsOf(row, view).map((cell) => html`<td>${cell}</td>`)}
     </tr>`;
   };
   return html`<section id="table">
@@ -101,7 +109,9 @@ export function tableSection(view: View) {
   </section>`;
 }
 
-function histogram(bins: number[][], step: number | undefined) {
+function histogram(bins: number[][], step: number | undefined, fate: string) {
+  if (bins.length === 1)
+    return html`<p id="grid-note" class="note">Every value is ${Number(bins[0][0].toPrecision(7))}. ${fate}</p>`;
   const [first, last] = step
     ? [Math.ceil(bins[0][0] / step), Math.floor(bins[bins.length - 1][0] / step)]
     : [0, -1];
@@ -116,15 +126,17 @@ function histogram(bins: number[][], step: number | undefined) {
     label: { show: false },
     lineStyle: { color: GREY, type: 'solid', width: 0.6 },
   };
-  const axis = { title: 'weight', format: (value: number) => String(Number(value.toPrecision(2))) };
+  const axis = { title: 'weight', format: (value: number) => String(Number(value.toPrecision(3))) };
   return html`${chart('histogram', 'Histogram of the weights', [{ type: 'bar', barWidth: '100%', data: bins, markLine }], axis)}
-    <p id="grid-note" class="note">${step ? `Lines mark the grid, of median step ${step}${every > 1 ? `, one in ${every}` : ''}.` : 'It is stored exactly.'}</p>`;
+    <p id="grid-note" class="note">${step ? `Lines mark the grid, of median step ${step}${every > 1 ? `, one in ${every}` : ''}.` : fate}</p>`;
 }
 
 export function detailSection(view: View) {
   const { store, state, model, figures } = view;
-  const { tensor, stored } = rowsOf(view).find((row) => row.tensor.name === figures.selected) ?? {};
-  if (!tensor) return nothing;
+  const row = rowsOf(view).find(({ tensor }) => tensor.name === figures.selected);
+  if (!row) return nothing;
+  const { tensor, stored } = row;
+  const [cell, fate] = fateOf(row, view);
   const { name, shape } = tensor;
   const detail = figures.detail.value;
   const setKept = (isKept: boolean) =>
@@ -132,11 +144,11 @@ export function detailSection(view: View) {
       keep: isKept ? [...state.keep, name] : state.keep.filter((kept) => kept !== name),
     });
   function errorMap() {
-    if (model.packed && stored?.step)
+    if (model.packed && cell !== 'exact')
       return html`<p class="note">To show its error, the original model is needed.</p>`;
     if (!detail?.errors)
       return html`<p class="note">It is restored as codes, with scales beside them.</p>`;
-    return figure(stored?.step ? 'Error, magnified' : 'No error', detail.errors);
+    return figure(cell === 'exact' ? 'No error' : 'Error, magnified', detail.errors);
   }
   return html`<section id="detail">
     <div class="row">
@@ -145,7 +157,7 @@ export function detailSection(view: View) {
     </div>
     ${
       detail
-        ? html`${histogram(detail.bins, stored ? stored.step : undefined)}<div class="maps" id="maps">${figure('Weights, top left corner', detail.weights)}${errorMap()}</div>`
+        ? html`${histogram(detail.bins, stored?.step, fate)}<div class="maps" id="maps">${figure('Weights, top left corner', detail.weights)}${errorMap()}</div>`
         : html`<p class="note">${detail === null ? 'Its values cannot be shown.' : PENDING}</p>`
     }
   </section>`;

@@ -1,7 +1,7 @@
 // The verdict of `tensorpress check`, on the user's samples.
 import { html, nothing } from 'lit-html';
-import { plural, sentence } from '../format';
-import { notes } from './controls';
+import { plural, withFullStop } from '../format';
+import { warningNotes } from './controls';
 import type { View } from './view';
 
 /** The first row holds the titles. */
@@ -22,12 +22,12 @@ export function verdict({ state, figures }: View) {
     const waiting = state.samples
       ? 'The error at this setting is not known yet.'
       : "Give samples to compare its outputs with the original's.";
-    return html`<p id="cost">${refusal ? `No verdict. ${sentence(refusal.message)}` : waiting}</p>`;
+    return html`<p id="cost">${refusal ? `No verdict: ${withFullStop(refusal.message)}` : waiting}</p>`;
   }
   const { samples, graphs, lead, outputs, footnote, warnings } = value;
   return html`<p id="cost">Against ${graphs.join(' and ')}, on ${plural(samples, figures.isCalibrated ? 'held-out sample' : 'sample')}:</p>
     ${tableOf('comparison', 'The verdict', transposed(lead.rows))}
     ${footnote ? html`<p class="note">${footnote}</p>` : nothing}
     <details><summary>Each output</summary>${tableOf('outputs', 'Each output', outputs.rows)}</details>
-    ${notes('sample-warnings', warnings)}`;
+    ${warningNotes('sample-warnings', warnings)}`;
 }

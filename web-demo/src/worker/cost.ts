@@ -1,12 +1,13 @@
 // What compression does to the sample's answers.
 
-import { argmax, type CompressOptions, compress, openModel, Tensor } from 'tensorpress';
-import { loadClassifier } from '../../../examples/fashion.js';
+import { argmax, type CompressOptions, compress, openModel } from 'tensorpress';
+import { InferenceSession, Tensor } from 'tensorpress/run';
 import picturesUrl from '../../../sample/pictures.safetensors?url';
 import { type Context, checkpoint, type Model, mapFiles, sizeOf } from './context';
 import { fetchAsset } from './download';
 
-const PIXELS = 28 * 28;
+const SIDE = 28;
+const PIXELS = SIDE * SIDE;
 const BATCH = 100;
 let testSet: Promise<Uint8Array[]> | undefined;
 
@@ -21,18 +22,18 @@ async function loadTestSet(): Promise<Uint8Array[]> {
 export async function classify(model: Model, context: Context) {
   testSet ??= loadTestSet();
   const [pictures, labels] = await testSet;
-  const classifier = await loadClassifier(model);
+  const session = await InferenceSession.create(Object.values(model)[0]);
   const answers = new Int32Array(labels.length);
   for (let done = 0; done < labels.length; done += BATCH) {
     await checkpoint(context);
     context.onProgress({ done, total: labels.length });
-    answers.set(
-      argmax(
-        classifier(new Tensor('uint8', pictures.subarray(done * PIXELS, (done + BATCH) * PIXELS))),
-      ).data as Int32Array,
-      done,
-    );
+    const pixels = pictures.subarray(done * PIXELS, (done + BATCH) * PIXELS);
+    const { logits } = await session.run({
+      pictures: new Tensor('uint8', pixels, [BATCH, SIDE, SIDE]),
+    });
+    answers.set(argmax(logits).data as Int32Array, done);
   }
+  await session.release();
   return {
     answers,
     pictures,

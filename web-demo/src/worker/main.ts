@@ -7,6 +7,7 @@ import * as open from './open';
 import * as outputs from './outputs';
 import * as pack from './pack';
 import * as tensor from './tensor';
+import * as timing from './timing';
 
 export type { Context } from './context';
 
@@ -18,6 +19,7 @@ const jobs = {
   ...outputs,
   ...cost,
   ...tensor,
+  ...timing,
   ...kernels,
 };
 export type Jobs = typeof jobs;

@@ -1,25 +1,22 @@
 // What the given files are.
-import { decompress, inspect, type ModelInfo } from 'tensorpress';
+import { inspect, type ModelInfo } from 'tensorpress';
 import {
   filesOfTask,
   type InputKind,
   inputKindOf,
   pathAs,
+  type Runnability,
+  runnabilityOf,
+  runtimeBytes,
   SPECIAL_TOKENS,
   TASK_NAMES,
   toInput,
   VARIANTS,
   variantOf,
 } from 'tensorpress/page';
-import {
-  type Context,
-  filesWhere,
-  isPackedPath,
-  type Model,
-  sizeOf,
-  withoutPacked,
-} from './context';
+import { type Context, filesWhere, type Model, sizeOf, withoutPacked } from './context';
 import { type Graph, graphsIn } from './graph';
+import { isResult, joinedParts, restored, unzipped } from './packed-files';
 import { checkSize, problem } from './problem';
 import { taskOn } from './task';
 
@@ -29,62 +26,54 @@ export interface Contents {
   files: Model;
   /** Set for a .tpz, which is only looked into. A folder's plain files are among them. */
   packed?: Model;
+  /** Set where some of those are updates, which can't be read without their base. */
+  isUpdated?: boolean;
+  /** Each file that was given, with its size. */
+  listing: [path: string, bytes: number][];
   graphs: Graph[];
+  /** For ONNX: whether tensorpress/run runs it, and what a page downloads for that. */
+  runnability?: Runnability & { runtimeBytes: number };
   /** Those that a folder from Hugging Face can be given, with what each takes. */
   tasks?: Record<string, InputKind>;
   /** With a task: the files of each other dtype in the folder. */
   dtypes?: Record<string, Model>;
 }
 
-const firstPartOf = (path: string) => path.replace(/(\.tpz)\.\d+$/i, '$1');
-const originalOf = (path: string) => firstPartOf(path).replace(/\.tpz$/i, '');
-const withoutUpdates = (files: Model) => filesWhere(files, (path) => !/\.tpz\.from-/i.test(path));
-
-function joinedParts(files: Model): Model {
-  const paths = Object.keys(files).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
-  const joined = (first: string) =>
-    new Blob(paths.filter((path) => firstPartOf(path) === first).map((part) => files[part]));
-  return Object.fromEntries(
-    [...new Set(paths.map(firstPartOf))].map((first) => [first, joined(first)]),
-  );
-}
-
-/** A result may have a few plain files in it, and a model may have an earlier result beside it. */
-async function isResult(given: Model, signal: AbortSignal): Promise<boolean> {
-  const plain = withoutPacked(given);
-  const alone = filesWhere(
-    withoutUpdates(given),
-    (path) => isPackedPath(path) && !Object.hasOwn(plain, originalOf(path)),
-  );
-  if (sizeOf(alone) === 0) return sizeOf(plain) === 0;
-  if (sizeOf(alone) > sizeOf(plain)) return true;
-  return (await inspect(plain, { signal })).tensors.length === 0;
-}
-
-async function restored(packed: Model, signal: AbortSignal): Promise<Model> {
-  const entries: [string, Blob][] = [];
-  for (const [path, file] of Object.entries(packed))
-    entries.push([
-      originalOf(path),
-      isPackedPath(path) ? new Blob([await decompress(file, { signal })]) : file,
-    ]);
-  return Object.fromEntries(entries);
-}
-
-export async function open(given: Model, { signal }: Context): Promise<Contents> {
-  if (sizeOf(given) === 0) throw problem('EMPTY', 'This file is empty');
-  checkSize(sizeOf(given));
-  const isNamedPacked = await isResult(given, signal);
-  const info = await inspect(isNamedPacked ? given : withoutPacked(given), { signal });
-  checkSize(info.originalBytes);
+/** Undefined for a plain model. A lone .tpz may have any name. */
+async function packedAmong(given: Model, signal: AbortSignal): Promise<Model | undefined> {
+  if (isResult(given)) return joinedParts(given);
   const [[path, file], ...others] = Object.entries(given);
-  const isRenamed = others.length === 0 && info.storedBytes !== info.originalBytes;
-  const packed = isNamedPacked
-    ? joinedParts(withoutUpdates(given))
-    : isRenamed
-      ? { [`${path}.tpz`]: file }
-      : undefined;
-  const files = packed ? await restored(packed, signal) : given;
+  if (others.length > 0) return undefined;
+  const { storedBytes, originalBytes } = await inspect(file, { signal }).catch(() => ({
+    storedBytes: 0,
+    originalBytes: 0,
+  }));
+  return storedBytes === originalBytes ? undefined : { [`${path}.tpz`]: file };
+}
+
+async function contentsOf(given: Model, signal: AbortSignal) {
+  const candidates = await packedAmong(given, signal);
+  if (!candidates) return { files: given, info: await inspect(withoutPacked(given), { signal }) };
+  for (const file of Object.values(candidates))
+    checkSize((await inspect(file, { signal }).catch(() => undefined))?.originalBytes ?? 0);
+  const { files, packed, isUpdated } = await restored(candidates, signal);
+  const info = await inspect(isUpdated ? files : packed, { signal });
+  return { files, packed, isUpdated, info: { ...info, storedBytes: sizeOf(packed) } };
+}
+
+export async function open(
+  given: Model,
+  context: Context,
+): Promise<Contents & { name?: string; origin?: 'folder' }> {
+  const { signal } = context;
+  if (sizeOf(given) === 0) throw problem('EMPTY', 'this file is empty');
+  checkSize(sizeOf(given));
+  const folder = await unzipped(given);
+  if (folder)
+    return { ...(await open(folder.files, context)), name: folder.name, origin: 'folder' };
+  const { files, packed, isUpdated, info } = await contentsOf(given, signal);
+  const runnability =
+    info.format === 'onnx' ? await runnabilityOf(withoutPacked(files), { signal }) : undefined;
   const graphs = info.format === 'onnx' ? await graphsIn(files, signal) : [];
   const isFromHub =
     !packed && 'config.json' in files && graphs.some((graph) => graph.path.startsWith('onnx/'));
@@ -92,7 +81,10 @@ export async function open(given: Model, { signal }: Context): Promise<Contents>
     info: { ...info, originalBytes: sizeOf(files) },
     files,
     packed,
+    isUpdated,
+    listing: Object.entries(given).map(([path, { size }]) => [path, size]),
     graphs,
+    runnability: runnability && { ...runnability, runtimeBytes },
     tasks: isFromHub
       ? Object.fromEntries(TASK_NAMES.map((name) => [name, inputKindOf(name)]))
       : undefined,
@@ -131,9 +123,9 @@ export async function openForTask(
 
 export async function openShipped(given: Model, context: Context): Promise<Contents> {
   const contents = await open(given, context);
-  if (contents.packed) return contents;
+  if (contents.packed && !contents.isUpdated) return contents;
   throw problem(
     'NOT_PACKED',
-    'This is a plain model, and an update fits only the very .tpz that your users hold',
+    'this is a plain model, and an update fits only the very .tpz that your users hold',
   );
 }

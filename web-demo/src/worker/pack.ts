@@ -2,6 +2,7 @@
 import { downloadZip } from 'client-zip';
 import type { CompressOptions, ModelInfo } from 'tensorpress';
 import {
+  bitsPerWeight,
   filesOfTask,
   inputsOf,
   MemorySink,
@@ -31,6 +32,10 @@ export interface Packed {
   files: Model;
   /** With a base: the updates that pay. */
   updates: Model;
+  /** What a visitor who holds the base downloads: the updates, and each changed file that has none. */
+  updateBytes: number;
+  /** Of the quantized tensors, if there are any. */
+  bitsPerWeight?: number;
   warnings: string[];
 }
 
@@ -45,6 +50,22 @@ const cache: ResultCache = {
 
 const blobsOf = (files: Map<string, Uint8Array[]>): Model =>
   Object.fromEntries([...files].map(([name, chunks]) => [name, blobOf(chunks)]));
+
+async function areSame(a: Blob, b: Blob | undefined): Promise<boolean> {
+  const hashOf = async (file: Blob) =>
+    String(new Uint8Array(await crypto.subtle.digest('SHA-256', await file.arrayBuffer())));
+  return a.size === b?.size && (await hashOf(a)) === (await hashOf(b));
+}
+
+async function updateBytesOf(files: Model, updates: Model, base: Model = {}): Promise<number> {
+  let bytes = 0;
+  for (const [path, file] of Object.entries(files)) {
+    const [, update] =
+      Object.entries(updates).find(([name]) => name.startsWith(`${path}.from-`)) ?? [];
+    if (!(await areSame(file, base[path]))) bytes += (update ?? file).size;
+  }
+  return bytes;
+}
 
 export async function pack(
   { files, options, task, evidence, rival }: Packing,
@@ -62,7 +83,10 @@ export async function pack(
       ...{ sampling, rival, cache },
       onWarning: ({ message }) => warnings.push(message),
     });
-    return { info, files: blobsOf(sink.whole), updates: blobsOf(sink.updates), warnings };
+    const [whole, updates] = [blobsOf(sink.whole), blobsOf(sink.updates)];
+    const updateBytes = await updateBytesOf(whole, updates, options.base as Model | undefined);
+    const bits = bitsPerWeight(info.tensors.filter(({ snrDb }) => snrDb !== undefined));
+    return { info, files: whole, updates, updateBytes, bitsPerWeight: bits || undefined, warnings };
   }
   if (evidence) return withSampling(evidence, context, run);
   return task ? taskOn(files, task, {}, (pipeline) => run(undefined, pipeline)) : run();

@@ -17,7 +17,7 @@ import type { Picked } from '../dropped-files';
 import type { Model } from './context';
 import type { Graph } from './graph';
 import { problem } from './problem';
-import { withRuntime } from './runtime';
+import { loadRuntime, type RuntimeName, withRuntime } from './runtime';
 import { taskOn } from './task';
 
 export type SampleSet = Picked | { text: string };
@@ -29,6 +29,7 @@ export interface Evidence {
   task?: string;
   graph: Graph;
   tokenizer?: Blob;
+  runtime: RuntimeName;
 }
 
 const TYPED = 'the text';
@@ -36,7 +37,7 @@ const TYPED = 'the text';
 const jsonIn = async (file: Blob | undefined, name: string) =>
   file ? parseObject(new Uint8Array(await file.arrayBuffer()), name) : {};
 
-async function samplesOf(
+export async function samplesOf(
   { files, samples, graph, tokenizer }: Evidence,
   options: JobOptions,
 ): Promise<Samples> {
@@ -83,14 +84,14 @@ export async function withSampling<T>(
 ): Promise<T> {
   const { files, samples, task } = evidence;
   if (!task)
-    return withRuntime((runtime) =>
+    return withRuntime(evidence.runtime, (runtime) =>
       work({
         runtime,
         inputsFor: async (_, its) => ({ runtime, samples: await samplesOf(evidence, its) }),
       }),
     );
   const inputs = await taskInputsOf(samples, task, options);
-  return taskOn(files, task, 'files' in samples ? samples.files : {}, (pipeline) =>
-    work(samplingOfTask(pipeline, inputs), pipeline),
+  return taskOn(files, task, 'files' in samples ? samples.files : {}, async (pipeline) =>
+    work(samplingOfTask(pipeline, inputs, await loadRuntime(evidence.runtime)), pipeline),
   );
 }

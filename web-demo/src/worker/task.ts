@@ -1,11 +1,12 @@
 // Runs transformers.js on the files of a dropped folder. It is loaded when a task is first chosen.
 import type { Session } from 'tensorpress';
 import { PipelineTask, type Transformers } from 'tensorpress/page';
+import * as runtime from 'tensorpress/run';
 import { bytesIn, type Model } from './context';
 import { withRuntime } from './runtime';
 
-const FOLDER = 'dropped';
-const HOME = `/${FOLDER}/`;
+// transformers.js remembers by a folder's name which files it has, so no name is used twice.
+let folders = 0;
 
 /** transformers.js reads each graph before it asks for a session. It gets one that only names its path. */
 class GraphStandIns {
@@ -46,10 +47,9 @@ export function taskOn<T>(
   inputs: Model,
   work: (task: PipelineTask) => Promise<T>,
 ): Promise<T> {
-  return withRuntime(async (runtime) => {
+  return withRuntime('tensorpress/run', async () => {
     const transformers = await import('@huggingface/transformers');
-    // It would have the runtime's own files fetched from elsewhere.
-    runtime.env.wasm.wasmPaths = undefined;
+    const folder = `folder-${++folders}`;
     const standIns = new GraphStandIns();
     Object.assign(transformers.env, {
       allowLocalModels: true,
@@ -58,7 +58,7 @@ export function taskOn<T>(
       useBrowserCache: false,
       useWasmCache: false,
       async fetch(url: string | URL) {
-        const path = String(url).slice(HOME.length);
+        const path = String(url).slice(`/${folder}/`.length);
         if (!Object.hasOwn(files, path)) return new Response(null, { status: 404 });
         const body = new Blob([/\.onnx/.test(path) ? standIns.bytesFor(path) : files[path]]);
         return new Response(body, { headers: { 'content-length': String(body.size) } });
@@ -68,7 +68,7 @@ export function taskOn<T>(
       new PipelineTask(name, {
         transformers: transformers as unknown as Transformers,
         runtime,
-        folder: FOLDER,
+        folder,
         loading: { device: 'wasm' },
         fileAt: (path) => (Object.hasOwn(files, path) ? bytesIn(files[path]) : undefined),
         has: (path) => Object.hasOwn(files, path),

@@ -19,7 +19,19 @@ async function tensorIn(
     .catch((error) => (error.code === 'UNSUPPORTED' ? undefined : Promise.reject(error)));
 }
 
-/** A histogram over the middle of the values, and the top left corner of weights and errors. Null if there are none to show. */
+/** Each bin's middle and count, without the outermost values. A constant has one bin. */
+function histogramOf(sorted: Float32Array): number[][] {
+  const at = (share: number) => sorted[Math.floor(share * (sorted.length - 1))] ?? 0;
+  const [low, high] = at(0.002) < at(0.998) ? [at(0.002), at(0.998)] : [at(0), at(1)];
+  if (low === high) return [[low, sorted.length]];
+  const width = (high - low) / BINS;
+  const bins = Array.from({ length: BINS + 1 }, (_, i) => [low + i * width, 0]);
+  for (const value of sorted)
+    if (value >= low && value <= high) bins[Math.round((value - low) / width)][1]++;
+  return bins;
+}
+
+/** A histogram, and the top left corner of weights and errors. Null if there are none to show. */
 export async function lookInto(
   { files, packed, name }: { files: Model; packed: Model; name: string },
   { signal }: Context,
@@ -42,13 +54,6 @@ export async function lookInto(
   )
     .filter(Number.isFinite)
     .sort();
-  const [low = 0, high = 0] = [0.002, 0.998].map(
-    (share) => sample[Math.floor(share * sample.length)],
-  );
-  const width = (high - low) / BINS || 1;
-  const bins = Array.from({ length: BINS + 1 }, (_, i) => [low + (i + 0.5) * width, 0]);
-  for (const value of sample)
-    if (value >= low && value <= high) bins[Math.floor((value - low) / width)][1]++;
 
   const columns = values.length / rows;
   const across = Math.min(columns, MAP_SIDE);
@@ -59,7 +64,7 @@ export async function lookInto(
     ),
   });
   return {
-    bins,
+    bins: histogramOf(sample),
     weights: corner((i) => values[i]),
     errors: restored && corner((i) => restored[i] - values[i]),
   };
