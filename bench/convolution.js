@@ -11,11 +11,6 @@ import { raceAll } from './conv-races.js';
 import { against, geometricMean, verdict } from './measure.js';
 import { loadRuntimes } from './runtimes.js';
 
-const ISOLATION = {
-  'cross-origin-opener-policy': 'same-origin',
-  'cross-origin-embedder-policy': 'require-corp',
-};
-
 const layersOf = (network, target, list) =>
   list.map(([inputs, outputs, size, more]) => ({
     network,
@@ -90,7 +85,7 @@ function tableOf(engine, { times, peak, gemm, resnet, simd }) {
 }
 
 /** Runs `work` in a page that has the peers. */
-async function inChromium(read, work, { isIsolated }) {
+async function inChromium(read, work) {
   const files = Object.fromEntries(
     ['cat.safetensors', 'model.safetensors', 'resnet18.onnx'].map((name) => [
       `/${name}`,
@@ -98,7 +93,6 @@ async function inChromium(read, work, { isIsolated }) {
     ]),
   );
   const server = await serve(files, { '/peers/': packageFile(''), '/': root });
-  if (isIsolated) server.quirks = () => ({ headers: ISOLATION });
   const browser = await launch();
   try {
     const page = await openPage(browser, server.url);
@@ -126,29 +120,6 @@ async function onOneThread(layers) {
   await tf.setBackend('wasm');
   const { raceAll } = await import('/bench/conv-races.js');
   return raceAll({ ort, tf }, layers, async (name) => (await fetch(name)).arrayBuffer());
-}
-
-/** Runs in the page. */
-async function onTwoThreads() {
-  const { ort, crossOriginIsolated } = globalThis;
-  ort.env.wasm.numThreads = crossOriginIsolated ? 2 : 1;
-  const { raceResNet } = await import('/bench/conv-races.js');
-  return raceResNet({ ort }, async (name) => (await fetch(name)).arrayBuffer(), 2);
-}
-
-async function threadsTable(read) {
-  const rows = [];
-  for (const isIsolated of [true, false]) {
-    const [, { ours, onThreads, ort }] = await inChromium(read, onTwoThreads, { isIsolated });
-    rows.push({
-      page: isIsolated ? 'isolated' : 'plain, where onnxruntime-web has one thread',
-      'ours, ms': 1e3 * onThreads,
-      'over one thread': against(ours / onThreads, 1.7),
-      'onnxruntime-web': 1e3 * ort,
-      ratio: against(ort / onThreads, 2.5),
-    });
-  }
-  return { title: 'ResNet-18 on two threads, in Chromium (targets: 1.7× and 2.5×)', rows };
 }
 
 function errorTable() {
@@ -182,8 +153,7 @@ export default async function* () {
   const model = await hubFile('timm/resnet18.a1_in1k');
   const folder = madeBy('resnet_peer', model);
   const read = (name) => readFileSync(name === 'model.safetensors' ? model : join(folder, name));
-  yield threadsTable(read);
   yield tableOf('Node', await raceAll(await loadRuntimes(), LAYERS, read));
-  yield tableOf(...(await inChromium(read, onOneThread, { isIsolated: false })));
+  yield tableOf(...(await inChromium(read, onOneThread)));
   yield errorTable();
 }

@@ -7,7 +7,9 @@ import { packageFile } from '../tests/interop/resources.js';
 import { RUNNABLE } from '../tests/interop/runnable.js';
 import { serve } from '../tests/js/server.js';
 import { against, geometricMean, verdict } from './measure.js';
+import { others } from './other-runtimes.js';
 import { inPlainPage } from './plain-page.js';
+import { products } from './products.js';
 
 /** Runs in the page. Each contender has a runtime, a list of [path, workload], and threads. */
 async function race({ contenders, hidesRelaxed, rounds }) {
@@ -210,7 +212,14 @@ async function memory(track) {
 
 export default async function* ({ only = '' }) {
   const track = new Track(await serve({}, { '/peers/': packageFile(''), '/': root }));
-  for (const [name, table] of Object.entries({ quantized, floats, threads, memory })) {
+  for (const [name, table] of Object.entries({
+    quantized,
+    floats,
+    others,
+    products,
+    threads,
+    memory,
+  })) {
     if (name.match(only)) yield await table(track);
     track.forget();
   }

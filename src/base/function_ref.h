@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 namespace tensorpress {
 
 template <class Signature>
@@ -13,10 +15,12 @@ class FunctionRef<Result(Arguments...)> {
   template <class Callable>
   FunctionRef(const Callable& callable)
       : callable_(&callable), call_([](const void* own, Arguments... arguments) -> Result {
-          return (*static_cast<const Callable*>(own))(arguments...);
+          return (*static_cast<const Callable*>(own))(std::forward<Arguments>(arguments)...);
         }) {}
 
-  Result operator()(Arguments... arguments) const { return call_(callable_, arguments...); }
+  Result operator()(Arguments... arguments) const {
+    return call_(callable_, std::forward<Arguments>(arguments)...);
+  }
 
  private:
   const void* callable_;

@@ -206,34 +206,35 @@ Tensor withContiguousRows(const Tensor& given) {
 
 }  // namespace
 
-Attended attend(Attention how) {
-  const Shape q = how.queries.shape();
-  const Shape k = how.keys.shape();
-  const Shape v = how.values.shape();
+Attended attend(Attention attention) {
+  const Shape q = attention.queries.shape();
+  const Shape k = attention.keys.shape();
+  const Shape v = attention.values.shape();
   require(q.rank() == 4 && k.rank() == 4 && v.rank() == 4 && q[0] == k[0] && q[3] == k[3] &&
               k.part(0, 3) == v.part(0, 3) && k[1] > 0 && q[1] % k[1] == 0,
           "the queries {}, keys {} and values {} don't suit each other", q, k, v);
-  for (Integers* const list : {&how.offsets, &how.lengths}) {
+  for (Integers* const list : {&attention.offsets, &attention.lengths}) {
     require(list->empty() || std::ssize(*list) == q[0],
             "a length is needed for each of the batch's {} items", q[0]);
     for (int64_t& value : *list) value = std::clamp(value, -kMostElements, kMostElements);
   }
-  how.before = std::min(how.before, kMostElements);
-  how.after = std::min(how.after, kMostElements);
-  how.queries = withContiguousRows(how.queries);
-  how.values = withContiguousRows(how.values);
-  how.keys = how.keys.stride(2) == 1 ? how.keys.floats() : withContiguousRows(how.keys);
-  if (how.mask) {
+  attention.before = std::min(attention.before, kMostElements);
+  attention.after = std::min(attention.after, kMostElements);
+  attention.queries = withContiguousRows(attention.queries);
+  attention.values = withContiguousRows(attention.values);
+  attention.keys =
+      attention.keys.stride(2) == 1 ? attention.keys.floats() : withContiguousRows(attention.keys);
+  if (attention.mask) {
     const Tensor rows =
-        withContiguousRows(how.mask.broadcastTo(broadcast(how.mask.shape(), {k[2]})));
+        withContiguousRows(attention.mask.broadcastTo(broadcast(attention.mask.shape(), {k[2]})));
     // Each row is broadcast on its own, as all rows together may be more than a tensor can hold.
     require(broadcast(rows.shape(), q.with(3, k[2])) == q.with(3, k[2]),
-            "the mask {} does not suit the scores {}", how.mask.shape(), q.with(3, k[2]));
-    how.mask = k[2] > 0 ? rows.sliced(-1, 0, 1).broadcastTo(q.with(3, 1)) : Tensor();
+            "the mask {} does not suit the scores {}", attention.mask.shape(), q.with(3, k[2]));
+    attention.mask = k[2] > 0 ? rows.sliced(-1, 0, 1).broadcastTo(q.with(3, 1)) : Tensor();
   }
   Attended out{Tensor(DType::Float32, q.with(3, v[3]), {0, 2, 1, 3})};
-  if (how.keptScores) out.scores = Tensor(DType::Float32, q.with(3, k[2]));
-  if (q.count(0, 3) > 0) Attender(how, out).run();
+  if (attention.keptScores) out.scores = Tensor(DType::Float32, q.with(3, k[2]));
+  if (q.count(0, 3) > 0) Attender(attention, out).run();
   return out;
 }
 

@@ -75,9 +75,9 @@ Shape Convolution::resultShape(const Shape& input) const {
   return Shape{input[0], channels()} + spatial;
 }
 
-void Convolution::compute(const Tensor& given, const Output& out) {
-  const Window window = options_.window.over(given.shape());
-  const Tensor input = withChannelsLast(given);
+void Convolution::compute(const Tensor& picture, const Output& out) {
+  const Window window = options_.window.over(picture.shape());
+  const Tensor input = withChannelsLast(picture);
   if (depthwise_) return convolveDepthwise(input, window, depthwise_, out);
 
   if (const size_t unit = unitFor(window, input.size(0)); unit != winograd::kDirect) {

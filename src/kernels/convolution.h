@@ -39,7 +39,7 @@ class Convolution : public Layer {
   void makeMatrices(const Tensor& weights, MakeWeights make);
   [[nodiscard]] size_t unitFor(const Window& window, int64_t batch) const;
   [[nodiscard]] Shape resultShape(const Shape& input) const override;
-  void compute(const Tensor& input, const Output& out) override;
+  void compute(const Tensor& picture, const Output& out) override;
 
   ConvolutionOptions options_;
   int64_t inputs_, outputs_;  // of one group
@@ -67,7 +67,7 @@ class TransposedConvolution : public Layer {
   // That of the convolution which this one transposes: its input is our result.
   [[nodiscard]] Window windowFor(const Shape& input) const;
   [[nodiscard]] Shape resultShape(const Shape& input) const override;
-  void compute(const Tensor& input, const Output& out) override;
+  void compute(const Tensor& picture, const Output& out) override;
 
   TransposedOptions options_;
   int64_t inputs_, outputs_;  // of one group

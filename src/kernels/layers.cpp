@@ -31,30 +31,33 @@ Tensor inLayout(const Tensor& input, bool channelsLast, FunctionRef<Tensor(const
 
 }  // namespace
 
-Conv2d::Conv2d(const Tensor& weights, const Tensor& bias, const Options& given)
-    : channelsLast_(given.channelsLast) {
+Conv2d::Conv2d(const Tensor& weights, const Tensor& bias, const Options& options)
+    : channelsLast_(options.channelsLast) {
   require(weights.rank() == 4 && weights.count() > 0, "weights must be [out, in, h, w], not {}",
           weights.shape());
-  ConvolutionOptions options{
-      given.window, given.groups, {}, given.algorithm == Algorithm::Winograd, given.servesOneRun};
-  options.window.kernel = weights.shape().part(2);
+  ConvolutionOptions chosen{options.window,
+                            options.groups,
+                            {},
+                            options.algorithm == Algorithm::Winograd,
+                            options.servesOneRun};
+  chosen.window.kernel = weights.shape().part(2);
   const int64_t longest = std::max(weights.size(2), weights.size(3));
-  const bool applies = suitsWinograd(options.window) && longest < kLargestTile;
+  const bool applies = suitsWinograd(chosen.window) && longest < kLargestTile;
   require(
-      applies || !options.needsWinograd,
+      applies || !chosen.needsWinograd,
       "algorithm 'winograd' needs stride 1, dilation 1, and a kernel whose longer side is 2 to {}",
       kLargestTile - 1);
-  if (given.algorithm == Algorithm::Direct || !applies) {
-    options.unit = winograd::kDirect;
-  } else if (given.unit > 0) {
-    require(std::cmp_less_equal(given.unit, kLargestTile + 1 - longest),
-            "unit must be from 1 to {}, not {}", kLargestTile + 1 - longest, given.unit);
-    options.unit = given.unit;
+  if (options.algorithm == Algorithm::Direct || !applies) {
+    chosen.unit = winograd::kDirect;
+  } else if (options.unit > 0) {
+    require(std::cmp_less_equal(options.unit, kLargestTile + 1 - longest),
+            "unit must be from 1 to {}, not {}", kLargestTile + 1 - longest, options.unit);
+    chosen.unit = options.unit;
   }
   PanelPool pool;
-  layer_ = std::make_unique<Convolution>(weights, options, &pool);
-  if (!given.servesOneRun) pool.packAll(true);
-  finish(*layer_, bias, given.clamp);
+  layer_ = std::make_unique<Convolution>(weights, chosen, &pool);
+  if (!options.servesOneRun) pool.packAll(true);
+  finish(*layer_, bias, options.clamp);
 }
 
 Tensor Conv2d::run(const Tensor& input) {

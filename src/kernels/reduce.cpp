@@ -168,17 +168,17 @@ Tensor softmax(Tensor x, int64_t axis) {
       .moved(-1, axis);
 }
 
-Tensor normalizeLastAxis(Tensor x, const Normalization& how) {
+Tensor normalizeLastAxis(Tensor x, const Normalization& normalization) {
   const auto rowOf = [&](const Tensor& given) {
     return given && given.shape() == Shape{x.size(-1)} ? given.floats().contiguous() : Tensor();
   };
-  const Tensor scale = rowOf(how.scale);
-  const Tensor bias = how.scale && !scale ? Tensor() : rowOf(how.bias);
+  const Tensor scale = rowOf(normalization.scale);
+  const Tensor bias = normalization.scale && !scale ? Tensor() : rowOf(normalization.bias);
   x = mapRows(std::move(x), 3 * kWorkOfAPass, [&](const float* in, float* out, size_t length) {
-    normalizeRow(in, out, length, how, scale.data(), bias.data());
+    normalizeRow(in, out, length, normalization, scale.data(), bias.data());
   });
-  if (how.scale && !scale) x = std::move(x) * how.scale;
-  if (how.bias && !bias) x = std::move(x) + how.bias;
+  if (normalization.scale && !scale) x = std::move(x) * normalization.scale;
+  if (normalization.bias && !bias) x = std::move(x) + normalization.bias;
   return x;
 }
 

@@ -110,11 +110,11 @@ Shape TransposedConvolution::resultShape(const Shape& input) const {
   return shape;
 }
 
-void TransposedConvolution::compute(const Tensor& given, const Output& out) {
-  const Window window = windowFor(given.shape());
-  const Tensor input = withChannelsLast(given);
+void TransposedConvolution::compute(const Tensor& picture, const Output& out) {
+  const Window window = windowFor(picture.shape());
+  const Tensor input = withChannelsLast(picture);
   const int64_t pixels = input.size(0) * input.shape().count(2);
-  const int64_t results = resultShape(given.shape()).with(1, 1).count();
+  const int64_t results = resultShape(picture.shape()).with(1, 1).count();
   const Tensor products(DType::Float32, {pixels, options_.window.kernel.count() * outputs_});
   for (int64_t group = 0; group < options_.groups; ++group) {
     matrices_[group]->multiply(

@@ -1,4 +1,5 @@
 #include <map>
+#include <ranges>
 
 #include "onnx/reader.h"
 
@@ -11,13 +12,13 @@ ExternalData::ExternalData(const Model& model) {
     tensor->pieces.clear();
     if (tensor->bytes() > 0) byOffset.emplace(tensor->offset, tensor);
   }
-  for (auto at = byOffset.rbegin(); at != byOffset.rend(); ++at) {
-    const auto [entry, isNew] = numbers.emplace(at->second->location, files_.size());
+  for (const auto& [offset, tensor] : std::views::reverse(byOffset)) {
+    const auto [entry, isNew] = numbers.emplace(tensor->location, files_.size());
     if (isNew) {
       files_.push_back(entry->first);
       states_.emplace_back();
     }
-    states_[entry->second].waiting.push_back(at->second);
+    states_[entry->second].waiting.push_back(tensor);
   }
 }
 

@@ -58,8 +58,8 @@ class ExternalData {
   explicit ExternalData(const Model& model);
 
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
-  // Each file's chunks come in order.
-  void read(size_t file, Bytes chunk);
+  // `index` is the file's place among those. Its chunks come in order.
+  void read(size_t index, Bytes chunk);
   // Throws if a file was too short.
   void finish() const;
 

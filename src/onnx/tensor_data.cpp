@@ -7,7 +7,7 @@ namespace {
 bool hasNibbles(Type type) { return type == kInt4 || type == kUint4; }
 
 Tensor widenNibbles(const uint8_t* bytes, Type type, const Shape& shape) {
-  Tensor codes(*workingTypeOf(type), shape);
+  Tensor codes(type == kInt4 ? DType::Int8 : DType::Uint8, shape);
   const uint8_t sign = type == kInt4 ? 8 : 0;
   for (size_t i = 0, count = codes.bytes(); i < count; ++i)
     codes.data<uint8_t>()[i] =

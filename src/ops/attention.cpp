@@ -12,8 +12,7 @@ namespace {
 // What is added to the scores. A mask that is too short hides the other keys.
 Tensor biasOf(const Tensor& mask, int64_t keys) {
   const Tensor hidden = Tensor::scalar(-std::numeric_limits<float>::infinity());
-  const Tensor bias =
-      mask.type() == DType::Bool ? where(mask, Tensor::scalar(0), hidden) : mask.floats();
+  Tensor bias = mask.type() == DType::Bool ? where(mask, Tensor::scalar(0), hidden) : mask.floats();
   if (bias.rank() == 0 || bias.size(-1) >= keys) return bias;
   return concatenate(
       std::array{bias, hidden.broadcastTo(bias.shape().with(-1, keys - bias.size(-1)))}, -1);

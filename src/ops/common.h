@@ -65,7 +65,7 @@ Tensor mean(const Tensor& x, uint32_t axes);
 
 // normalization.cpp
 Tensor normalize(Tensor x, uint32_t axes, const Normalization& how);
-Tensor softmaxOf(const Call& call, Tensor x);
+Tensor softmaxOf(const Call& call, Tensor scores);
 // A value for each channel, in the shape that is broadcast to [batch, channels, …].
 Tensor asChannels(const Tensor& values, int rank);
 // What a BatchNormalization with constant statistics does.

@@ -37,7 +37,10 @@ Rows rowsOfElements(const Shape& data, const Tensor& given, int64_t axis) {
   for (int64_t& index : rows.list()) {
     index = indexAmong(index, data[along]) * strides[along];
     for (int i = 0; i < data.rank(); ++i) index += i == along ? 0 : place[i] * strides[i];
-    for (int i = data.rank(); i-- > 0 && ++place[i] == shape.begin()[i];) place[i] = 0;
+    for (int i = data.rank() - 1; i >= 0; --i) {
+      if (++place[i] < shape.begin()[i]) break;
+      place[i] = 0;
+    }
   }
   return rows;
 }

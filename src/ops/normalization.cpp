@@ -155,8 +155,8 @@ Tensor normalize(Tensor x, uint32_t axes, const Normalization& how) {
   return how.bias ? std::move(x) + how.bias : x;
 }
 
-Tensor softmaxOf(const Call& call, Tensor given) {
-  return alongAxis(call, std::move(given), [](Tensor x, int axis) {
+Tensor softmaxOf(const Call& call, Tensor scores) {
+  return alongAxis(call, std::move(scores), [](Tensor x, int axis) {
     if (x.type() == DType::Float32) return softmax(std::move(x), axis);
     const Tensor powers = exponential(lessTheLargest(x, axis));
     return combine(Binary::Divide, powers, reduce(Binary::Add, powers, 1U << axis));

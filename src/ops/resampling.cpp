@@ -1,6 +1,7 @@
 // Resize and GridSample. Coordinates are float32, as in onnxruntime: where one falls exactly
 // between two pixels, float64 would pick the other.
 #include <cmath>
+#include <ranges>
 
 #include "kernels/interpolate.h"
 #include "ops/common.h"
@@ -146,21 +147,21 @@ Tensor resize(Call& call) {
   Tensor isInside = Tensor::scalar(1, DType::Bool);
   const std::vector<ResizedAxis> axes = axesToResize(call);
   // The innermost first, whose short runs are the slowest to move.
-  for (auto along = axes.rbegin(); along != axes.rend(); ++along) {
-    if (along->output == along->input && along->scale == 1 && along->start == 0 && along->end == 1)
+  for (const ResizedAxis& along : std::views::reverse(axes)) {
+    if (along.output == along.input && along.scale == 1 && along.start == 0 && along.end == 1)
       continue;
-    require(x.size(along->axis) == along->input, "an axis is named twice");
-    if (along->output == 0) {
-      x = x.sliced(along->axis, 0, 0);
+    require(x.size(along.axis) == along.input, "an axis is named twice");
+    if (along.output == 0) {
+      x = x.sliced(along.axis, 0, 0);
       continue;
     }
-    Tensor sources(DType::Float32, {along->output});
-    for (int64_t i = 0; i < along->output; ++i)
-      sources.data()[i] = sourceOf(transformation, *along, i);
-    x = (isNearest ? resizeToNearest : resizeSmoothly)(call, x, *along, sources.data());
+    Tensor sources(DType::Float32, {along.output});
+    for (int64_t i = 0; i < along.output; ++i)
+      sources.data()[i] = sourceOf(transformation, along, i);
+    x = (isNearest ? resizeToNearest : resizeSmoothly)(call, x, along, sources.data());
     if (transformation != "tf_crop_and_resize") continue;
-    while (sources.rank() < x.rank() - along->axis) sources = sources.unsqueezed(-1);
-    const Activation clamp{Function::Clip, 0, static_cast<float>(along->input - 1)};
+    while (sources.rank() < x.rank() - along.axis) sources = sources.unsqueezed(-1);
+    const Activation clamp{Function::Clip, 0, static_cast<float>(along.input - 1)};
     isInside =
         combine(Binary::And, isInside, combine(Binary::Equal, apply(clamp, sources), sources));
   }

@@ -21,7 +21,7 @@ class Builder {
 
  private:
   struct Scope;
-  Graph* buildGraph(const onnx::Graph& graph, const Scope& outer);
+  Graph* buildGraph(const onnx::Graph& given, const Scope& outer);
   void addNodes(std::span<const onnx::Node> nodes, Scope& scope);
   void addNode(const onnx::Node& given, const Scope& scope);
   void expand(const onnx::Function& function, const Node& call, const Scope& outer);

@@ -98,9 +98,9 @@ void Session::step(Node& node) {
   };
   if (node.isKept && node.ranAt > 0 && std::ranges::none_of(node.inputs, isNewer)) return;
   if (!profile) return compute(node);
+  OperatorTime& time = (*profile)[node.type];
   const double start = clock_();
   compute(node);
-  OperatorTime& time = (*profile)[node.type];
   time.milliseconds += clock_() - start;
   ++time.calls;
 }

@@ -37,14 +37,14 @@ int64_t indexAmong(int64_t index, int64_t size) {
   return index < 0 ? index + size : index;
 }
 
-Tensor take(const Tensor& given, int64_t axis, std::span<const int64_t> indices) {
-  const Tensor source = given.dense();
-  const int64_t length = source.size(axis);
+Tensor take(const Tensor& source, int64_t axis, std::span<const int64_t> indices) {
+  const Tensor dense = source.dense();
+  const int64_t length = dense.size(axis);
   for (const int64_t index : indices) indexAmong(index, length);
-  Tensor result(source.type(), source.shape().with(axis, std::ssize(indices)), source.order());
+  Tensor result(dense.type(), dense.shape().with(axis, std::ssize(indices)), dense.order());
   if (result.count() == 0) return result;
   const size_t run = result.stride(axis) * itemSize(source.type());
-  const auto* const from = source.data<uint8_t>();
+  const auto* const from = dense.data<uint8_t>();
   auto* const to = result.data<uint8_t>();
   parallelRanges(result.bytes() / run, static_cast<double>(run), [&](size_t first, size_t end) {
     const uint8_t* slice = from + first / indices.size() * length * run;
@@ -59,9 +59,9 @@ Tensor take(const Tensor& given, int64_t axis, std::span<const int64_t> indices)
   return result;
 }
 
-Tensor concatenate(std::span<const Tensor> parts, int64_t given) {
+Tensor concatenate(std::span<const Tensor> parts, int64_t axis) {
   const Tensor& largest = *std::ranges::max_element(parts, {}, &Tensor::count);
-  const int axis = largest.shape().axis(given);
+  axis = largest.shape().axis(axis);
   int64_t length = 0;
   for (const Tensor& part : parts) {
     // Exporters write an empty list with any rank.

@@ -48,10 +48,9 @@ Axes mergedAxes(std::span<const Tensor* const> tensors) {
 
 }  // namespace
 
-void forEachPlane(std::initializer_list<const Tensor*> list,
+void forEachPlane(std::initializer_list<const Tensor*> tensors,
                   FunctionRef<void(const Plane&)> kernel) {
-  const std::span tensors(list);
-  const auto count = static_cast<size_t>(tensors[0]->count());
+  const auto count = static_cast<size_t>((*tensors.begin())->count());
   if (count == 0) return;
   const Axes axes = mergedAxes(tensors);
   const Axis& columns = axes.all[0];
@@ -71,8 +70,9 @@ void forEachPlane(std::initializer_list<const Tensor*> list,
                  rest /= axes.all[axis++].size)
               offset +=
                   static_cast<ptrdiff_t>(rest % axes.all[axis].size) * axes.all[axis].strides[i];
-            const auto width = static_cast<ptrdiff_t>(itemSize(tensors[i]->type()));
-            plane.operands[i] = {tensors[i]->data<uint8_t>() + offset * width, rows.strides[i],
+            const Tensor& tensor = *tensors.begin()[i];
+            const auto width = static_cast<ptrdiff_t>(itemSize(tensor.type()));
+            plane.operands[i] = {tensor.data<uint8_t>() + offset * width, rows.strides[i],
                                  columns.strides[i]};
           }
           kernel(plane);

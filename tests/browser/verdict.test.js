@@ -6,7 +6,7 @@ import { compress, decompress } from 'tensorpress';
 import { correlatedSamples, holdsOperator, twoLayers } from '../js/networks.js';
 import { node, onnxModel } from '../js/onnx-builder.js';
 import { npy } from '../js/samples.js';
-import {  cli, normal, safetensors, scratchFolder, transposed } from '../js/support.js';
+import { cli, normal, safetensors, scratchFolder, transposed } from '../js/support.js';
 import {
   assertLooksRight,
   copied,
@@ -82,7 +82,9 @@ test("a rival is matched first, with the command's file and the verdict of check
     'npx tensorpress compress m.onnx --match int8.onnx --calibrate samples',
   );
   // Here the command runs the model on onnxruntime, whose last digits differ.
-  const [own, commands] = [await download(), path('m.onnx.tpz')].map((file) => readFileSync(file).length);
+  const [own, commands] = [await download(), path('m.onnx.tpz')].map(
+    (file) => readFileSync(file).length,
+  );
   assert.ok(Math.abs(own / commands - 1) < 0.02, `${own} bytes against ${commands}`);
   await assertLooksRight('onnx');
 

@@ -1,4 +1,5 @@
 // How long a model's runs take, and where that time goes.
+import { sum } from '../../base/bytes.js';
 import type { JobOptions } from '../../base/options.js';
 import type { GraphInput } from '../../formats/onnx/inputs.js';
 import { sizeOfShape } from '../../tensor/shape.js';
@@ -35,7 +36,7 @@ export async function timeRuns<Outputs>(
   session: TimedSession<Outputs>,
   samples: Samples,
   inputs: GraphInput[],
-  { mostRuns, ...options }: JobOptions & { mostRuns?: number },
+  { enoughMs = Infinity, ...options }: JobOptions & { enoughMs?: number },
 ) {
   const times: number[] = [];
   let lastOutputs: Outputs | undefined;
@@ -45,7 +46,7 @@ export async function timeRuns<Outputs>(
     lastOutputs = await session.run(values);
     times.push(performance.now() - start);
     options.onProgress?.({ done: times.length });
-    if (times.length === mostRuns) break;
+    if (sum(times.slice(1), (time) => time) > enoughMs) break;
   }
   const later = times.length > 1 ? times.slice(1) : times;
   return {

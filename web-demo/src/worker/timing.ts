@@ -7,7 +7,8 @@ import type { Graph } from './graph';
 import { loadRuntime, type RuntimeName } from './runtime';
 import { type Evidence, samplesOf } from './samples';
 
-const RUNS = 4;
+// A page's clock is coarse, so a small model needs many runs.
+const [MADE_UP_RUNS, ENOUGH_MS] = [200, 150];
 
 interface Timing {
   /** Each file of `graph` is among them, plain or as a .tpz. */
@@ -28,7 +29,7 @@ async function measure({ files, graph, runtime, evidence }: Timing, context: Con
   const { InferenceSession, Tensor } = (await loadRuntime(runtime)) as unknown as Runtime;
   const samples = evidence
     ? await samplesOf(evidence, context)
-    : Array(RUNS).fill(madeUpFeeds(graph.inputs));
+    : Array(MADE_UP_RUNS).fill(madeUpFeeds(graph.inputs));
   const bytesAt = (path: string) => {
     // A task names its graphs after their dtype.
     const packed = [path, ...VARIANTS.map((dtype) => pathAs(path, dtype))]
@@ -60,7 +61,7 @@ async function measure({ files, graph, runtime, evidence }: Timing, context: Con
   };
   const { firstRunMs, runMs, operators } = await timeRuns(timed, samples, graph.inputs, {
     ...context,
-    mostRuns: RUNS,
+    enoughMs: ENOUGH_MS,
   });
   return { firstAnswerMs: startMs + firstRunMs, runMs, operators };
 }
