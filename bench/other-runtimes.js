@@ -66,6 +66,7 @@ async function raceWllama({ parts: [[path, workload]] }) {
       max_tokens: 16,
       temperature: 0,
     });
+    if (timings.predicted_n < 16) throw new Error('wllama stopped too early to be timed');
     best.theirs = Math.min(best.theirs, timings.predicted_per_token_ms / 1000);
     best.ours = Math.min(best.ours, (await race({ step }, { rounds: 1, turnMs: 150 })).step);
   }
@@ -87,7 +88,11 @@ async function smolLmAsQ4() {
 
 function handsAsOnnx() {
   const programs = pythonTools('tflite', ['tflite==2.18.0', 'onnx==1.24.0']);
-  run(join(programs, 'python'), [join(root, 'bench/python/tflite_to_onnx.py'), HANDS, scratch('hands.onnx')]);
+  run(join(programs, 'python'), [
+    join(root, 'bench/python/tflite_to_onnx.py'),
+    HANDS,
+    scratch('hands.onnx'),
+  ]);
   return readFileSync(scratch('hands.onnx'));
 }
 

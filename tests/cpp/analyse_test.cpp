@@ -133,6 +133,16 @@ TEST_CASE("a margin is Student's interval") {
   CHECK(std::isinf(marginOfMean({1})));
 }
 
+TEST_CASE("the hardest tenth of the samples count only where chance does not explain them") {
+  std::mt19937 random(1);
+  std::chi_squared_distribution<double> ofFourValues(4);
+  auto losses = generate<double>(4000, [&](size_t) { return ofFourValues(random); });
+  REQUIRE(excessOfHardest(losses, 4) < 1.03);
+  // A fifth has 9 times the loss of the rest, and so 9 / 2.6 times the mean.
+  losses = generate<double>(100, [](size_t i) { return i % 5 == 0 ? 9 : 1; });
+  REQUIRE(std::abs(excessOfHardest(losses, 1e9) - std::sqrt(9 / 2.6)) < 1e-3);
+}
+
 TEST_CASE("rows with NaN or infinity are left out") {
   const float infinity = std::numeric_limits<float>::infinity();
   CHECK(finiteRows({1, 2, std::nanf(""), 4, 5, 6, 7, infinity}, 2) ==

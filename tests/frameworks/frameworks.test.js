@@ -2,8 +2,7 @@
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { basename, delimiter, dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright-core';
@@ -15,16 +14,13 @@ import { dot, embed, minilmFiles } from '../interop/minilm.js';
 import { importPeer } from '../interop/resources.js';
 import { blocksOf } from '../js/manual.js';
 import { serve } from '../js/server.js';
-import { freshProject } from '../package/support.js';
+import { ALIAS, freshProject, onnxruntimeFilesIn } from '../package/support.js';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 installPackages(here);
 const installed = join(freshProject().folder, 'node_modules');
 // Today's frameworks need a newer Node than tensorpress does.
 const newNode = condaPrefix('node', ['nodejs=24']);
-const runtime = dirname(
-  createRequire(join(here, 'node_modules/@huggingface/transformers/')).resolve('onnxruntime-web'),
-);
 const model = await minilmFiles();
 const TEXT = 'A cat sleeps on the windowsill.';
 const [expected] = await embed(await importPeer('onnxruntime-web'), model['onnx/model.onnx'], [
@@ -34,11 +30,11 @@ const browser = await launch();
 after(() => browser.close());
 
 const CONFIG = blocksOf('docs/loading.md', 'js').find((code) => code.includes('astro.config'));
-const [PLUGIN] = /tensorpress\(.*\)/.exec(CONFIG);
-const script = (setUp = '') => `
+const [IMPORTS] = /import .*/.exec(CONFIG);
+const [PLUGINS] = /tensorpress\(.*\)/.exec(CONFIG);
+const SCRIPT = `
   const { env, pipeline } = await import('@huggingface/transformers');
   const { setUpTransformers } = await import('tensorpress/transformers');
-  ${setUp}
   setUpTransformers(env);
   const run = await pipeline('feature-extraction', 'minilm', { dtype: 'fp32' });
   const { data } = await run('${TEXT}', { pooling: 'mean', normalize: true });
@@ -86,9 +82,9 @@ async function assertEmbeds(page) {
 const PROJECTS = {
   vite: {
     files: {
-      'vite.config.js': `import tensorpress from 'tensorpress/vite';
-        export default { base: '/app/', plugins: [${PLUGIN}] };`,
-      'index.html': `<!doctype html><script type="module">${script()}</script>`,
+      'vite.config.js': `${IMPORTS}
+        export default { base: '/app/', plugins: [${PLUGINS}] };`,
+      'index.html': `<!doctype html><script type="module">${SCRIPT}</script>`,
     },
     build: 'vite build',
     output: 'dist',
@@ -97,7 +93,7 @@ const PROJECTS = {
   astro: {
     files: {
       'astro.config.mjs': CONFIG,
-      'src/pages/index.astro': `<body><script>${script()}</script></body>`,
+      'src/pages/index.astro': `<body><script>${SCRIPT}</script></body>`,
     },
     build: 'astro build',
     output: 'dist',
@@ -105,7 +101,7 @@ const PROJECTS = {
   nuxt: {
     files: {
       'nuxt.config.js': CONFIG,
-      'app/app.vue': `<script setup>onMounted(async () => { if (import.meta.client) { ${script()} } })</script><template><p /></template>`,
+      'app/app.vue': `<script setup>onMounted(async () => { if (import.meta.client) { ${SCRIPT} } })</script><template><p /></template>`,
     },
     build: 'nuxt generate',
     output: '.output/public',
@@ -115,12 +111,12 @@ const PROJECTS = {
     files: {
       'vite.config.js': `import adapter from '@sveltejs/adapter-static';
         import { sveltekit } from '@sveltejs/kit/vite';
-        import tensorpress from 'tensorpress/vite';
-        export default { plugins: [sveltekit({ adapter: adapter() }), ${PLUGIN}] };`,
+        ${IMPORTS}
+        export default { plugins: [sveltekit({ adapter: adapter() }), ${PLUGINS}] };`,
       'src/app.html':
         '<!doctype html><head>%sveltekit.head%</head><body><div>%sveltekit.body%</div></body>',
       'src/routes/+page.js': 'export const prerender = true;',
-      'src/routes/+page.svelte': `<script>import { onMount } from 'svelte'; onMount(async () => { ${script()} });</script>`,
+      'src/routes/+page.svelte': `<script>import { onMount } from 'svelte'; onMount(async () => { ${SCRIPT} });</script>`,
     },
     build: 'vite build',
     output: 'build',
@@ -131,7 +127,7 @@ const PROJECTS = {
       'package.json': JSON.stringify({
         scripts: { ...JSON.parse(blocksOf('docs/loading.md', 'json')[0]), build: 'next build' },
       }),
-      'next.config.mjs': `export default { output: 'export', turbopack: { root: ${JSON.stringify(here)} } };`,
+      'next.config.mjs': `export default { output: 'export', turbopack: ${JSON.stringify({ root: here, resolveAlias: ALIAS })} };`,
       'app/layout.js':
         'export default ({ children }) => <html lang="en"><body>{children}</body></html>;',
       'app/page.js': blocksOf('docs/loading.md', 'jsx')[0],
@@ -147,17 +143,11 @@ for (const [name, settings] of Object.entries(PROJECTS)) {
     const { folder, run } = project(name, models, files);
     run(build);
     assert.deepEqual(readdirSync(join(folder, output, 'models/minilm/onnx')), ['model.onnx.tpz']);
+    assert.deepEqual(onnxruntimeFilesIn(join(folder, output)), []);
     const server = await serve({}, { [base]: join(folder, output) });
     t.after(server.close);
     delete server.files['/index.html'];
-    const page = await openPage(browser, 'about:blank');
-    // transformers.js gets its runtime from a CDN.
-    await page
-      .context()
-      .route('https://**/*', (route) =>
-        route.fulfill({ path: join(runtime, basename(route.request().url())) }),
-      );
-    await page.goto(server.url + base);
+    const page = await openPage(browser, server.url + base);
     await assertEmbeds(page);
     await page.context().close();
     if (name === 'next') return;
@@ -168,10 +158,10 @@ for (const [name, settings] of Object.entries(PROJECTS)) {
 
 test('a Manifest V3 extension gives an embedding, and caches its model', async (t) => {
   const { folder, run } = project('extension', 'public/models', {
-    'vite.config.js': `import tensorpress from 'tensorpress/vite';
-      export default { plugins: [${PLUGIN}] };`,
+    'vite.config.js': `${IMPORTS}
+      export default { plugins: [${PLUGINS}] };`,
     'index.html': '<!doctype html><script type="module" src="/main.js"></script>',
-    'main.js': script("env.backends.onnx.wasm.wasmPaths = '/runtime/';"),
+    'main.js': SCRIPT,
     'public/worker.js': '',
     'public/manifest.json': JSON.stringify({
       manifest_version: 3,
@@ -181,8 +171,6 @@ test('a Manifest V3 extension gives an embedding, and caches its model', async (
       content_security_policy: { extension_pages: "script-src 'self' 'wasm-unsafe-eval'" },
     }),
   });
-  const filter = (path) => path === runtime || /ort-wasm.*asyncify/.test(path);
-  cpSync(runtime, join(folder, 'public/runtime'), { recursive: true, filter });
   run('vite build');
   const context = await chromium.launchPersistentContext('', {
     executablePath: chromiumPath(),

@@ -4,8 +4,10 @@ import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { compress, decompress, huffmanDecode, init, inspect } from 'tensorpress';
 import * as small from 'tensorpress/decode';
+import * as run from 'tensorpress/run';
 import { fakeCaches } from './fake-caches.js';
 import { FROZEN, fixture } from './frozen.js';
+import { correlatedSamples, errorOf, relativeErrorOf, runAll } from './networks.js';
 import { SAMPLES } from './samples.js';
 
 await init();
@@ -71,21 +73,52 @@ test('released ranges still allow half precision, and a released plan still name
   assert.ok(plan.reused.length > 0 && length < anew.length);
 });
 
+test('a plan that the command saved, and statistics of shifted copies, are still understood', async () => {
+  const network = await decompress(fixture('version-3/network.tpz'));
+  const plan = JSON.parse(fixture('version-3/saved-plan.json'));
+  const statistics = fixture('version-3/statistics-of-shifted-copies.safetensors');
+  const packed = await compress(network, { plan, as: plan.as });
+  assert.ok(Math.abs((32 * packed.length) / network.length - 4.3) < 0.4);
+  const errorWith = async (options) =>
+    errorOf(
+      run,
+      network,
+      await decompress(await compress(network, { bits: 4, ...options })),
+      correlatedSamples(4, 128, 50),
+    );
+  assert.ok((await errorWith({ statistics })) < 0.8 * (await errorWith()));
+});
+
+/** Fills the cache, and gives the rest of the fixture. */
+function restoreCache(name) {
+  const { entries, ...rest } = JSON.parse(fixture(`version-3/${name}`));
+  fakeCaches(
+    new Map(
+      entries.map(({ url, headers, body }) => [
+        url,
+        { headers, body: Buffer.from(body, 'base64') },
+      ]),
+    ),
+  );
+  return rest;
+}
+
+const OFFLINE = { cache: 'models', fetch: () => Promise.reject(new TypeError('offline')) };
+
+test('a session still starts from the cache that a released one left, with no network', async () => {
+  const session = await run.InferenceSession.create(
+    restoreCache('cache-of-a-session.json').url,
+    OFFLINE,
+  );
+  const samples = correlatedSamples(1);
+  const expected = await runAll(run, await decompress(fixture('version-3/network.tpz')), samples);
+  assert.ok(relativeErrorOf(expected, [await session.run(samples[0])]) < 0.1);
+});
+
 for (const name of ['cache.json', 'cache-by-whole-url.json'])
   test(`a released browser's ${name} still gives its models, with no network`, async () => {
-    const { entries, hashes } = JSON.parse(fixture(`version-3/${name}`));
-    fakeCaches(
-      new Map(
-        entries.map(({ url, headers, body }) => [
-          url,
-          { headers, body: Buffer.from(body, 'base64') },
-        ]),
-      ),
-    );
-    const offline = small.createFetch({
-      cache: 'models',
-      fetch: () => Promise.reject(new TypeError('offline')),
-    });
+    const { hashes } = restoreCache(name);
+    const offline = small.createFetch(OFFLINE);
     assert.equal(Object.keys(hashes).length, 4);
     for (const [url, hash] of Object.entries(hashes)) {
       const bytes = new Uint8Array(await (await offline(url)).arrayBuffer());

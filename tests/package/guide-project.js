@@ -1,4 +1,5 @@
 // A newcomer's project, made by following a section of the guide.
+import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -6,7 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import { launch, openPage } from '../browser/browser.js';
 import { serve } from '../js/server.js';
 import { scratchFolder } from '../js/support.js';
-import { pack } from './support.js';
+import { onnxruntimeFilesIn, pack } from './support.js';
 
 /** The real models take many minutes, so only `npm run bench -- guide` sets this. */
 export const USES_REAL_MODELS = process.env.TENSORPRESS_REAL_MODELS === '1';
@@ -34,19 +35,23 @@ export function guideProject(t, sectionPattern) {
 
   /** Opens the built page, in a Chromium with these flags. */
   async function visit(flags) {
+    const isReplaced = section.includes('replaceOnnxruntime()');
+    if (isReplaced) assert.deepEqual(onnxruntimeFilesIn(path('dist')), []);
     const server = await serve({}, { '/': path('dist') });
     delete server.files['/index.html'];
     const browser = await launch(flags);
     t.after(() => browser.close().then(server.close));
     const page = await openPage(browser, 'about:blank');
-    // transformers.js gets its runtime from a CDN.
+    // transformers.js gets onnxruntime from a CDN.
     const runtime = dirname(
       createRequire(path('node_modules/@huggingface/transformers/')).resolve('onnxruntime-web'),
     );
     await page
       .context()
       .route('https://**/*', (route) =>
-        route.fulfill({ path: join(runtime, basename(route.request().url())) }),
+        isReplaced
+          ? route.abort()
+          : route.fulfill({ path: join(runtime, basename(route.request().url())) }),
       );
     page.logged = [];
     page.on('console', (message) => page.logged.push(message.text()));

@@ -10,8 +10,7 @@ import { freshProject } from './support.js';
 
 const { dist } = freshProject();
 const [first, second] = [layered(9), layered(9, 20)];
-const WORKER = `import { createFetch, init } from '/dist/decode.js';
-  init({ wasm: '/dist/decode.wasm' });
+const WORKER = `import { createFetch } from '/dist/decode.js';
   const packedFetch = createFetch();
   onactivate = (event) => event.waitUntil(clients.claim());
   onfetch = (event) => event.respondWith(packedFetch(event.request));`;

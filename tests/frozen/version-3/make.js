@@ -9,8 +9,8 @@ import { calibrate, compress, decompress, tune } from 'tensorpress';
 import { compressFile } from 'tensorpress/node';
 import { correlatedSamples, twoLayers, weight } from '../../js/networks.js';
 import { initializer } from '../../js/onnx-builder.js';
-import { normal, safetensors } from '../../js/support.js';
-import { cacheAfterVisits } from './visits.js';
+import { cli, normal, safetensors } from '../../js/support.js';
+import { cacheAfterSession, cacheAfterVisits } from './visits.js';
 
 const pathOf = (name) => new URL(name, import.meta.url);
 const made = (name) => readFileSync(pathOf(name));
@@ -55,6 +55,19 @@ const FIXTURES = {
     return JSON.stringify(plan);
   },
   'cache-by-whole-url.json': async () => `${JSON.stringify(await cacheAfterVisits(), null, 2)}\n`,
+  'statistics-of-shifted-copies.safetensors': () =>
+    calibrate(network(0), { samples: correlatedSamples(16) }),
+  'int4-in-halves.tpz': () => compress(network(0), { as: 'int4', bits: 6 }),
+  'saved-plan.json': () => {
+    const folder = mkdtempSync(join(tmpdir(), 'tensorpress-'));
+    writeFileSync(join(folder, 'm.onnx'), network(0));
+    cli('compress m.onnx --bits 4 --as int8 --save-plan plan.json'.split(' '), { cwd: folder });
+    const plan = readFileSync(join(folder, 'plan.json'));
+    rmSync(folder, { recursive: true });
+    return plan;
+  },
+  'cache-of-a-session.json': async () =>
+    `${JSON.stringify(await cacheAfterSession(made('int8.tpz')), null, 2)}\n`,
   'cache.json': async () => `${JSON.stringify(await cacheAfterVisits(), null, 2)}\n`,
 };
 

@@ -5,11 +5,26 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createFetch } from 'tensorpress/decode';
 import { compressFile } from 'tensorpress/node';
+import { InferenceSession } from 'tensorpress/run';
 import { fakeCaches } from '../../js/fake-caches.js';
 import { serve } from '../../js/server.js';
 import { fineTuned, normal, safetensors } from '../../js/support.js';
 
 const HOME = 'https://host.example';
+
+const asJson = (entries) =>
+  [...entries].map(([url, { headers, body }]) => ({
+    url,
+    headers,
+    body: Buffer.from(body).toString('base64'),
+  }));
+
+export async function cacheAfterSession(packed) {
+  const { entries } = fakeCaches();
+  const url = `${HOME}/model.onnx.tpz`;
+  await InferenceSession.create(url, { cache: 'models', fetch: async () => new Response(packed) });
+  return { url, entries: asJson(entries) };
+}
 
 /** `hashes` are those of what each address must give. */
 export async function cacheAfterVisits() {
@@ -49,10 +64,6 @@ export async function cacheAfterVisits() {
   rmSync(folder, { recursive: true });
   return {
     hashes,
-    entries: [...entries].map(([url, { headers, body }]) => ({
-      url,
-      headers,
-      body: Buffer.from(body).toString('base64'),
-    })),
+    entries: asJson(entries),
   };
 }
