@@ -50,6 +50,11 @@ size_t packFromRows(const RightMatrix& right, const uint8_t* row, uint32_t* pane
   return right.depth / 4;
 }
 
+Tensor contiguousAlongAnAxis(const Tensor& matrix) {
+  require(matrix.rank() == 2, "the weights must be a matrix, not {}", matrix.shape());
+  return matrix.stride(0) == 1 || matrix.stride(1) == 1 ? matrix : matrix.copy();
+}
+
 }  // namespace
 
 void packPanel(const RightMatrix& right, size_t firstColumn, uint32_t* panel) {
@@ -81,7 +86,7 @@ void packPanel(const RightMatrix& right, size_t firstColumn, uint32_t* panel) {
 }
 
 Panels::Panels(const Tensor& matrix, uint8_t flip)
-    : matrix_(matrix.stride(0) == 1 || matrix.stride(1) == 1 ? matrix : matrix.copy()),
+    : matrix_(contiguousAlongAnAxis(matrix)),
       right_{matrix_.data<uint8_t>(),
              itemSize(matrix.type()),
              static_cast<size_t>(matrix.size(0)),

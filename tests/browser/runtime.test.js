@@ -50,7 +50,8 @@ async function logitsOnThreads() {
 test('with relaxed SIMD, it gives what onnxruntime gives, and the same on threads', async (t) => {
   const [server, browser] = [await serve({}, { '/': root }), await launch()];
   t.after(() => browser.close().then(server.close));
-  const builds = () => server.log.map(({ path }) => path).filter((path) => /run.*-wasm/.test(path));
+  const builds = () =>
+    server.log.map(({ path }) => path).filter((path) => /^\/dist\/run.*-wasm/.test(path));
   assert.deepEqual(await (await openPage(browser, server.url)).evaluate(faultsInRandomGraphs), []);
   assert.deepEqual(builds(), ['/dist/run-relaxed-wasm.js']);
   server.quirks = () => ({ headers: ISOLATED });

@@ -91,7 +91,7 @@ test("with a base, a goal starts from the base's steps, and so the update is sma
 test('a first command shows what else is on offer, and its advice works', (t) => {
   const { run, bytesAt } = projectFor(t);
   const printed = run('compress m.onnx');
-  assert.match(printed, /Load it in a page:.*decompress\('m\.onnx\.tpz'\)/s);
+  assert.match(printed, /Load it in a page:.*InferenceSession\.create\('m\.onnx\.tpz'\)/s);
   const [, offered] = /--bits 5 +about (\d+) kB/.exec(printed);
   assert.match(run(/npx tensorpress (compress .*)/.exec(printed)[1]), /tensorpress check m\.onnx/);
   assert.ok(Math.abs(bytesAt('m.onnx.tpz').length / 1000 / offered - 1) < 0.1);

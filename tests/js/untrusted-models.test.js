@@ -56,6 +56,11 @@ const REFUSALS = {
     'INVALID_ARGUMENT',
     /\[4\] and \[3\]/,
   ],
+  'weights that are no matrix': [
+    (g) => g.op('com.microsoft:Attention', ['x', g.constant(floats([5, 8, 0]))], { num_heads: 1 }),
+    'INVALID_ARGUMENT',
+    /must be a matrix, not \[5, 8, 0\]/,
+  ],
   'an absurd shape': [
     (g) => g.op('Expand', ['x', g.integers([1e6, 1e6, 4])]),
     'LIMIT',

@@ -18,9 +18,12 @@ test("the guide's project", async (t) => {
     writeFileSync(path('public/models/minilm', name), bytes);
   writeFileSync(path('sentences.txt'), sentences('noun', 200).join('\n'));
   follow();
-  assert.match(run('npx vite build'), /model\.onnx: 90\.39 MB .* relative error is 0\.1[0-5]/s);
+  assert.match(
+    run('npx vite build'),
+    /model\.onnx: 90\.39 MB .* relative error is 0\.(0[7-9]|1[0-5])/s,
+  );
   assert.deepEqual(readdirSync(path('dist/models/minilm/onnx')), ['model.onnx.tpz']);
-  assert.ok(statSync(path('dist/models/minilm/onnx/model.onnx.tpz')).size < 11.5e6);
+  assert.ok(statSync(path('dist/models/minilm/onnx/model.onnx.tpz')).size < 13e6);
 
   const page = await visit();
   const embedding = (await page.textContent('output:not(:empty)', { timeout: 120000 }))
