@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnx
 import tflite
+
+import onnx
 from onnx import helper, numpy_helper
 
 model = tflite.Model.GetRootAsModel(Path(sys.argv[1]).read_bytes())

@@ -14,6 +14,7 @@ class FunctionRef<Result(Arguments...)> {
  public:
   template <class Callable>
   FunctionRef(const Callable& callable)
+      // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature says how each is passed.
       : callable_(&callable), call_([](const void* own, Arguments... arguments) -> Result {
           return (*static_cast<const Callable*>(own))(std::forward<Arguments>(arguments)...);
         }) {}

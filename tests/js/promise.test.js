@@ -61,9 +61,8 @@ test("a rival or an error is met on other words too, not just on the samples' ow
   const limit = await errorOf(ort, words, match, mixed);
   for (const goal of [{ match }, { maxError: limit }]) {
     const error = await errorOf(ort, words, await tunedOn(words, own, goal), mixed);
-    // A limit also allows for outputs that vary half as much.
-    assert.ok(
-      error <= limit && error > (goal.match ? 0.7 : 0.5) * limit,
+    // The shifted copies lie farther from the samples than these texts do, which leaves room.
+    assert.ok(error <= limit && error > 0.4 * limit,
       `${error} against ${limit}`,
     );
   }

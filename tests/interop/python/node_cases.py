@@ -6,8 +6,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
+
+from onnx import TensorProto, numpy_helper
 
 JAVASCRIPT_TYPES = {
     *("bool", "float16", "float32", "float64"),
@@ -48,5 +49,7 @@ def write(case, folder):
 
 warnings.simplefilter("ignore")
 target = Path(sys.argv[1])
-(target / "index.json").write_text(json.dumps([write(case, target) for case in collect_testcases(None)]))
+(target / "index.json").write_text(
+    json.dumps([write(case, target) for case in collect_testcases(None)])
+)
 print("null")
