@@ -50,7 +50,8 @@ class Classifier(nn.Module):
 
 GRAPH = """
 <ir_version: 8, opset_import: ["" : 17]>
-fashion (uint8[n, 28, 28] pictures) => (float[n, 10] logits) <float white = {255}, int64[1] channel = {1}> {
+fashion (uint8[n, 28, 28] pictures) => (float[n, 10] logits)
+<float white = {255}, int64[1] channel = {1}> {
     floats = Cast <to = 1> (pictures)
     greys = Div (floats, white)
     pooled0 = Unsqueeze (greys, channel)

@@ -62,9 +62,7 @@ test("a rival or an error is met on other words too, not just on the samples' ow
   for (const goal of [{ match }, { maxError: limit }]) {
     const error = await errorOf(ort, words, await tunedOn(words, own, goal), mixed);
     // The shifted copies lie farther from the samples than these texts do, which leaves room.
-    assert.ok(error <= limit && error > 0.4 * limit,
-      `${error} against ${limit}`,
-    );
+    assert.ok(error <= limit && error > 0.4 * limit, `${error} against ${limit}`);
   }
 });
 

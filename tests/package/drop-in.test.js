@@ -247,5 +247,7 @@ test('ocr-browser reads a line with the compressed models', async () => {
   const line = 'Small models load 5 times sooner';
   // These models, which were made for Chinese, are unsure of spaces.
   const letters = (text) => text.replaceAll(' ', '');
-  assert.deepEqual((await answerOf(await builtBy('esbuild', 'ocr'), line)).map(letters), [letters(line)]);
+  assert.deepEqual((await answerOf(await builtBy('esbuild', 'ocr'), line)).map(letters), [
+    letters(line),
+  ]);
 });

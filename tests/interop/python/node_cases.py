@@ -35,7 +35,7 @@ def write(case, folder):
     def described(arrays, values):
         return [
             {"name": value.name, "type": array.dtype.name, "dims": array.shape}
-            for array, value in zip(arrays, values)
+            for array, value in zip(arrays, values, strict=False)
         ]
 
     return {
