@@ -4,15 +4,20 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
 import { operatorTable } from './operator-table.js';
-import { fail, root } from './shell.js';
+import { fail, root, run } from './shell.js';
 
 const check = process.argv.includes('--check');
 
 const page = join(root, 'docs/runtime.md');
 const text = readFileSync(page, 'utf8');
 const current = text.replace(/(?<=<!-- operators -->\n).*(?=<!-- end -->)/s, await operatorTable());
-if (!check) writeFileSync(page, current);
-else if (current !== text) fail('the operators changed: run `npm run api`');
+// Biome pads the table's cells.
+const unpadded = (markdown) => markdown.replace(/[ -]/g, '');
+if (unpadded(current) !== unpadded(text)) {
+  if (check) fail('the operators changed: run `npm run api`');
+  writeFileSync(page, current);
+  run(join(root, 'node_modules/.bin/biome'), ['format', '--write', page]);
+}
 
 for (const entry of ['index', 'decode', 'run', 'node', 'transformers', 'vite']) {
   const config = ExtractorConfig.prepare({

@@ -10,7 +10,7 @@ import { type Evidence, samplesOf } from './samples';
 // A page's clock is coarse, so a small model needs many runs.
 const [MADE_UP_RUNS, ENOUGH_MS] = [200, 150];
 
-interface Timing {
+export interface Timing {
   /** Each file of `graph` is among them, plain or as a .tpz. */
   files: Model;
   graph: Graph;
