@@ -129,8 +129,10 @@ test('--calibrate and --max-error tune an ONNX model through onnxruntime', async
     { cwd: here },
   );
   assert.equal(err, '');
-  // Through one matrix, the outputs' relative error is about the weights': 34 dB.
-  assert.ok(Math.abs((await inspect(readFileSync(path('m.onnx.tpz')))).tensors[0].snrDb - 34) < 1);
+  // Through one matrix, the outputs' relative error is about the weights': 34 dB. Allowing for
+  // outputs that vary half as much adds up to 3 dB.
+  const [{ snrDb }] = (await inspect(readFileSync(path('m.onnx.tpz')))).tensors;
+  assert.ok(snrDb > 34 && snrDb < 37.5, `${snrDb} dB`);
 });
 
 test("a .task's stored model shrinks as it does alone, and Python's zipfile reads the result", async (t) => {
