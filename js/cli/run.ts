@@ -1,12 +1,13 @@
+import { sum } from '../base/bytes.js';
 import { invalid } from '../base/errors.js';
 import type { JobOptions } from '../base/options.js';
 import { graphsOf, modelOnDisk } from '../node/model-on-disk.js';
 import { formatTable, plural } from '../report/text.js';
 import { InferenceSession } from '../run/session.js';
-import type { Tensor } from '../run/tensor.js';
-import { Tensor as Values } from '../tensor/tensor.js';
+import type { Tensor as Output } from '../run/tensor.js';
+import { Tensor } from '../tensor/tensor.js';
 import type { Graphs } from '../tuning/run/graphs.js';
-import type { Values as Feeds } from '../tuning/run/runtime.js';
+import type { Values } from '../tuning/run/runtime.js';
 import { madeUpFeeds, timeRuns } from '../tuning/run/timing.js';
 import { SAMPLES_HELP, type Subcommand, threadsOption } from './command.js';
 import { withPath } from './pipes.js';
@@ -33,9 +34,9 @@ async function sessionOn(graphs: Graphs, { signal, threads }: JobOptions) {
   return { session, inputs, startMs: performance.now() - start };
 }
 
-function describe([name, tensor]: [string, Tensor]) {
+function describe([name, tensor]: [string, Output]) {
   const { type, dims, data } = tensor;
-  const some = new Values(type, data.slice(0, SHOWN_VALUES), [Math.min(SHOWN_VALUES, tensor.size)]);
+  const some = new Tensor(type, data.slice(0, SHOWN_VALUES), [Math.min(SHOWN_VALUES, tensor.size)]);
   return { name, type, dims, first: [...some.cast('float64').data] };
 }
 
@@ -51,7 +52,7 @@ async function runModel(path: string, { samples, profile }: Flags, options: JobO
       : Array(MADE_UP_RUNS).fill(madeUpFeeds(inputs));
     if (given === undefined) throw invalid('run takes samples, not an app');
     const stoppable = {
-      run: (feeds: Feeds) => session.run(feeds, { signal: options.signal }),
+      run: (feeds: Values) => session.run(feeds, { signal: options.signal }),
       startProfiling: () => session.startProfiling(),
       endProfiling: () => session.endProfiling(),
     };
@@ -81,7 +82,7 @@ export const run: Subcommand<Flags> = {
   async run([input], flags, options) {
     const json = await withPath(input, options, (path) => runModel(path, flags, options));
     const { runs, startMs, firstRunMs, runMs, outputs, operators } = json;
-    const total = operators?.reduce((all, { milliseconds }) => all + milliseconds, 0) || 1;
+    const total = sum(operators ?? [], ({ milliseconds }) => milliseconds) || 1;
     const paragraphs = [
       formatTable(
         [

@@ -5,7 +5,7 @@ import type { Graph } from './worker/graph';
 const DECOMPRESS = "import { decompress } from 'tensorpress/decode';";
 
 // An update is found only for a version that was cached, so the first version needs these too.
-const KEEPING = `// Later visits start from the browser's cache, and download only an update where there is one.
+const CACHE_OPTIONS = `// Later visits start from the browser's cache, and download only an update where there is one.
 const options = { cache: 'models', updates: true };`;
 
 const literal = (text: string) => JSON.stringify(text);
@@ -48,12 +48,12 @@ export function loaderFor(model: OpenedModel, task: string | undefined): string 
   const paths = Object.keys(files).sort();
   const manifest = info.format === 'tfjs' && paths.find((path) => /model\.json$/i.test(path));
   if (manifest)
-    return `import { createFetch } from 'tensorpress/decode';\n${KEEPING}\n// Or tf.loadGraphModel.\nconst model = await tf.loadLayersModel(${urlOf(manifest)}, { fetchFunc: createFetch(options) });`;
+    return `import { createFetch } from 'tensorpress/decode';\n${CACHE_OPTIONS}\n// Or tf.loadGraphModel.\nconst model = await tf.loadLayersModel(${urlOf(manifest)}, { fetchFunc: createFetch(options) });`;
   if (runnability?.runs)
-    return `import { InferenceSession } from 'tensorpress/run';\n${KEEPING}\n${declared('session', 'sessions', graphs.map(ownSessionOf))}`;
+    return `import { InferenceSession } from 'tensorpress/run';\n${CACHE_OPTIONS}\n${declared('session', 'sessions', graphs.map(ownSessionOf))}`;
   if (graphs.length > 0)
-    return `import * as ort from 'onnxruntime-web';\n${DECOMPRESS}\n${KEEPING}\n${declared('session', 'sessions', graphs.map(sessionOf))}`;
-  return `${DECOMPRESS}\n${KEEPING}\n${declared(
+    return `import * as ort from 'onnxruntime-web';\n${DECOMPRESS}\n${CACHE_OPTIONS}\n${declared('session', 'sessions', graphs.map(sessionOf))}`;
+  return `${DECOMPRESS}\n${CACHE_OPTIONS}\n${declared(
     'bytes',
     'files',
     paths.map((path) => [path, bytesOf(path)]),
