@@ -54,8 +54,10 @@ async function packedAmong(given: Model, signal: AbortSignal): Promise<Model | u
 async function contentsOf(given: Model, signal: AbortSignal) {
   const candidates = await packedAmong(given, signal);
   if (!candidates) return { files: given, info: await inspect(withoutPacked(given), { signal }) };
+  let restoredBytes = 0;
   for (const file of Object.values(candidates))
-    checkSize((await inspect(file, { signal }).catch(() => undefined))?.originalBytes ?? 0);
+    restoredBytes += (await inspect(file, { signal }).catch(() => undefined))?.originalBytes ?? 0;
+  checkSize(restoredBytes);
   const { files, packed, isUpdated } = await restored(candidates, signal);
   const info = await inspect(isUpdated ? files : packed, { signal });
   return { files, packed, isUpdated, info: { ...info, storedBytes: sizeOf(packed) } };
