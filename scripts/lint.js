@@ -29,7 +29,7 @@ run(join(clangTools, 'clang-format'), [
   ...sources('*.cpp', '*.h'),
 ]);
 run(ruff, ['format', ...(fix ? [] : ['--check']), ...sources('*.py')]);
-run(ruff, ['check', ...(fix ? ['--fix'] : [])]);
+run(ruff, ['check', '--no-cache', ...(fix ? ['--fix'] : [])]);
 run(bin('biome'), ['check', '--error-on-warnings', ...(fix ? ['--write'] : [])]);
 for (const project of ['.', 'web-demo'])
   run(bin('tsc'), ['-p', project, '--noEmit', '--emitDeclarationOnly', 'false']);

@@ -9,12 +9,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn import functional
-
-import onnx
 
 SEED = 1
 EPOCHS = 8

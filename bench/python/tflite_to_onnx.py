@@ -4,9 +4,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import tflite
-
 import onnx
+import tflite
 from onnx import helper, numpy_helper
 
 model = tflite.Model.GetRootAsModel(Path(sys.argv[1]).read_bytes())

@@ -6,9 +6,8 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from onnx.backend.test.case.node import collect_testcases
-
 from onnx import TensorProto, numpy_helper
+from onnx.backend.test.case.node import collect_testcases
 
 JAVASCRIPT_TYPES = {
     *("bool", "float16", "float32", "float64"),
