@@ -14,7 +14,9 @@ EMSCRIPTEN_BINDINGS(lines) {
   value_object<LineSizes>("LineSizes")
       .field("rowSizes", &LineSizes::rowSizes)
       .field("columnSizes", &LineSizes::columnSizes)
-      .field("columnSums", &LineSizes::columnSums);
+      .field("columnSums", &LineSizes::columnSums)
+      .field("rowPeaks", &LineSizes::rowPeaks)
+      .field("columnPeaks", &LineSizes::columnPeaks);
   value_object<LineErrors>("LineErrors")
       .field("rows", &LineErrors::rows)
       .field("columns", &LineErrors::columns);

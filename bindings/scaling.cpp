@@ -26,7 +26,8 @@ EMSCRIPTEN_BINDINGS(scaling) {
       .field("matrices", &WeightLayout::matrices)
       .field("emphasis", &WeightLayout::emphasis)
       .field("gains", &WeightLayout::gains)
-      .field("hasFewLevels", &WeightLayout::hasFewLevels);
+      .field("hasFewLevels", &WeightLayout::hasFewLevels)
+      .field("largestCode", &WeightLayout::largestCode);
   value_object<OutputStatistics>("OutputStatistics")
       .field("sensitivity", &OutputStatistics::sensitivity)
       .field("lookups", &OutputStatistics::lookups);

@@ -43,7 +43,10 @@ export const errorsOfLines = kernel('errorsOfLines');
 export const hasOutlier = kernel('hasOutlier');
 
 // src/quantize/fit.h
-export type LineSizes = Record<'rowSizes' | 'columnSizes' | 'columnSums', Float32Array>;
+export type LineSizes = Record<
+  'rowSizes' | 'columnSizes' | 'columnSums' | 'rowPeaks' | 'columnPeaks',
+  Float32Array
+>;
 
 export const measureLines = (bytes: Uint8Array, piece: Piece, clipsOutliers: boolean): LineSizes =>
   withWasm((wasm) => wasm.kernels.measureLines(pieceAt(wasm.put(bytes), piece), clipsOutliers));

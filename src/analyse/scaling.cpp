@@ -18,6 +18,8 @@ constexpr double kDataFreeShareOfTied = 0.85;
 constexpr double kRowsWorthNothing = 8;
 // A piece of longer rows has too few of them to pay for a step for each column.
 constexpr size_t kLongestScaledRow = 8192;
+// In mean sizes of an output's weights. A finer one would leave loud inputs less room in 8 bits.
+constexpr float kCoarsestForcedStep = 0.5;
 
 std::vector<float> withMeanOne(const std::vector<float>& values) {
   const double mean = meanOf(values);
@@ -57,6 +59,18 @@ Shifts dataFreeShiftsOf(const LineSizes& sizes, const Usage& usage, const Weight
   return shifts;
 }
 
+// An outlier must fit in its output's codes, and so sets that output's step. A loud input's small
+// factor would make it larger still. The output's other weights would then round to 0, and error
+// feedback would push whole steps onto a few of them.
+std::vector<int8_t> withRoomForOutliers(std::vector<int8_t> inputShifts, const LineSizes& sizes,
+                                        const Usage& usage, float largestCode) {
+  if (largestCode == 0) return inputShifts;
+  const std::vector<float> peaks = usage.outputsAreColumns
+                                       ? scaledBy(sizes.rowPeaks, 1 / meanOf(sizes.rowSizes))
+                                       : sizes.columnPeaks;
+  return raisedForPeaks(std::move(inputShifts), peaks, largestCode * kCoarsestForcedStep);
+}
+
 }  // namespace
 
 Scaling scaleWeight(const LineSizes& sizes, const Usage& usage, const WeightLayout& layout,
@@ -69,7 +83,7 @@ Scaling scaleWeight(const LineSizes& sizes, const Usage& usage, const WeightLayo
   std::vector<float> outputCosts =
       isWide ? std::vector<float>() : costsOfOutputs(ofInputs, ofOutputs, dataFree.outputShifts);
 
-  Scaling scaling{inputs.shifts,
+  Scaling scaling{withRoomForOutliers(inputs.shifts, sizes, usage, layout.largestCode),
                   outputCosts.empty() ? dataFree.outputShifts : shiftsForCosts(outputCosts)};
   outputCosts.resize(scaling.outputShifts.size(), 1);
   scaling.inputSizes = usage.outputsAreColumns ? sizes.rowSizes : withMeanOne(sizes.columnSizes);

@@ -15,6 +15,8 @@ struct WeightLayout {
   // Those of a norm before inputs that get rounded to 8 bits. Empty for none.
   std::vector<float> gains;
   bool hasFewLevels = false;
+  // Where all codes of an output share one range. 0 for no limit.
+  float largestCode = 0;
 };
 
 // What calibration has measured of a layer's outputs. Each is empty if it has not.

@@ -25,12 +25,13 @@ Fit fitMatrix(const Matrix& matrix, Element type, const Usage& usage);
 // The values over their factors and the spread.
 Matrix normalised(const Matrix& matrix, const Fit& fit);
 
-// Of magnitudes. A tensor's are those of its pieces: the rows'
-// joined, the columns' added.
+// Of magnitudes. A tensor's are those of its pieces: the rows' are joined, and the columns' merged.
 struct LineSizes {
   std::vector<float> rowSizes;     // the mean
   std::vector<float> columnSizes;  // the sum, each over its row's size
   std::vector<float> columnSums;   // of the values themselves
+  std::vector<float> rowPeaks;     // the largest, each over its column's mean size
+  std::vector<float> columnPeaks;  // the largest, each over its row's size
 };
 
 LineSizes measureLines(const Matrix& matrix, bool clipsOutliers);

@@ -76,6 +76,16 @@ std::vector<int8_t> boundedByGains(std::vector<int8_t> shifts, std::vector<float
   return shifts;
 }
 
+std::vector<int8_t> raisedForPeaks(std::vector<int8_t> shifts, const std::vector<float>& peaks,
+                                   float limit) {
+  const float usualFactor = quantileOf(factorsOf(shifts), 0.5);
+  for (size_t i = 0; i < shifts.size(); ++i) {
+    if (peaks[i] > 0)
+      shifts[i] = std::max(shifts[i], nearestShift(usualFactor * peaks[i] / limit, 127));
+  }
+  return shifts;
+}
+
 double meanErrorOf(const std::vector<float>& costs, const std::vector<int8_t>& shifts) {
   double total = 0;
   for (size_t i = 0; i < costs.size(); ++i)

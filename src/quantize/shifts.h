@@ -33,6 +33,11 @@ std::vector<int8_t> shiftsForCosts(const std::vector<float>& costs);
 // inputs by their factors tames them.
 std::vector<int8_t> boundedByGains(std::vector<int8_t> shifts, std::vector<float> gains);
 
+// Raises the shifts of lines whose `peaks`, over their factors, would exceed `limit`. The usual
+// factor counts as 1.
+std::vector<int8_t> raisedForPeaks(std::vector<int8_t> shifts, const std::vector<float>& peaks,
+                                   float limit);
+
 // The mean squared error of lines with these costs and steps.
 double meanErrorOf(const std::vector<float>& costs, const std::vector<int8_t>& shifts);
 

@@ -9,6 +9,7 @@
 #include "analyse/output_summary.h"
 #include "analyse/scaling.h"
 #include "analyse/sensitivity.h"
+#include "quantize/shifts.h"
 #include "support.h"
 
 namespace tensorpress {
@@ -70,6 +71,22 @@ TEST_CASE("a loud input and a sensitive output get finer steps") {
   CHECK(scaled.outputShifts[5] < scaled.outputShifts[0] - 4);
   CHECK(scaled.gain > 1);
   CHECK_THAT(scaled.outputError, WithinRel(scaled.layerError * 115 / 16, 1e-6));
+}
+
+TEST_CASE("a loud input makes room for its outlier, whichever way the weight lies") {
+  constexpr size_t kSide = 512;
+  const Matrix matrix(kSide, kSide);
+  std::ranges::copy(normalFloats(matrix.size(), 1, 1), matrix.values().begin());
+  matrix.row(3)[3] = 300;
+  std::vector<float> variances(kSide, 1);
+  variances[3] = variances[4] = 400;
+  const Usage usage{.outputsAreColumns = GENERATE(false, true)};
+  const Scaling scaling = scaleWeight(measureLines(matrix, false), usage, {.largestCode = 127},
+                                      {variances, {}, std::numeric_limits<double>::infinity()}, {});
+  const std::vector<float> factors = factorsOf(scaling.inputShifts);
+  // The step at which the outlier fits leaves its output's other weights some levels.
+  CHECK(300 / (127 * factors[3] / factors[0]) < 1);
+  CHECK(factors[4] < 0.25 * factors[0]);
 }
 
 TEST_CASE("a base's proportions are followed, but not a step that an outlier forced") {

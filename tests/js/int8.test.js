@@ -93,6 +93,36 @@ test("outlier channels are bounded from the norm's gain, whichever way the weigh
   }
 });
 
+test("a loud input's outlier leaves its output's other weights their precision", async () => {
+  // As in BERT, where a few neurons fire strongly for [SEP], each into one output.
+  const [input, output] = [5, 99];
+  const values = normal(512 * 128, 0.05).with(128 * input + output, 8);
+  const firing = correlatedSamples(64, 512);
+  for (const { x } of firing)
+    for (let at = input; at < x.data.length; at += 512) x.data[at] = at === input ? 200 : 0;
+  const quiet = rowSamples(64, 0, 512).map(({ x }) => ({
+    x: { ...x, data: x.data.with(input, 0) },
+  }));
+  for (const [layer, stored] of [
+    [node('MatMul', ['x', 'w'], ['y']), initializer('w', [512, 128], values)],
+    [
+      node('Gemm', ['x', 'w'], ['y'], { transB: 1 }),
+      initializer('w', [128, 512], transposed(values, 512)),
+    ],
+  ]) {
+    const model = twoLayers({ inputs: 512, nodes: [layer], initializers: [stored] });
+    const statistics = await calibrate(model, { runtime: ort, samples: firing });
+    const restored = await restoredAs(model, 'int8', 6, { statistics });
+    assert.match((await tensorsIn(restored)).w.dtype, /int8/);
+    const [expected, actual] = [
+      await runAll(ort, model, quiet),
+      await runAll(ort, restored, quiet),
+    ];
+    const error = relativeErrorOf(expected, actual, (i) => i === output);
+    assert.ok(error < 0.3, `${error}`);
+  }
+});
+
 test('each matrix of a stack has factors of its own', async () => {
   // One matrix's loud columns are the other's quiet ones.
   const isLoud = (i) => i >> 14 === (i & 1);

@@ -3,7 +3,7 @@
 import type { Execution } from '../../base/options.js';
 import type { Piece } from '../../engine/elements.js';
 import type { LineSizes } from '../../engine/lines.js';
-import { measureLines, sumsOf } from '../../engine/lines.js';
+import { largerOf, measureLines, sumsOf } from '../../engine/lines.js';
 import type { ModelTensor } from '../../model/tensors.js';
 import { sizeOfShape } from '../../tensor/shape.js';
 import { runInOrder } from '../../threads/run-in-order.js';
@@ -40,8 +40,11 @@ export async function lineSizesOf(
   work: Execution,
 ): Promise<LineSizes> {
   const { columns, matrices } = view;
+  const rows = sizeOfShape(tensor.entry.shape) / columns;
   const sizes = {
-    rowSizes: new Float32Array(sizeOfShape(tensor.entry.shape) / columns),
+    rowSizes: new Float32Array(rows),
+    rowPeaks: new Float32Array(rows),
+    columnPeaks: new Float32Array(matrices * columns),
     columnSizes: new Float32Array(matrices * columns),
     columnSums: new Float32Array(matrices * columns),
   };
@@ -52,6 +55,8 @@ export async function lineSizesOf(
   for await (const [{ args }, found] of runInOrder(measurePiece, jobs(), work)) {
     const { firstRow, firstColumn } = placeOf(args.piece, tensor.entry, view);
     sizes.rowSizes.set(found.rowSizes, firstRow);
+    sizes.rowPeaks.set(found.rowPeaks, firstRow);
+    mergeInto(sizes.columnPeaks, firstColumn, found.columnPeaks, largerOf);
     mergeInto(sizes.columnSizes, firstColumn, found.columnSizes, sumsOf);
     mergeInto(sizes.columnSums, firstColumn, found.columnSums, sumsOf);
   }

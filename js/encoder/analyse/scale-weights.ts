@@ -136,7 +136,10 @@ export async function withScalings(
     const clipsOutliers = !view.usage.outputsAreColumns && !measured.covariance;
     const sizes = await lineSizesOf(subject, view, clipsOutliers, work);
     const gains = measured.covariance ? undefined : await gainsBefore(candidate, vectors);
-    const scaling = await scaler.scalingOf(subject, sizes, measured, { gains, hasFewLevels });
+    // Each block has a range of its own.
+    const largestCode = hasFewLevels ? 0 : (constraints.codeRanges?.at(-1) ?? 0);
+    const limits = { gains, hasFewLevels, largestCode };
+    const scaling = await scaler.scalingOf(subject, sizes, measured, limits);
 
     const reason =
       constraints.codeRanges && whyNoIntegers(constraints, subject, scaling, measured, frameBytes);

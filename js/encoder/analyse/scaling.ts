@@ -25,6 +25,13 @@ export interface Scaling extends Omit<ComputedScaling, 'couplings' | 'order'> {
   isCalibrated: boolean;
 }
 
+/** What a target's integers ask of a scaling. See `WeightLayout` in src/analyse/scaling.h. */
+interface Limits {
+  gains?: Float32Array;
+  hasFewLevels: boolean;
+  largestCode: number;
+}
+
 // Memory against time: couplings past this are factored again in each pass.
 const MOST_KEPT_BYTES = 256 * MIB;
 const NONE = new Float32Array();
@@ -52,12 +59,12 @@ const remade =
 export class Scaler {
   #room = MOST_KEPT_BYTES;
 
-  /** Undefined for a tensor without sizes to go by. `gains` are those of a norm before inputs that get rounded. */
+  /** Undefined for a tensor without sizes to go by. */
   async scalingOf(
     tensor: ModelTensor,
     sizes: LineSizes,
     statistics: WeightStatistics,
-    { gains = NONE, hasFewLevels }: { gains?: Float32Array; hasFewLevels: boolean },
+    { gains = NONE, ...limits }: Limits,
   ): Promise<Scaling | undefined> {
     if (!(meanOf(sizes.rowSizes) > 0 && meanOf(sizes.rowSizes) < Infinity)) return undefined;
     const { outputAxis, sensitivity, lookups = NONE, heldOut, count } = statistics;
@@ -67,7 +74,7 @@ export class Scaler {
     const { couplings, order, ...scaling } = scaleWeight(
       sizes,
       view.usage,
-      { matrices: view.matrices, emphasis, gains, hasFewLevels },
+      { matrices: view.matrices, emphasis, gains, ...limits },
       { covariance: await statistics.covariance?.(), heldOut, count },
       { sensitivity: sensitivity ?? NONE, lookups },
     );
