@@ -36,35 +36,39 @@ function commandWith(t, files) {
   return { path, run: (line) => cli(line.split(' '), { cwd: path() }) };
 }
 
-test("a rival or an error is met on other words too, not just on the samples' own", async () => {
-  const words = onnxModel({
-    inputName: 'ids',
-    inputType: 7,
-    shape: [0],
-    nodes: [node('Gather', ['table', 'ids'], ['rows']), node('MatMul', ['rows', 'w'], ['y'])],
-    initializers: [weight('table', [4096, 64], 1), weight('w', [64, 128], 2)],
-  });
-  const textsAbout = (first) =>
-    Array.from({ length: 48 }, (_, text) => {
-      const next = random(text + 1);
-      const data = BigInt64Array.from({ length: 16 }, () =>
-        BigInt(first + Math.floor(400 * next())),
-      );
-      return { ids: { type: 'int64', data, dims: [16] } };
+// A decoder gets its text in very short runs.
+for (const { count, length, vocabulary } of [
+  { count: 48, length: 16, vocabulary: 400 },
+  { count: 200, length: 2, vocabulary: 40 },
+]) {
+  test(`a rival or an error is met on other words than the samples', with ${length} in a run`, async () => {
+    const words = onnxModel({
+      inputName: 'ids',
+      inputType: 7,
+      shape: [0],
+      nodes: [node('Gather', ['table', 'ids'], ['rows']), node('MatMul', ['rows', 'w'], ['y'])],
+      initializers: [weight('table', [4096, 64], 1), weight('w', [64, 128], 2)],
     });
-  const [own, others] = [textsAbout(3600), textsAbout(2000)];
-  // As in real texts, the commonest words are shared.
-  const mixed = own.map(({ ids }, text) => ({
-    ids: { ...ids, data: ids.data.map((id, i) => (i % 5 ? id : others[text].ids.data[i])) },
-  }));
-  const match = await roundedTo(5, words);
-  const limit = await errorOf(ort, words, match, mixed);
-  for (const goal of [{ match }, { maxError: limit }]) {
-    const error = await errorOf(ort, words, await tunedOn(words, own, goal), mixed);
-    // The shifted copies lie farther from the samples than these texts do, which leaves room.
-    assert.ok(error <= limit && error > 0.4 * limit, `${error} against ${limit}`);
-  }
-});
+    const next = random(1);
+    /** `isOther` says which of all tokens are about something else. */
+    const texts = (isOther) =>
+      Array.from({ length: count }, (_, text) => {
+        const data = BigInt64Array.from({ length }, (_, i) =>
+          BigInt((isOther(text * length + i) ? 2000 : 3600) + Math.floor(vocabulary * next())),
+        );
+        return { ids: { type: 'int64', data, dims: [length] } };
+      });
+    // As in real texts, the commonest words are shared.
+    const [own, mixed] = [texts(() => false), texts((token) => token % 4 === 0)];
+    const match = await roundedTo(5, words);
+    const limit = await errorOf(ort, words, match, mixed);
+    for (const goal of [{ match }, { maxError: limit }]) {
+      const error = await errorOf(ort, words, await tunedOn(words, own, goal), mixed);
+      // The shifted copies lie farther from the samples than these texts do, which leaves room.
+      assert.ok(error <= limit && error > 0.4 * limit, `${error} against ${limit}`);
+    }
+  });
+}
 
 test('a limit holds for pictures in other colours than the samples', async () => {
   const convolution = onnxModel({

@@ -16,9 +16,11 @@ import { tokenValuesOf } from './token-inputs.js';
 
 // A token that so many of the samples have marks their start, their end, or a chat's turns.
 const SHARE_WITH_A_MARK = 0.9;
-// Fewer values are a setting, such as a speed, or the one token that a decoder has just chosen.
-const [FEWEST_TOKENS, FEWEST_VALUES] = [3, 8];
+// Fewer values are a setting, such as a speed.
+const FEWEST_VALUES = 8;
 const [SMALLEST_PICTURE, SHORTEST_SOUND] = [8, 256];
+// By chance, no token of a short text may be swapped.
+const MOST_TRIES = 16;
 const SPECTROGRAM = /^input_(features|values)$|mel|spec|fbank/i;
 const WAVEFORM = /^input_values$|audio|wav|speech|pcm/i;
 
@@ -98,32 +100,35 @@ export class Augmenter {
       const round = Math.floor(i / episodes.length);
       const other = episodes[(i + 1 + round) % episodes.length];
       const seed = (episode.hash + 7919 * round + 104729 * draw) % 2 ** 31;
-      const runs = episode.runs.map((run, at) => this.#shift(run, other.runs[at], seed + at));
-      const hash = hashOfRuns(runs);
-      if (hash !== episode.hash)
-        copies.push({
-          ...episode,
-          name: episode.isShifted ? episode.name : `a shifted copy of ${episode.name}`,
-          runs,
-          hash,
-          isShifted: true,
-        });
+      const copy = this.#copyOf(episode, other, seed);
+      if (copy) copies.push(copy);
     }
     return copies;
+  }
+
+  #copyOf(episode: Episode, other: Episode, firstSeed: number): Episode | undefined {
+    const name = episode.isShifted ? episode.name : `a shifted copy of ${episode.name}`;
+    for (let tries = 0; tries < MOST_TRIES; tries++) {
+      const seed = firstSeed + tries * episode.runs.length;
+      const runs = episode.runs.map((run, at) => this.#shift(run, other.runs[at], seed + at));
+      const hash = hashOfRuns(runs);
+      if (hash !== episode.hash) return { ...episode, name, runs, hash, isShifted: true };
+    }
+    return undefined;
   }
 
   #shift(run: Run, other: Run | undefined, seed: number): Run {
     const feeds = Object.entries(run.feeds).map(([name, tensor]) => {
       const { type, data, dims } = tensor;
       const vocabulary = this.vocabularies.get(run.graph)?.get(name);
-      const size = sizeOfShape(dims);
-      if (vocabulary && /^int(32|64)$/.test(type) && size >= FEWEST_TOKENS) {
+      // Also a decoder's one token of each step: other sound or pictures would bring other words.
+      if (vocabulary && /^int(32|64)$/.test(type)) {
         const tokens = swapTokens(tokensOf(tensor), vocabulary.marks, vocabulary.size, seed);
         const swapped = type === 'int64' ? BigInt64Array.from(tokens, BigInt) : tokens;
         return [name, { type, dims, data: swapped }];
       }
       const kinds = { float32: Float32Array, float64: Float64Array, uint8: Uint8Array };
-      const isSignal = type in kinds && size >= FEWEST_VALUES && !/mask/i.test(name);
+      const isSignal = type in kinds && sizeOfShape(dims) >= FEWEST_VALUES && !/mask/i.test(name);
       const shifted = isSignal && shiftValues(name, tensor, other?.feeds[name], seed);
       const Kind = kinds[type as keyof typeof kinds];
       return [name, { type, dims, data: shifted ? new Kind(shifted) : data }];
