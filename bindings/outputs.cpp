@@ -23,7 +23,7 @@ EMSCRIPTEN_BINDINGS(outputs) {
       .field("agreements", &OutputSummary::agreements)
       .field("divergence", &OutputSummary::divergence)
       .field("worstSample", &OutputSummary::worstSample)
-      .field("excessOfHardest", &OutputSummary::excessOfHardest)
+      .field("excessOnNarrowSource", &OutputSummary::excessOnNarrowSource)
       .field("grade", &OutputSummary::grade)
       .field("losses", &OutputSummary::losses)
       .field("pooledError", &OutputSummary::pooledError)

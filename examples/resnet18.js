@@ -4,7 +4,6 @@ import {
   avgPool2d,
   Conv2d,
   chain,
-  chainAsync,
   linear,
   maxPool2d,
   openModel,
@@ -34,10 +33,7 @@ export async function foldedWeights(model, conv, norm) {
   };
 }
 
-/**
- * Takes the model, plain or .tpz, and returns a function from [n, 224, 224, 3] to logits. Given a
- * number of threads too, that returns a promise.
- */
+/** Takes the model, plain or .tpz, and returns a function from [n, 224, 224, 3] to logits. */
 export async function loadResNet18(source) {
   const model = await openModel(source);
   const layer = async (conv, norm, stride, activation) => {
@@ -75,6 +71,5 @@ export async function loadResNet18(source) {
     const features = avgPool2d(x, { kernel: x.shape.slice(1, 3), layout });
     return linear(features.reshape([-1, 512]), weights, { bias });
   }
-  return (pictures, threads) =>
-    threads ? chainAsync(() => layers(pictures), { threads }) : chain(() => layers(pictures));
+  return (pictures) => chain(() => layers(pictures));
 }

@@ -1,5 +1,6 @@
 // What the demo and the scripts share with the other front ends. The package does not export it.
 
+export { sameBytes } from './base/bytes.js';
 export { parseObject } from './formats/json.js';
 export { describeInputs, type GraphInput } from './formats/onnx/inputs.js';
 export { toInput } from './io/input.js';

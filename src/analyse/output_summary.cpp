@@ -122,7 +122,7 @@ OutputSummary summarize(const std::vector<double>& tallies, const std::vector<in
   summary.freedom = total[kValues] / static_cast<double>(bySample.size());
   if (summary.relativeError > 0 && std::isfinite(summary.relativeError)) {
     const double narrowSignal = signalOf(total.energy(worst), total.variation(worst) / 2);
-    summary.excessOfHardest = excessOfHardest(summary.losses, summary.freedom) *
+    summary.excessOnNarrowSource = excessOfHardest(summary.losses, summary.freedom) *
                               std::sqrt(std::min(2.0, total.signal(worst) / narrowSignal));
   }
   if (summary.relativeError > 0) {

@@ -14,7 +14,7 @@ struct OutputSummary {
   double margin = 0;         // of a 95% interval; infinite for one sample
   // How many times as large the error would be on a narrow source: one whose inputs are all like
   // the hardest of these, and whose outputs have half the variance.
-  double excessOfHardest = 1;
+  double excessOnNarrowSource = 1;
   double cosine = 1;
   double rows = 0;  // of scores; 0 for any other output
   double agreements = 0;

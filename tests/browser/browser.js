@@ -24,6 +24,18 @@ export const ISOLATED = {
 export const launch = (args = []) =>
   chromium.launch({ executablePath: chromiumPath(), args: ['--disable-quic', ...args] });
 
+/** A browser with the extension in `folder`, until the test ends: its service worker, and a blank page. */
+export async function loadExtension(t, folder) {
+  const context = await chromium.launchPersistentContext('', {
+    executablePath: chromiumPath(),
+    ignoreDefaultArgs: ['--disable-extensions'],
+    args: ['--disable-quic', `--load-extension=${folder}`],
+  });
+  t.after(() => context.close());
+  const worker = context.serviceWorkers()[0] ?? (await context.waitForEvent('serviceworker'));
+  return { worker, page: await context.newPage() };
+}
+
 /** A page in a context of its own. `page.problems` collects its uncaught errors. */
 export async function openPage(browser, url, options) {
   const page = await (await browser.newContext(options)).newPage();

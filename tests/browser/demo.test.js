@@ -23,6 +23,7 @@ import {
   drop,
   fetchRemote,
   give,
+  giveSeveral,
   idle,
   page,
   pick,
@@ -231,6 +232,12 @@ test('bad input says what to do, a download can be cancelled, and the page goes 
     await fetchRemote(`${server.url}/${name}`).then(idle);
     assert.match(await text('problem'), pattern);
   }
+  const zeros = await compress(new Uint8Array(0.4e9));
+  await giveSeveral(
+    Object.fromEntries(['a', 'b', 'c', 'd'].map((name) => [`${name}.tpz`, zeros])),
+    '#file',
+  );
+  assert.match(await text('problem'), /\.tpz.*too large for a tab|files.*too large for a tab/);
   await assertLooksRight('problem');
   await fetchRemote(`${server.url}/slow.safetensors`);
   await page.click('#cancel');

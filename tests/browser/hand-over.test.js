@@ -168,6 +168,8 @@ test('the update fits the .tpz that was shipped, also under one name, and can be
   await give('m.safetensors', second);
   await give('m.safetensors', first, '#shipped');
   assert.match(await text('problem'), /plain model.*the very \.tpz that your users hold/);
+  await give('under-another-name', shipped, '#shipped');
+  assert.ok(await page.isEnabled('#download-update'));
   await give('m.safetensors.tpz', shipped, '#shipped');
   const [whole, update] = [
     readFileSync(await download()),

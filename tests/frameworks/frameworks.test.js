@@ -5,11 +5,9 @@ import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { chromium } from 'playwright-core';
 import { installPackages } from '../../scripts/shell.js';
-import { chromiumPath } from '../../scripts/system-packages.js';
 import { condaPrefix, programsIn } from '../../scripts/toolchain.js';
-import { launch, openPage } from '../browser/browser.js';
+import { launch, loadExtension, openPage } from '../browser/browser.js';
 import { dot, embed, minilmFiles } from '../interop/minilm.js';
 import { importPeer } from '../interop/resources.js';
 import { blocksOf } from '../js/manual.js';
@@ -172,14 +170,7 @@ test('a Manifest V3 extension gives an embedding, and caches its model', async (
     }),
   });
   run('vite build');
-  const context = await chromium.launchPersistentContext('', {
-    executablePath: chromiumPath(),
-    ignoreDefaultArgs: ['--disable-extensions'],
-    args: ['--disable-quic', `--load-extension=${join(folder, 'dist')}`],
-  });
-  t.after(() => context.close());
-  const worker = context.serviceWorkers()[0] ?? (await context.waitForEvent('serviceworker'));
-  const page = await context.newPage();
+  const { page, worker } = await loadExtension(t, join(folder, 'dist'));
   for (const _ of ['first visit', 'second visit']) {
     await page.goto(worker.url().replace('worker.js', 'index.html'));
     await assertEmbeds(page);

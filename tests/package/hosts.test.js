@@ -7,12 +7,16 @@ import { after, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import * as esbuild from 'esbuild';
 import * as ort from 'onnxruntime-web';
-import { chromium } from 'playwright-core';
 import { compress, decompress } from 'tensorpress';
 import * as vite from 'vite';
 import { root } from '../../scripts/shell.js';
-import { chromiumPath } from '../../scripts/system-packages.js';
-import { inFirefox, launch, openPage, WEBGPU_IN_SOFTWARE } from '../browser/browser.js';
+import {
+  inFirefox,
+  launch,
+  loadExtension,
+  openPage,
+  WEBGPU_IN_SOFTWARE,
+} from '../browser/browser.js';
 import { packageFile } from '../interop/resources.js';
 import { blocksOf } from '../js/manual.js';
 import { correlatedSamples, twoLayers } from '../js/networks.js';
@@ -126,14 +130,7 @@ test('in Firefox', async (t) =>
   ));
 
 test('in the page and the service worker of a Manifest V3 extension', async (t) => {
-  const context = await chromium.launchPersistentContext('', {
-    executablePath: chromiumPath(),
-    ignoreDefaultArgs: ['--disable-extensions'],
-    args: ['--disable-quic', `--load-extension=${join(folder, 'all')}`],
-  });
-  t.after(() => context.close());
-  const worker = context.serviceWorkers()[0] ?? (await context.waitForEvent('serviceworker'));
-  const page = await context.newPage();
+  const { page, worker } = await loadExtension(t, join(folder, 'all'));
   await page.goto(worker.url().replace('background.js', 'index.html'));
   for (const place of [page, worker]) assertRight(await place.evaluate(() => globalThis.answer()));
 });

@@ -31,7 +31,7 @@ export interface Reading {
   /** How many independent errors a sample's loss is the sum of, at most. */
   freedom: number;
   /** For floats: how many times as large the error would be on a narrow source of hard inputs. */
-  excessOfHardest?: number;
+  excessOnNarrowSource?: number;
   /** Set for labels, indices and text, whose errors are counted. */
   isDiscrete?: true;
   /** For scores and labels: how many there are, and how many of the best differ. */

@@ -103,8 +103,8 @@ export const hardestErrorIn = ({ readings }: Verdict) =>
   Math.max(
     0,
     ...readings.map(
-      ({ check: { relativeError, margin = 0 }, excessOfHardest = 1 }) =>
-        relativeError * excessOfHardest + margin,
+      ({ check: { relativeError, margin = 0 }, excessOnNarrowSource = 1 }) =>
+        relativeError * excessOnNarrowSource + margin,
     ),
   );
 

@@ -39,21 +39,17 @@ export interface Contents {
   dtypes?: Record<string, Model>;
 }
 
-/** Undefined for a plain model. A lone .tpz may have any name. */
-async function packedAmong(given: Model, signal: AbortSignal): Promise<Model | undefined> {
-  if (isResult(given)) return joinedParts(given);
+async function contentsOf(given: Model, signal: AbortSignal) {
+  if (isResult(given)) return contentsOfPacked(joinedParts(given), signal);
+  const info = await inspect(withoutPacked(given), { signal });
   const [[path, file], ...others] = Object.entries(given);
-  if (others.length > 0) return undefined;
-  const { storedBytes, originalBytes } = await inspect(file, { signal }).catch(() => ({
-    storedBytes: 0,
-    originalBytes: 0,
-  }));
-  return storedBytes === originalBytes ? undefined : { [`${path}.tpz`]: file };
+  // A lone .tpz may have any name.
+  return others.length === 0 && info.storedBytes !== info.originalBytes
+    ? contentsOfPacked({ [`${path}.tpz`]: file }, signal)
+    : { files: given, info, packed: undefined, isUpdated: false };
 }
 
-async function contentsOf(given: Model, signal: AbortSignal) {
-  const candidates = await packedAmong(given, signal);
-  if (!candidates) return { files: given, info: await inspect(withoutPacked(given), { signal }) };
+async function contentsOfPacked(candidates: Model, signal: AbortSignal) {
   let restoredBytes = 0;
   for (const file of Object.values(candidates))
     restoredBytes += (await inspect(file, { signal }).catch(() => undefined))?.originalBytes ?? 0;
@@ -126,8 +122,9 @@ export async function openForTask(
 export async function openShipped(given: Model, context: Context): Promise<Contents> {
   const contents = await open(given, context);
   if (contents.packed && !contents.isUpdated) return contents;
+  const kind = contents.isUpdated ? 'holds an update' : 'is a plain model';
   throw problem(
     'NOT_PACKED',
-    'this is a plain model, and an update fits only the very .tpz that your users hold',
+    `this ${kind}, and a new update fits only the very .tpz that your users hold`,
   );
 }

@@ -10,9 +10,10 @@ import {
   type ResultCache,
   runJob,
   type Sampling,
+  sameBytes,
   toInput,
 } from 'tensorpress/page';
-import { blobOf, type Context, type Model } from './context';
+import { blobOf, bytesIn, type Context, type Model } from './context';
 import { type Evidence, withSampling } from './samples';
 import { taskOn } from './task';
 
@@ -51,11 +52,8 @@ const cache: ResultCache = {
 const blobsOf = (files: Map<string, Uint8Array[]>): Model =>
   Object.fromEntries([...files].map(([name, chunks]) => [name, blobOf(chunks)]));
 
-async function areSame(a: Blob, b: Blob | undefined): Promise<boolean> {
-  const hashOf = async (file: Blob) =>
-    String(new Uint8Array(await crypto.subtle.digest('SHA-256', await file.arrayBuffer())));
-  return a.size === b?.size && (await hashOf(a)) === (await hashOf(b));
-}
+const areSame = async (a: Blob, b: Blob | undefined) =>
+  a.size === b?.size && sameBytes(await bytesIn(a), await bytesIn(b));
 
 async function updateBytesOf(files: Model, updates: Model, base: Model = {}): Promise<number> {
   let bytes = 0;
