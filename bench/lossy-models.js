@@ -9,12 +9,14 @@ import { dot, embed, feedsOf, searchOverlap } from '../tests/interop/minilm.js';
 import { MINILM_ONNX, OCR, VAD } from '../tests/interop/models.js';
 import { hubFile, importPeer, madeBy } from '../tests/interop/resources.js';
 import { SAMPLE } from '../tests/js/support.js';
+import { textsOf } from './command.js';
 import { ask, scratch } from './python-peer.js';
 
 const ort = await importPeer('onnxruntime-web');
 // It calibrates several times as fast. MiniLM is timed with onnxruntime-web.
 const nativeOrt = await importPeer('onnxruntime-node');
 const GPT2_WORDS = 50257;
+const LINES_ON_A_PAGE = 8;
 
 async function arraysAt(path) {
   const model = await openModel(readFileSync(path));
@@ -86,10 +88,8 @@ const inTorch = (path, kind, count) => ({
   },
 });
 
-export async function sentencesOf(half, count) {
-  await ask('sentences', half, count, scratch('sentences'));
-  return readFileSync(scratch('sentences'), 'utf8').split('\n');
-}
+export const sentencesOf = async (half, count) =>
+  readFileSync(await textsOf(half, count), 'utf8').split('\n');
 
 /** Each sentence's mean embedding. They run one by one, as a page runs them. */
 const embeddings = () =>
@@ -127,6 +127,30 @@ async function speechOdds(session, { x }) {
   }
   return Tensor.from(rows);
 }
+
+/** For each pixel of pages of eight lines, the odds that it is text. */
+async function textOdds(session, { x }) {
+  const [lines, channels, height, width] = x.dims;
+  const size = height * width;
+  const odds = [];
+  for (let first = 0; first < lines; first += LINES_ON_A_PAGE) {
+    const page = new Float32Array(channels * LINES_ON_A_PAGE * size);
+    for (let channel = 0; channel < channels; channel++)
+      for (let line = 0; line < LINES_ON_A_PAGE; line++) {
+        const from = ((first + line) * channels + channel) * size;
+        page.set(x.data.subarray(from, from + size), (channel * LINES_ON_A_PAGE + line) * size);
+      }
+    const dims = [1, channels, LINES_ON_A_PAGE * height, width];
+    const { data } = await firstOutput(session, { x: new ort.Tensor('float32', page, dims) });
+    for (const isText of data) odds.push(isText, 1 - isText);
+  }
+  return new Tensor('float32', Float32Array.from(odds), [odds.length / 2, 2]);
+}
+
+export const OCR_DETECTOR = judged({
+  path: OCR.replace('_rec_', '_det_'),
+  outputs: inOnnx('ocr', 48, textOdds),
+});
 
 async function fashionOdds() {
   const { pictures } = await arraysAt(join(SAMPLE, '../pictures.safetensors'));

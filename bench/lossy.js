@@ -14,7 +14,7 @@ import { say } from '../scripts/shell.js';
 import { MINILM_INT8 } from '../tests/interop/models.js';
 import { python } from '../tests/interop/resources.js';
 import { collect, normal, readAll, safetensors, snrOf, valuesOf } from '../tests/js/support.js';
-import { MODELS, piper } from './lossy-models.js';
+import { MODELS, OCR_DETECTOR, piper } from './lossy-models.js';
 import { peerResults } from './lossy-peers.js';
 import { verdict } from './measure.js';
 import { scratch } from './python-peer.js';
@@ -141,6 +141,21 @@ async function speechRows() {
   return rows;
 }
 
+/** With the options of first-answer.js. */
+async function firstAnswerRows() {
+  const rows = [];
+  for (const [model, { path, judge }, options] of [
+    ['OCR detector, --bits 6.5 --as int8', OCR_DETECTOR, { bits: 6.5, as: 'int8' }],
+    ['OCR recogniser, the same', MODELS.OCR, { bits: 6.5, as: 'int8' }],
+    ['Silero VAD, --bits 7', MODELS['Silero VAD'], { bits: 7 }],
+  ]) {
+    const restored = await decompress(await compress(readFileSync(path), options));
+    const { error, note } = await (await judge())(restored);
+    rows.push({ model, KL: error.toPrecision(2), also: note });
+  }
+  return rows;
+}
+
 function plot(results) {
   const chart = echarts.init(null, null, { renderer: 'svg', ssr: true, width: 900, height: 780 });
   const place = (i) => ({ left: 65 + 295 * (i % 3), top: 70 + 240 * Math.floor(i / 3) });
@@ -220,6 +235,7 @@ export default async function ({ write }) {
   });
   return [
     { title: 'At --bits 5, without samples', rows: atFive },
+    { title: 'The small files of the first answer', rows: await firstAnswerRows() },
     {
       title: "Bytes saved at each peer's output error, without samples (target: 15%)",
       rows: results.filter(({ peers }) => peers.length > 0).map(savingRow),

@@ -15,7 +15,7 @@ struct WeightLayout {
   // Those of a norm before inputs that get rounded to 8 bits. Empty for none.
   std::vector<float> gains;
   bool hasFewLevels = false;
-  // Where all codes of an output share one range. 0 for no limit.
+  // If above 0, the inputs' factors help each output's outliers to fit in codes up to this.
   float largestCode = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/logarithm.h"
 #include "quantize/lanes.h"
+#include "tensor/vectors.h"
 
 namespace tensorpress {
 namespace {
@@ -179,27 +180,31 @@ void addMagnitudes(std::span<const float> row, float limit, LineSizes& sizes) {
   sizes.rowSizes.push_back(size);
   const float inverse = 1 / std::max(size, 0x1p-120F);
   float* __restrict const columnSizes = sizes.columnSizes.data();
-  float* __restrict const columnPeaks = sizes.columnPeaks.data();
-  for (size_t c = 0; c < row.size(); ++c) {
+  for (size_t c = 0; c < row.size(); ++c)
     columnSizes[c] += std::min(std::abs(row[c]), limit) * inverse;
-    columnPeaks[c] = std::max(columnPeaks[c], std::abs(row[c]) * inverse);
-  }
   addScaled(1, row, sizes.columnSums.data());
 }
 
-std::vector<float> rowPeaksOf(const Matrix& matrix, const std::vector<float>& columnSizes) {
-  std::vector<float> inverses(columnSizes.size() + 3);  // with room for the last vector
-  for (size_t c = 0; c < columnSizes.size(); ++c)
-    inverses[c] = static_cast<float>(matrix.rows()) / std::max(columnSizes[c], 0x1p-20F);
-  std::vector<float> peaks;
+// A small line counts as a usual one: what is an outlier only within it forces no coarse step.
+void findPeaks(const Matrix& matrix, LineSizes& sizes) {
+  const auto rows = static_cast<float>(matrix.rows());
+  const auto usualRow = static_cast<float>(std::max(meanOf(sizes.rowSizes), 0x1p-120));
+  std::vector<float> overColumns(matrix.columns() + 3);  // with room for the last vector
+  for (size_t c = 0; c < matrix.columns(); ++c)
+    overColumns[c] = rows / std::max(sizes.columnSizes[c], rows);
+  sizes.columnPeaks.resize(matrix.columns());
+  float* __restrict const columnPeaks = sizes.columnPeaks.data();
   for (size_t r = 0; r < matrix.rows(); ++r) {
+    const std::span<const float> row = matrix.row(r);
     Vec peak = wasm_f32x4_splat(0);
-    forEachFour(matrix.row(r), [&](Vec four, size_t at) {
-      peak = wasm_f32x4_pmax(peak, wasm_f32x4_mul(wasm_f32x4_abs(four), loadVec(&inverses[at])));
+    forEachFour(row, [&](Vec four, size_t at) {
+      peak = wasm_f32x4_pmax(peak, wasm_f32x4_mul(wasm_f32x4_abs(four), loadVec(&overColumns[at])));
     });
-    peaks.push_back(std::ranges::max(lanesOf<float>(peak)));
+    sizes.rowPeaks.push_back(std::ranges::max(lanesOf<float>(peak)));
+    const float overRow = 1 / std::max(sizes.rowSizes[r], usualRow);
+    for (size_t c = 0; c < row.size(); ++c)
+      columnPeaks[c] = std::max(columnPeaks[c], std::abs(row[c]) * overRow);
   }
-  return peaks;
 }
 
 std::vector<int8_t> shiftsOf(Bytes codes) {
@@ -286,13 +291,12 @@ Matrix normalised(const Matrix& matrix, const Fit& fit) {
 }
 
 LineSizes measureLines(const Matrix& matrix, bool clipsOutliers) {
-  const std::vector<float> zeros(matrix.columns());
-  LineSizes sizes{.columnSizes = zeros, .columnSums = zeros, .columnPeaks = zeros};
+  LineSizes sizes{{}, std::vector<float>(matrix.columns()), std::vector<float>(matrix.columns())};
   for (size_t r = 0; r < matrix.rows(); ++r) {
     const float limit = clipsOutliers ? measureRow(matrix.row(r)).limit : 0x1p120F;
     addMagnitudes(matrix.row(r), limit, sizes);
   }
-  sizes.rowPeaks = rowPeaksOf(matrix, sizes.columnSizes);
+  findPeaks(matrix, sizes);
   return sizes;
 }
 

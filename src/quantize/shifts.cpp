@@ -78,10 +78,12 @@ std::vector<int8_t> boundedByGains(std::vector<int8_t> shifts, std::vector<float
 
 std::vector<int8_t> raisedForPeaks(std::vector<int8_t> shifts, const std::vector<float>& peaks,
                                    float limit) {
+  // The line's other weights pay for it, here with two bits at most.
+  constexpr float kLargestFactor = 4;
   const float usualFactor = quantileOf(factorsOf(shifts), 0.5);
   for (size_t i = 0; i < shifts.size(); ++i) {
-    if (peaks[i] > 0)
-      shifts[i] = std::max(shifts[i], nearestShift(usualFactor * peaks[i] / limit, 127));
+    const float needed = std::min(peaks[i] / limit, kLargestFactor);
+    if (needed > 0) shifts[i] = std::max(shifts[i], nearestShift(usualFactor * needed, 127));
   }
   return shifts;
 }

@@ -89,6 +89,17 @@ TEST_CASE("a loud input makes room for its outlier, whichever way the weight lie
   CHECK(factors[4] < 0.25 * factors[0]);
 }
 
+TEST_CASE("the one ordinary weight of a dead output is no outlier") {
+  constexpr size_t kSide = 512;
+  const Matrix matrix(kSide, kSide);
+  std::ranges::copy(normalFloats(matrix.size(), 1, 1), matrix.values().begin());
+  for (size_t i = 0; i < kSide; ++i) matrix.row(3)[i] = matrix.row(i)[3] = i == 7 ? 1 : 1e-6F;
+  const LineSizes sizes = measureLines(matrix, GENERATE(false, true));
+  const Usage usage{.outputsAreColumns = GENERATE(false, true)};
+  const Scaling scaling = scaleWeight(sizes, usage, {.largestCode = 127}, {}, {});
+  CHECK(scaling.inputShifts[7] == scaleWeight(sizes, usage, {}, {}, {}).inputShifts[7]);
+}
+
 TEST_CASE("a base's proportions are followed, but not a step that an outlier forced") {
   const Shifts own{{0, 0, 0}, {0, 0, 0, 0, 0}, 1};
   const Shifts aligned = alignedWithBase(own, {1, 0.5, 1}, {2, 2, 2.5, 3, 2}, 2);

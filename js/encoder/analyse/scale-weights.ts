@@ -18,6 +18,7 @@ import type { Scaling } from './scaling.js';
 import { matrixViewOf, onEarlierGrid, Scaler } from './scaling.js';
 import type { WeightStatistics } from './statistics.js';
 import { subjectOf } from './treatments.js';
+import { largestCodeOf } from './weights.js';
 
 interface ModelContext {
   statistics: ReadonlyMap<ModelTensor, WeightStatistics>;
@@ -136,8 +137,8 @@ export async function withScalings(
     const clipsOutliers = !view.usage.outputsAreColumns && !measured.covariance;
     const sizes = await lineSizesOf(subject, view, clipsOutliers, work);
     const gains = measured.covariance ? undefined : await gainsBefore(candidate, vectors);
-    // Each block has a range of its own.
-    const largestCode = hasFewLevels ? 0 : (constraints.codeRanges?.at(-1) ?? 0);
+    // Any other layer becomes floats where an outlier would spoil one of its outputs.
+    const largestCode = constraints.roundsInputs ? largestCodeOf(candidate) : 0;
     const limits = { gains, hasFewLevels, largestCode };
     const scaling = await scaler.scalingOf(subject, sizes, measured, limits);
 
