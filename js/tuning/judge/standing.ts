@@ -10,6 +10,9 @@ import { isCacheOutput } from './reference.js';
 const FEWEST_FOR_AN_OUTLIER = 8;
 // Outputs of zeros err by 1, and another model's by more.
 const BROKEN_FROM = 0.7;
+// Random words flatter an embedding. Against MiniLM's int8 file, real text of another kind gave
+// ratios 4 to 9% above those of shifted copies, while those of single tokens were within 3%.
+const POOLED_ALLOWANCE = 1.08;
 
 export type Standing = 'better' | 'worse' | undefined;
 
@@ -33,17 +36,24 @@ export function checkRival(name: string, verdict: Verdict): void {
   }
 }
 
+interface Pair {
+  own: Reading;
+  theirs?: Reading;
+  isPooled?: true;
+}
+
 /** Each result beside the other's of the same name, and again as pooled. */
-function pairsOf(verdict: Verdict, other: Verdict): [Reading, Reading | undefined][] {
+function pairsOf(verdict: Verdict, other: Verdict): Pair[] {
   const others = new Map(other.readings.map((reading) => [reading.check.name, reading]));
   return resultsIn(verdict).flatMap((own) => {
     const theirs = others.get(own.check.name);
-    const pairs: [Reading, Reading | undefined][] = [[own, theirs]];
+    const pairs: Pair[] = [{ own, theirs }];
     if (own.pooled && theirs?.pooled)
-      pairs.push([
-        { ...own, ...own.pooled },
-        { ...theirs, ...theirs.pooled },
-      ]);
+      pairs.push({
+        own: { ...own, ...own.pooled },
+        theirs: { ...theirs, ...theirs.pooled },
+        isPooled: true,
+      });
     return pairs;
   });
 }
@@ -85,12 +95,12 @@ function compare(
  */
 export const upperRatioTo = (rival: Verdict, verdict: Verdict, hasLargerSet: boolean) =>
   Math.max(
-    ...pairsOf(verdict, rival).map(([own, theirs]) => {
+    ...pairsOf(verdict, rival).map(({ own, theirs, isPooled }) => {
       if (own.grade === 0) return 0;
       if (!theirs) return Number.NaN;
       const samples = hasLargerSet && !own.isDiscrete ? withoutOutlier(own) : undefined;
       const { ratio, uncertainty } = compare(own, theirs, samples);
-      return ratio * uncertainty;
+      return ratio * uncertainty * (isPooled ? POOLED_ALLOWANCE : 1);
     }),
   );
 
@@ -127,7 +137,7 @@ function standingIn(own: Reading, other: Reading): Standing {
 
 /** Worse in one output is worse. Undefined where chance could explain the differences. */
 export function standingOf(verdict: Verdict, other: Verdict): Standing {
-  const all = pairsOf(verdict, other).map(([own, theirs]) => theirs && standingIn(own, theirs));
+  const all = pairsOf(verdict, other).map(({ own, theirs }) => theirs && standingIn(own, theirs));
   return all.includes('worse') ? 'worse' : all.find(Boolean);
 }
 
