@@ -123,7 +123,7 @@ OutputSummary summarize(const std::vector<double>& tallies, const std::vector<in
   if (summary.relativeError > 0 && std::isfinite(summary.relativeError)) {
     const double narrowSignal = signalOf(total.energy(worst), total.variation(worst) / 2);
     summary.excessOnNarrowSource = excessOfHardest(summary.losses, summary.freedom) *
-                              std::sqrt(std::min(2.0, total.signal(worst) / narrowSignal));
+                                   std::sqrt(std::min(2.0, total.signal(worst) / narrowSignal));
   }
   if (summary.relativeError > 0) {
     summary.margin =
