@@ -122,7 +122,7 @@ async function larger() {
   };
 }
 
-export default async function* () {
-  yield small();
-  yield larger();
+export default async function* ({ only = '135M' }) {
+  for (const [size, table] of Object.entries({ '135M': small, '360M': larger }))
+    if (size.match(only)) yield table();
 }
