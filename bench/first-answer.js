@@ -65,7 +65,7 @@ async function whisper() {
   const floats = read(graphs, (name) => name.replace('_quantized', ''));
   const packed = await compress(
     Object.fromEntries(Object.entries(floats).map(([path, bytes]) => [path.slice(1), bytes])),
-    { targetBytes: 10.6e6, as: 'int8' },
+    { targetBytes: 11.2e6, as: 'int8' },
   );
   const clip = readFileSync(
     join(await clipsOf('ljspeech', ['The cat sleeps on the warm window all day long.']), '000.wav'),
