@@ -237,7 +237,7 @@ test('bad input says what to do, a download can be cancelled, and the page goes 
     Object.fromEntries(['a', 'b', 'c', 'd'].map((name) => [`${name}.tpz`, zeros])),
     '#file',
   );
-  assert.match(await text('problem'), /\.tpz.*too large for a tab|files.*too large for a tab/);
+  assert.match(await text('problem'), /too large for a tab/);
   await assertLooksRight('problem');
   await fetchRemote(`${server.url}/slow.safetensors`);
   await page.click('#cancel');

@@ -165,11 +165,12 @@ test('the update fits the .tpz that was shipped, also under one name, and can be
   const [first, second] = [modelOf(weights(1)), modelOf(fineTuned(weights(1)))];
   const shipped = await compress(first, { bits: 4.25 });
   writeFolder(path(), { 'm.safetensors': second, 'm.safetensors.tpz': shipped });
+  await give('under-another-name', shipped);
+  assertBytes(readFileSync(await download()), await decompress(shipped));
   await give('m.safetensors', second);
+  await page.fill('#bits', '4').then(idle);
   await give('m.safetensors', first, '#shipped');
   assert.match(await text('problem'), /plain model.*the very \.tpz that your users hold/);
-  await give('under-another-name', shipped, '#shipped');
-  assert.ok(await page.isEnabled('#download-update'));
   await give('m.safetensors.tpz', shipped, '#shipped');
   const [whole, update] = [
     readFileSync(await download()),
