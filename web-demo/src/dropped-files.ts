@@ -1,6 +1,4 @@
-import type { OpenedModel } from './state';
-
-export type Picked = Pick<OpenedModel, 'name' | 'origin' | 'files' | 'tokenizer'>;
+import type { Picked } from './worker/context';
 
 type Named = [path: string, file: File];
 

@@ -1,5 +1,6 @@
 // All that the user has chosen. Every figure on the page is worked out from this alone.
 import type { CompressOptions } from 'tensorpress';
+import type { Picked } from './worker/context';
 import type { Contents } from './worker/open';
 import type { RuntimeName } from './worker/runtime';
 import type { SampleSet } from './worker/samples';
@@ -7,12 +8,7 @@ import type { SampleSet } from './worker/samples';
 /** What was opened gets a new id each time, even if it is the same file. */
 export type Opened<T> = T & { id: number };
 
-export interface OpenedModel extends Contents {
-  name: string;
-  /** How its files came, which decides the command for them. A `dtype` lies in the model's own folder. */
-  origin: 'sample' | 'file' | 'folder' | 'several' | 'dtype';
-  tokenizer?: Blob;
-}
+export type OpenedModel = Picked & Contents;
 
 export const LOSSLESS = 12.25;
 

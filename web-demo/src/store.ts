@@ -1,9 +1,8 @@
 // The state, what is being opened, and the results. Each change redraws the page from them.
 import { call } from './call';
-import type { Picked } from './dropped-files';
 import { type Activity, contextFor, type Problem, Results } from './results';
 import { FIRST_STATE, type Opened, type OpenedModel, type State, withModel } from './state';
-import type { Context } from './worker/context';
+import type { Context, Picked } from './worker/context';
 import type { SampleSet } from './worker/samples';
 
 type Role = 'model' | 'rival' | 'shipped';

@@ -1,7 +1,8 @@
 import { html } from 'lit-html';
 import { live } from 'lit-html/directives/live.js';
-import { dropped, type Picked, picked } from '../dropped-files';
+import { dropped, picked } from '../dropped-files';
 import { withFullStop } from '../format';
+import type { Picked } from '../worker/context';
 
 export const inputOf = (event: Event) => event.currentTarget as HTMLInputElement;
 

@@ -1,11 +1,11 @@
 // What an ONNX model is run on, and what it is compared with.
 import { html, nothing } from 'lit-html';
 import { live } from 'lit-html/directives/live.js';
-import type { Picked } from '../dropped-files';
 import { plural } from '../format';
 import { isLossy, needsSamples } from '../setting';
 import { canCalibrate, wayToCalibrate } from '../state';
 import type { Store } from '../store';
+import type { Picked } from '../worker/context';
 import { checkbox, choice, dropHandler, filePicker, given } from './controls';
 import type { View } from './view';
 

@@ -8,6 +8,15 @@ export interface Context {
 /** Blobs cross to the worker and back without a copy. */
 export type Model = Files<Blob>;
 
+/** What the user has chosen, dropped or named by its address. */
+export interface Picked {
+  name: string;
+  /** How its files came, which decides the command for them. A `dtype` lies in the model's own folder. */
+  origin: 'sample' | 'file' | 'folder' | 'several' | 'dtype';
+  files: Model;
+  tokenizer?: Blob;
+}
+
 export const sizeOf = (model: Model) =>
   Object.values(model).reduce((total, { size }) => total + size, 0);
 

@@ -1,6 +1,5 @@
 import { inspect } from 'tensorpress';
-import type { Picked } from '../dropped-files';
-import type { Context, Model } from './context';
+import type { Context, Model, Picked } from './context';
 import { checkSize, problem } from './problem';
 
 const HUB_FILES = ['onnx/model.onnx', 'model.safetensors', 'model.safetensors.index.json'];

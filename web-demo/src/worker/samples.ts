@@ -13,8 +13,7 @@ import {
   textsIn,
   tokenized,
 } from 'tensorpress/page';
-import type { Picked } from '../dropped-files';
-import type { Model } from './context';
+import type { Model, Picked } from './context';
 import type { Graph } from './graph';
 import { problem } from './problem';
 import { loadRuntime, type RuntimeName, withRuntime } from './runtime';
