@@ -4,7 +4,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import * as ort from 'onnxruntime-web';
 import { calibrate, check, compress, decompress, tune } from 'tensorpress';
-import { errorOf, rowSamples, twoLayers, weight } from './networks.js';
+import { correlatedSamples, errorOf, rowSamples, twoLayers, weight } from './networks.js';
 import { initializer, node, onnxModel } from './onnx-builder.js';
 import { npy } from './samples.js';
 import { cli, failure, normal, random, scratchFolder } from './support.js';
@@ -69,6 +69,31 @@ for (const { count, length, vocabulary } of [
     }
   });
 }
+
+test('a position that picks a row of a table is no token to swap', async () => {
+  const sizedByPosition = onnxModel({
+    shape: [0, 64],
+    moreInputs: { start_pos: [7, [1]] },
+    nodes: [
+      node('Gather', ['places', 'start_pos'], ['place']),
+      node('Concat', ['start_pos', 'width'], ['shape'], { axis: 0 }),
+      node('Expand', ['place', 'shape'], ['rows']),
+      node('Add', ['x', 'rows'], ['sum']),
+      node('MatMul', ['sum', 'w'], ['y']),
+    ],
+    initializers: [
+      weight('places', [32, 64], 1),
+      weight('w', [64, 128], 2),
+      initializer('width', [1], BigInt64Array.of(64n)),
+    ],
+  });
+  const samples = correlatedSamples(40, 64).map(({ x }) => ({
+    x,
+    start_pos: { type: 'int64', data: BigInt64Array.of(BigInt(x.dims[0])), dims: [1] },
+  }));
+  const restored = await tunedOn(sizedByPosition, samples, { maxError: 0.05 });
+  assert.ok((await errorOf(ort, sizedByPosition, restored, samples)) <= 0.05);
+});
 
 test('a limit holds for pictures in other colours than the samples', async () => {
   const convolution = onnxModel({

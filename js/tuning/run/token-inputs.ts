@@ -4,7 +4,8 @@ import type { Graph } from '../../formats/onnx/graph.js';
 import { nodesIn } from '../../formats/onnx/layers.js';
 
 const KEEPS_INDICES = /^(Cast|Identity|Reshape|Squeeze|Unsqueeze|Flatten|Slice)$/;
-const NO_TOKENS = /position|type|segment|mask/i;
+// A position must stay, as the sizes of caches and masks may have to agree with it.
+const NO_TOKENS = /position|(\b|_)pos\b|offset|step|length|type|segment|mask/i;
 
 /** The values that pick rows of a stored table. Any lower index is valid where a higher one is. */
 export function tokenValuesOf(graph: Graph): Set<string> {
