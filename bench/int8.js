@@ -154,25 +154,34 @@ const FROM_FULL_CACHE = [
   [1, 12, 128, 64],
 ];
 
-export default async function* () {
+const TABLES = {
+  minilm: () =>
+    tableFor('MiniLM', MODELS.MiniLM, {
+      rival: readFileSync(MINILM_INT8),
+      inputs: SENTENCES,
+      runs: ['16 tokens', '128 tokens'],
+      isHeadline: true,
+    }),
+  async distilgpt2() {
+    const decoder = await distilGpt2();
+    return tableFor('DistilGPT-2', decoder, {
+      rival: await quantizeDynamic(decoder.path),
+      inputs: { type: 'int64', runs: [FROM_EMPTY_CACHE, FROM_FULL_CACHE] },
+      runs: ['16 tokens', 'one more after 128'],
+    });
+  },
+  async ocr() {
+    const ocr = await withOpset11(MODELS.OCR);
+    return tableFor('OCR', ocr, {
+      rival: await quantizeDynamic(ocr.path),
+      inputs: { type: 'float32', runs: [[[1, 3, 48, 256]]] },
+      runs: ['a line'],
+    });
+  },
+  kokoro,
+};
+
+export default async function* ({ only = '' }) {
   await init();
-  yield tableFor('MiniLM', MODELS.MiniLM, {
-    rival: readFileSync(MINILM_INT8),
-    inputs: SENTENCES,
-    runs: ['16 tokens', '128 tokens'],
-    isHeadline: true,
-  });
-  const decoder = await distilGpt2();
-  yield tableFor('DistilGPT-2', decoder, {
-    rival: await quantizeDynamic(decoder.path),
-    inputs: { type: 'int64', runs: [FROM_EMPTY_CACHE, FROM_FULL_CACHE] },
-    runs: ['16 tokens', 'one more after 128'],
-  });
-  const ocr = await withOpset11(MODELS.OCR);
-  yield tableFor('OCR', ocr, {
-    rival: await quantizeDynamic(ocr.path),
-    inputs: { type: 'float32', runs: [[[1, 3, 48, 256]]] },
-    runs: ['a line'],
-  });
-  yield kokoro();
+  for (const [name, table] of Object.entries(TABLES)) if (name.match(only)) yield table();
 }

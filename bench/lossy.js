@@ -50,9 +50,7 @@ async function measure(name, { path, metric, judge, statistics, samples }) {
   };
   for (const bits of BITS) result.plain.push(await point({ bits }));
   if (statistics) {
-    const start = performance.now();
     const many = await statistics(samples);
-    result.seconds = (performance.now() - start) / 1000;
     for (const bits of CALIBRATED_BITS)
       result.calibrated.push(await point({ bits, statistics: many }));
     result.few = await point({ bits: 4, statistics: await statistics(FEW_SAMPLES) });
@@ -83,13 +81,11 @@ const savingRow = ({ name, plain, peers }) => ({
   ...Object.fromEntries(peers.map((peer) => [peer.name, saving(plain, peer, 15)])),
 });
 
-function calibrationRow({ name, samples, seconds, plain, calibrated, few }) {
+function calibrationRow({ name, samples, plain, calibrated, few }) {
   const dataFree = plain[BITS.indexOf(4)];
   return {
     model: name,
     samples,
-    // The hook's time is PyTorch's.
-    'calibrating, s': MODELS[name].path.endsWith('.onnx') ? Math.round(seconds) : '',
     'error with none': dataFree.error.toPrecision(2),
     [`with ${FEW_SAMPLES}`]: verdict(few.error.toPrecision(2), few.error <= dataFree.error),
     'with all': calibrated.at(-1).error.toPrecision(2),

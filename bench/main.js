@@ -1,5 +1,5 @@
 // npm run bench -- [suite…] [--json] [--write] [--only PATTERN]. --write puts the tables into the manual,
-// and --only picks among the tables of the suites tasks, first-answer, runtime and language.
+// and --only picks among the tables of the suites tasks, first-answer, runtime, language and int8.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
