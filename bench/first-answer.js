@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { compress } from 'tensorpress';
 import { root } from '../scripts/shell.js';
-import { MINILM_INT8, MINILM_ONNX, OCR, VAD } from '../tests/interop/models.js';
+import { MINILM_INT8, MINILM_ONNX, OCR, OCR_DETECTOR, VAD } from '../tests/interop/models.js';
 import { here, packageFile } from '../tests/interop/resources.js';
 import { clipsOf, whisperFolder } from '../tests/interop/whisper.js';
 import { linkOf, serve } from '../tests/js/server.js';
@@ -205,10 +205,7 @@ const RACES = {
   },
   async ocr() {
     const options = { bits: 6.5, as: 'int8' };
-    const app = await sessions(
-      [OCR.replace('_rec_', '_det_'), options, 'page'],
-      [OCR, options, 'line'],
-    );
+    const app = await sessions([OCR_DETECTOR, options, 'page'], [OCR, options, 'line']);
     return [rowOf('both OCR models at 10 Mbit/s', 5, ...(await race(app, 10)))];
   },
   vad: async () => [

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { argmax, calibrate, openModel, softmax, Tensor } from 'tensorpress';
 import { loadClassifier } from '../examples/fashion.js';
 import { dot, embed, feedsOf, searchOverlap } from '../tests/interop/minilm.js';
-import { MINILM_ONNX, OCR, VAD } from '../tests/interop/models.js';
+import { MINILM_ONNX, OCR, OCR_DETECTOR, VAD } from '../tests/interop/models.js';
 import { hubFile, importPeer, madeBy } from '../tests/interop/resources.js';
 import { SAMPLE } from '../tests/js/support.js';
 import { textsOf } from './command.js';
@@ -147,8 +147,8 @@ async function textOdds(session, { x }) {
   return new Tensor('float32', Float32Array.from(odds), [odds.length / 2, 2]);
 }
 
-export const OCR_DETECTOR = judged({
-  path: OCR.replace('_rec_', '_det_'),
+export const DETECTOR = judged({
+  path: OCR_DETECTOR,
   outputs: inOnnx('ocr', 48, textOdds),
 });
 

@@ -14,7 +14,7 @@ import { say } from '../scripts/shell.js';
 import { MINILM_INT8 } from '../tests/interop/models.js';
 import { python } from '../tests/interop/resources.js';
 import { collect, normal, readAll, safetensors, snrOf, valuesOf } from '../tests/js/support.js';
-import { MODELS, OCR_DETECTOR, piper } from './lossy-models.js';
+import { DETECTOR, MODELS, piper } from './lossy-models.js';
 import { peerResults } from './lossy-peers.js';
 import { verdict } from './measure.js';
 import { scratch } from './python-peer.js';
@@ -141,7 +141,7 @@ async function speechRows() {
 async function firstAnswerRows() {
   const rows = [];
   for (const [model, { path, judge }, options] of [
-    ['OCR detector, --bits 6.5 --as int8', OCR_DETECTOR, { bits: 6.5, as: 'int8' }],
+    ['OCR detector, --bits 6.5 --as int8', DETECTOR, { bits: 6.5, as: 'int8' }],
     ['OCR recogniser, the same', MODELS.OCR, { bits: 6.5, as: 'int8' }],
     ['Silero VAD, --bits 7', MODELS['Silero VAD'], { bits: 7 }],
   ]) {

@@ -58,7 +58,7 @@ for (const { count, length, vocabulary } of [
         );
         return { ids: { type: 'int64', data, dims: [length] } };
       });
-    // As in real texts, the commonest words are shared.
+    // Real texts on another topic still share most of their words with the samples.
     const [own, mixed] = [texts(() => false), texts((token) => token % 4 === 0)];
     const match = await roundedTo(5, words);
     const limit = await errorOf(ort, words, match, mixed);

@@ -137,7 +137,7 @@ export async function withScalings(
     const clipsOutliers = !view.usage.outputsAreColumns && !measured.covariance;
     const sizes = await lineSizesOf(subject, view, clipsOutliers, work);
     const gains = measured.covariance ? undefined : await gainsBefore(candidate, vectors);
-    // Any other layer becomes floats where an outlier would spoil one of its outputs.
+    // Only int8 products need room for outliers. Other layers fall back to floats: see `exceedsRange`.
     const largestCode = constraints.roundsInputs ? largestCodeOf(candidate) : 0;
     const limits = { gains, hasFewLevels, largestCode };
     const scaling = await scaler.scalingOf(subject, sizes, measured, limits);

@@ -10,8 +10,8 @@ import { isCacheOutput } from './reference.js';
 const FEWEST_FOR_AN_OUTLIER = 8;
 // Outputs of zeros err by 1, and another model's by more.
 const BROKEN_FROM = 0.7;
-// Random words flatter an embedding. Against MiniLM's int8 file, real text of another kind gave
-// ratios 4 to 9% above those of shifted copies, while those of single tokens were within 3%.
+// Shifted copies understate the error of a pooled embedding. For MiniLM, its ratio to the rival's was
+// 4 to 9% higher on real text of another kind. For the hidden states, the two agreed within 3%.
 const POOLED_ALLOWANCE = 1.08;
 
 export type Standing = 'better' | 'worse' | undefined;

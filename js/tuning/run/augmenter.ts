@@ -19,7 +19,7 @@ const SHARE_WITH_A_MARK = 0.9;
 // Fewer values are a setting, such as a speed.
 const FEWEST_VALUES = 8;
 const [SMALLEST_PICTURE, SHORTEST_SOUND] = [8, 256];
-// By chance, no token of a short text may be swapped.
+// A shift often leaves a short text as it was, so it is tried again with other seeds.
 const MOST_TRIES = 16;
 const SPECTROGRAM = /^input_(features|values)$|mel|spec|fbank/i;
 const WAVEFORM = /^input_values$|audio|wav|speech|pcm/i;
@@ -121,7 +121,7 @@ export class Augmenter {
     const feeds = Object.entries(run.feeds).map(([name, tensor]) => {
       const { type, data, dims } = tensor;
       const vocabulary = this.vocabularies.get(run.graph)?.get(name);
-      // Also a decoder's one token of each step: other sound or pictures would bring other words.
+      // A decoder's single token is swapped too, as other sound or pictures would give other words.
       if (vocabulary && /^int(32|64)$/.test(type)) {
         const tokens = swapTokens(tokensOf(tensor), vocabulary.marks, vocabulary.size, seed);
         const swapped = type === 'int64' ? BigInt64Array.from(tokens, BigInt) : tokens;
